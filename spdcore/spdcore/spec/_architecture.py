@@ -1,0 +1,123 @@
+"""architecture.json: a network's structure, without weights."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from spdcore.errors import SettingsError
+from spdcore.spec._base import Spec, explain
+from spdcore.spec._network import CellKind, NetworkSettings
+
+CELL_INPUTS = 2
+
+KEEPING_OPERATIONS = ("none", "weighted_pooling", "bimap_0", "bimap_1", "bimap_2", "skip")
+REDUCING_OPERATIONS = (
+    "none",
+    "average_pooling",
+    "max_pooling",
+    "bimap_1",
+    "bimap_2",
+    "skip_reduced",
+)
+
+
+def edge_reduces(kind: CellKind, source: int) -> bool:
+    """In a reduction cell, only the edges from the two inputs change the size."""
+    return kind == "reduction" and source < CELL_INPUTS
+
+
+def candidate_operations(kind: CellKind, source: int) -> tuple[str, ...]:
+    """The operations that an edge may have, in the order of its alphas."""
+    return REDUCING_OPERATIONS if edge_reduces(kind, source) else KEEPING_OPERATIONS
+
+
+class Edge(Spec):
+    """One way into a node."""
+
+    operation: str
+    source: int = Field(ge=0)
+    """0 and 1 are the cell's inputs, 2 is its first inner node, and so on."""
+
+
+Cell = tuple[tuple[Edge, ...], ...]
+"""For each inner node, the edges whose Frechet mean it is."""
+
+
+class Architecture(Spec):
+    """Enough to rebuild a network, for any matrix size and number of classes."""
+
+    format_version: Literal[1] = 1
+    cells: dict[CellKind, Cell]
+    """For each kind of cell, its inner nodes; for each node, its edges."""
+    network: NetworkSettings = NetworkSettings()
+    matrix_size: int | None = Field(None, ge=1)
+    """The input size that the sizes in `network` refer to. On other input they scale with it."""
+
+    @model_validator(mode="after")
+    def _cells_are_buildable(self) -> Self:
+        for kind in self.network.cells:
+            if kind not in self.cells:
+                raise ValueError(f"network.cells has a {kind} cell, which cells does not describe")
+        for kind, cell in self.cells.items():
+            if len(cell) != self.network.nodes:
+                raise ValueError(
+                    f"the {kind} cell has {len(cell)} nodes but network.nodes is {self.network.nodes}"
+                )
+            for node, edges in enumerate(cell, start=CELL_INPUTS):
+                _check_node(kind, node, edges)
+        return self
+
+
+def _check_node(kind: CellKind, node: int, edges: tuple[Edge, ...]) -> None:
+    where = f"node {node} of the {kind} cell"
+    if not 1 <= len(edges) <= node:
+        raise ValueError(f"{where} needs 1 to {node} edges, not {len(edges)}")
+    for edge in edges:
+        if edge.source >= node:
+            raise ValueError(f"{where} cannot read node {edge.source}, which does not precede it")
+        allowed = candidate_operations(kind, edge.source)
+        if edge.operation not in allowed:
+            raise ValueError(
+                f"{where}: the edge from {edge.source} takes one of {', '.join(allowed)}, "
+                f"not {edge.operation!r}"
+            )
+
+
+def _cell(*nodes: list[tuple[str, int]]) -> Cell:
+    return tuple(
+        tuple(Edge(operation=operation, source=source) for operation, source in edges)
+        for edges in nodes
+    )
+
+
+PUBLISHED_ARCHITECTURES = {
+    "radar": Architecture(
+        cells={
+            "reduction": _cell([("bimap_2", 1), ("bimap_2", 0)], [("bimap_1", 1), ("bimap_2", 0)]),
+            "normal": _cell([("skip", 0), ("skip", 1)], [("bimap_0", 0), ("bimap_1", 2)]),
+        }
+    ),
+    "hdm05": Architecture(
+        cells={
+            "reduction": _cell([("bimap_1", 0), ("bimap_1", 1)], [("bimap_2", 0), ("bimap_1", 1)]),
+            "normal": _cell([("skip", 0), ("skip", 1)], [("bimap_2", 0), ("bimap_2", 2)]),
+        }
+    ),
+}
+"""The cells that Sukthanker et al. (IJCAI 2021) found on their two data sets."""
+
+
+def load_architecture(name_or_path: str | Path) -> Architecture:
+    """A published architecture by name, or the one in an architecture.json."""
+    if isinstance(name_or_path, str) and name_or_path.lower() in PUBLISHED_ARCHITECTURES:
+        return PUBLISHED_ARCHITECTURES[name_or_path.lower()]
+    try:
+        return Architecture.model_validate_json(Path(name_or_path).read_text("utf-8-sig"))
+    except (OSError, UnicodeDecodeError):
+        raise SettingsError(
+            f"{str(name_or_path)!r} is neither a readable architecture.json nor one of the "
+            f"published architectures ({', '.join(PUBLISHED_ARCHITECTURES)})"
+        ) from None
+    except ValidationError as error:
+        raise SettingsError(f"{name_or_path} is no valid architecture: {explain(error)}") from None

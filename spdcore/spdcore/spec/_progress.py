@@ -1,0 +1,64 @@
+"""What a run reports while it goes."""
+
+from typing import Literal
+
+from spdcore.spec._architecture import Cell
+from spdcore.spec._base import Spec
+from spdcore.spec._network import CellKind
+
+Phase = Literal["prepare", "search", "train", "score"]
+
+
+class Progress(Spec):
+    """Where a run stands. Sent at each change of phase, and a few times a second."""
+
+    phase: Phase
+    epoch: int = 0
+    """The epoch under way, from 1; 0 in a phase without epochs."""
+    epochs: int = 0
+    fraction: float
+    """The part of the whole run that is done, from 0 to 1."""
+    seconds_left: float | None = None
+    """An estimate for the whole run, once steps have been timed."""
+
+
+class EpochRecord(Spec):
+    """Means over one epoch. `(phase, epoch)` is unique in a run."""
+
+    phase: Literal["search", "train"]
+    epoch: int
+    train_loss: float
+    train_accuracy: float
+    val_loss: float | None = None
+    val_accuracy: float | None = None
+    seconds: float
+
+
+class EdgeAlphas(Spec):
+    """The mixture on one edge of the supernet. Nodes are numbered as in `Edge.source`."""
+
+    source: int
+    target: int
+    operations: tuple[str, ...]
+    """Edges that reduce have other operations than those that keep the size."""
+    alphas: tuple[float, ...]
+    weights: tuple[float, ...]
+    """The alphas after the relaxation: they sum to one."""
+
+
+class AlphaRecord(Spec):
+    """The supernet's mixtures after one search epoch; epoch 0 is the start."""
+
+    epoch: int
+    edges: dict[CellKind, tuple[EdgeAlphas, ...]]
+    derived: dict[CellKind, Cell]
+    """The cells that the search would return if it ended here."""
+
+
+class Notice(Spec):
+    """Something that the run did on its own and that the user should know."""
+
+    message: str
+
+
+Event = Progress | EpochRecord | AlphaRecord | Notice

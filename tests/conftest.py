@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Tests run side by side, and threads that spin while they wait would starve each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.fixture(scope="session")
+def benchmark_data():
+    """The folder of the benchmark files, which are not part of the repository."""
+    if "SPDNAS_DATA" not in os.environ:
+        pytest.skip("set SPDNAS_DATA to the folder of the benchmark data")
+    return Path(os.environ["SPDNAS_DATA"])
