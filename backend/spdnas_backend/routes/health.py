@@ -1,0 +1,23 @@
+"""/health: whether a job submitted now would run."""
+
+from fastapi import APIRouter, Request, Response
+
+from spdnas_backend.routes.parameters import TheBroker, TheStore
+from spdnas_backend.schemas import Health
+
+router = APIRouter(tags=["health"])
+
+
+@router.get("/health", responses={503: {"model": Health}})
+def get_health(store: TheStore, broker: TheBroker, request: Request, response: Response) -> Health:
+    workers = store.workers.count()
+    has_broker = broker.waiting() is not None
+    if workers is None:
+        response.status_code = 503
+    return Health(
+        status="down" if workers is None else "ok" if workers and has_broker else "degraded",
+        version=request.app.version,
+        database=workers is not None,
+        broker=has_broker,
+        workers=workers or 0,
+    )

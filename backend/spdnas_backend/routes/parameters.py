@@ -1,0 +1,28 @@
+"""Parameters that several routes take."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from spdnas_backend.schemas import ID_PATTERN
+from spdnas_backend.store import Broker, Store
+
+LARGEST_INTEGER = 2**31 - 1
+"""What an integer column holds in every database."""
+
+
+async def _store(request: Request) -> Store:
+    store: Store = request.state.store
+    return store
+
+
+async def _broker(request: Request) -> Broker:
+    broker: Broker = request.state.broker
+    return broker
+
+
+TheStore = Annotated[Store, Depends(_store)]
+TheBroker = Annotated[Broker, Depends(_broker)]
+Id = Annotated[str, Path(pattern=ID_PATTERN)]
+Limit = Annotated[int, Query(ge=1, le=500, description="Most items on the page.")]
+Offset = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Newer items to skip.")]

@@ -1,0 +1,153 @@
+"""The bodies of requests and responses. These names are promises: add to them, never rename."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from spdcore.spec import (
+    AlphaRecord,
+    Architecture,
+    DataReport,
+    EpochRecord,
+    Preset,
+    Progress,
+    Settings,
+)
+from spdnas_backend.store import JobKind, JobState
+
+ID_PATTERN = "^[0-9A-Za-z_-]{1,64}$"
+
+_Id = Annotated[str, Field(pattern=ID_PATTERN)]
+_Item = TypeVar("_Item")
+
+
+def _documented_as(schema: Any) -> BeforeValidator:
+    """OpenAPI shows `schema`, while the value stays raw until it is merged with its defaults."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=schema)
+
+
+class SearchRequest(BaseModel):
+    """Search for an architecture, then train and score it."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    dataset_id: _Id
+    preset: Preset | None = None
+    """Short for `settings.preset`."""
+    budget_seconds: float | None = None
+    """Short for `settings.budget_seconds`."""
+    seed: int | None = None
+    """Short for `settings.seed`."""
+    settings: Annotated[dict[str, Any], _documented_as(Settings)] = {}
+    """Nested overrides of the defaults."""
+
+
+class TrainRequest(SearchRequest):
+    """Train and score a given architecture."""
+
+    architecture: Annotated[Any, _documented_as(Architecture | str | None)] = None
+    """The content of an architecture.json, or the name of a published architecture."""
+    from_job: _Id | None = None
+    """Instead of `architecture`: a job that succeeded, whose architecture is taken."""
+
+    @model_validator(mode="after")
+    def _has_one_architecture(self) -> Self:
+        if (self.architecture is None) == (self.from_job is None):
+            raise ValueError("give either architecture or from_job")
+        return self
+
+
+class _Reply(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Problem(_Reply):
+    """Why a request was refused."""
+
+    detail: str
+    setting: str | None = None
+    """For a file that can be read in several ways: the setting that settles it."""
+    choices: list[str] = []
+    """The values that `setting` could take."""
+
+
+class Page(_Reply, Generic[_Item]):
+    """Part of a list, newest first."""
+
+    items: list[_Item]
+    total: int
+
+
+class Dataset(_Reply):
+    """An uploaded file, and how it was understood."""
+
+    id: str
+    name: str
+    size_bytes: int
+    settings: dict[str, Any]
+    """The data settings that came with the upload. Jobs on this data set start from them."""
+    report: DataReport
+    created_at: datetime
+
+
+class Summary(_Reply):
+    """The headline of a job's result."""
+
+    test_accuracy: float
+    parameters: int
+
+
+class Job(_Reply):
+    """A search or a training run."""
+
+    id: str
+    kind: JobKind
+    state: JobState
+    dataset_id: str | None
+    """Null once the data set has been deleted."""
+    dataset_name: str
+    settings: dict[str, Any]
+    """The overrides as submitted. The job's result has all settings."""
+    attempt: int
+    """How often the job was started."""
+    progress: Progress | None
+    error: str | None
+    """Why the job failed."""
+    summary: Summary | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Metrics(_Reply):
+    """The keys of these names in result.json, as far as the job has come."""
+
+    history: list[EpochRecord]
+    notices: list[str]
+
+
+class Alphas(_Reply):
+    """The key of this name in result.json, as far as the job has come."""
+
+    alphas: list[AlphaRecord]
+
+
+class Predictions(_Reply):
+    """One label and one row of probabilities a sample; both are null for a sample set aside."""
+
+    classes: list[str]
+    labels: list[str | None]
+    probabilities: list[list[float] | None]
+    """In the order of `classes`."""
+    notices: list[str]
+
+
+class Health(_Reply):
+    """`degraded` means that jobs are accepted but will wait: no broker, or no worker."""
+
+    status: Literal["ok", "degraded", "down"]
+    version: str
+    database: bool
+    broker: bool
+    workers: int

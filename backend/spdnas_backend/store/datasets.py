@@ -1,0 +1,63 @@
+"""Uploaded data sets: a row, and the file as it came."""
+
+from pathlib import Path
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session, sessionmaker
+
+from spdnas_backend.store.errors import ConflictError, NotFoundError
+from spdnas_backend.store.files import Files, dataset_folder
+from spdnas_backend.store.paging import newest_first
+from spdnas_backend.store.tables import ACTIVE_STATES, DatasetRow, JobRow, Json, new_id
+
+
+class Datasets:
+    def __init__(self, sessions: sessionmaker[Session], files: Files) -> None:
+        self._sessions = sessions
+        self._files = files
+
+    def add(self, source: Path, *, settings: Json, report: Json) -> DatasetRow:
+        """Take over the file at `source`. The row comes last, so it never lacks its file."""
+        dataset_id = new_id()
+        row = DatasetRow(
+            id=dataset_id,
+            name=source.name,
+            file_key=f"{dataset_folder(dataset_id)}/{source.name}",
+            size_bytes=source.stat().st_size,
+            settings=settings,
+            report=report,
+        )
+        try:
+            self._files.put(row.file_key, source)
+            with self._sessions.begin() as session:
+                session.add(row)
+        except Exception:
+            self._files.remove(dataset_folder(dataset_id))
+            raise
+        return row
+
+    def get(self, dataset_id: str) -> DatasetRow:
+        with self._sessions() as session:
+            row = session.scalar(select(DatasetRow).where(DatasetRow.id == dataset_id))
+        if row is None:
+            raise NotFoundError("data set", dataset_id)
+        return row
+
+    def page(self, *, limit: int, offset: int) -> tuple[list[DatasetRow], int]:
+        with self._sessions() as session:
+            return newest_first(session, DatasetRow, limit=limit, offset=offset)
+
+    def delete(self, dataset_id: str) -> None:
+        """Ended jobs let go of the data set; the foreign key of any other job holds on to it."""
+        self.get(dataset_id)
+        ended = JobRow.dataset_id == dataset_id, JobRow.state.not_in(ACTIVE_STATES)
+        try:
+            with self._sessions.begin() as session:
+                session.execute(update(JobRow).where(*ended).values(dataset_id=None))
+                session.execute(delete(DatasetRow).where(DatasetRow.id == dataset_id))
+        except IntegrityError:
+            raise ConflictError(
+                "a queued or running job uses this data set; cancel the job or let it end"
+            ) from None
+        self._files.remove(dataset_folder(dataset_id))

@@ -1,0 +1,57 @@
+"""From a request to the settings and the architecture that a job stores, checked."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from spdcore.errors import SettingsError
+from spdcore.spec import (
+    ARCHITECTURE_FILE,
+    PUBLISHED_ARCHITECTURES,
+    Architecture,
+    resolve_settings,
+)
+from spdnas_backend.problems import describe
+from spdnas_backend.schemas import SearchRequest, TrainRequest
+from spdnas_backend.store import DatasetRow, Store
+
+
+def overrides_of(request: SearchRequest, dataset: DatasetRow) -> dict[str, Any]:
+    """The upload's data settings, amended by the request's settings."""
+    overrides = _merged({"data": dataset.settings} if dataset.settings else {}, request.settings)
+    shorthands = request.model_dump(include={"preset", "budget_seconds", "seed"}, exclude_none=True)
+    for key, value in shorthands.items():
+        if overrides.setdefault(key, value) != value:
+            raise SettingsError(f"{key} and settings.{key} differ; give only one of them")
+    resolve_settings(overrides)
+    return overrides
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = base | changes
+    for key in base.keys() & changes.keys():
+        if isinstance(base[key], dict) and isinstance(changes[key], dict):
+            merged[key] = _merged(base[key], changes[key])
+    return merged
+
+
+def architecture_of(request: TrainRequest, store: Store) -> Architecture:
+    if request.from_job is not None:
+        key = store.jobs.output_key(request.from_job, ARCHITECTURE_FILE)
+        return Architecture.model_validate_json(store.files.read(key))
+    if isinstance(request.architecture, str):
+        return _published(request.architecture)
+    try:
+        return Architecture.model_validate(request.architecture)
+    except ValidationError as error:
+        raise SettingsError(describe(error.errors(), within="architecture")) from None
+
+
+def _published(name: str) -> Architecture:
+    # Not spdcore's load_architecture, which would take the name for a path on the server.
+    if name.lower() not in PUBLISHED_ARCHITECTURES:
+        raise SettingsError(
+            f"architecture: {name!r} is none of the published architectures "
+            f"({', '.join(PUBLISHED_ARCHITECTURES)})"
+        )
+    return PUBLISHED_ARCHITECTURES[name.lower()]
