@@ -23,6 +23,6 @@ def _show() -> None:
 
 
 st.set_page_config(page_title="spdnas", layout="wide")
-st.html("<style>.stMainBlockContainer { padding-top: 3.5rem; max-width: 90rem; }</style>")
+st.html("<style>.stMainBlockContainer { padding-top: 4.25rem; max-width: 90rem; }</style>")
 home = st.Page(_show, title="spdnas", default=True)
 st.navigation([home], position="hidden").run()

@@ -67,7 +67,7 @@ def alpha_heat_map(edges: list[Json], derived: list[list[Json]], top: float) -> 
 
 
 def curves(records: list[Json], measure: str) -> Any:
-    """`loss` or `accuracy` over the epochs of one phase."""
+    """`loss` or `accuracy` over the epochs of one phase: training blue, validation orange."""
     table = pd.DataFrame(
         {"epoch": record["epoch"], "part": label, measure: record[f"{part}_{measure}"]}
         for record in records
@@ -78,19 +78,19 @@ def curves(records: list[Json], measure: str) -> Any:
     epochs = alt.Scale(domain=[1, max(2, records[-1]["epoch"])], nice=False)
     parts = alt.Scale(domain=list(_PARTS.values()), range=["#2f7fc1", "#f08c00"])
     return (
-        alt.Chart(table, height=240)
+        alt.Chart(table, height=220)
         .mark_line(point=len(records) <= 30)
         .encode(
-            x=alt.X("epoch:Q", scale=epochs, axis=alt.Axis(format="d", tickMinStep=1)),
+            x=alt.X(
+                "epoch:Q", scale=epochs, axis=alt.Axis(format="d", tickMinStep=1, titlePadding=4)
+            ),
             y=alt.Y(
                 f"{measure}:Q",
                 title=None,
                 scale=alt.Scale(zero=False),
                 axis=alt.Axis(format=number_format),
             ),
-            color=alt.Color(
-                "part:N", scale=parts, title=None, legend=alt.Legend(orient="bottom", offset=4)
-            ),
+            color=alt.Color("part:N", scale=parts, legend=None),
             tooltip=["epoch:Q", "part:N", alt.Tooltip(f"{measure}:Q", format=".4f")],
         )
     )

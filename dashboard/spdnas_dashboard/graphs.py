@@ -9,7 +9,7 @@ _LINE = "#8a94a0"
 def cell_graph(nodes: list[list[Json]], text_colour: str) -> str:
     """DOT source. Operations come from a fixed list, so no user's text gets in here."""
     lines = [
-        'rankdir=LR; bgcolor="transparent"; nodesep=0.3; ranksep=0.35',
+        'rankdir=LR; bgcolor="transparent"; nodesep=0.3; ranksep=0.6',
         'node [shape=box, style="filled,rounded", penwidth=0, fontname="Helvetica", fontsize=11,'
         ' fontcolor="#10202f", height=0.35, fillcolor="#cfe3f5"]',
         f'edge [color="{_LINE}", fontname="Helvetica", fontsize=11, fontcolor="{text_colour}",'

@@ -53,7 +53,9 @@ class Supervisor:
         except OSError as error:
             _log.exception("job %s: failed", attempt.job_id)
             self.store.files.remove(attempt_folder(attempt.job_id, attempt.number))
-            self.store.attempts.fail(attempt, f"the worker's machine says: {error.strerror}")
+            self.store.attempts.fail(
+                attempt, f"the worker could not run or save the job: {error.strerror}"
+            )
 
     def _train(self, attempt: Attempt, out: Path) -> _Outcome:
         given = attempt.architecture

@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from spdnas_dashboard.client import Api, RefusedError, UnreachableError
+from spdnas_dashboard.client import Api, Json, RefusedError, UnreachableError
 
 _STATE_COLOURS: dict[str, Literal["gray", "blue", "green", "red", "orange"]] = {
     "queued": "gray",
@@ -17,8 +17,10 @@ _STATE_COLOURS: dict[str, Literal["gray", "blue", "green", "red", "orange"]] = {
 }
 
 
-def show_state(state: str) -> None:
-    st.badge(state, color=_STATE_COLOURS[state])
+def show_state(job: Json) -> None:
+    state, progress = job["state"], job["progress"]
+    done = f" {progress['fraction']:.0%}" if state == "running" and progress else ""
+    st.badge(state + done, color=_STATE_COLOURS[state])
 
 
 def warn_without_workers(api: Api) -> None:

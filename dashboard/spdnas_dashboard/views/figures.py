@@ -49,6 +49,9 @@ def show_curves(history: list[Json]) -> None:
     if not panels:
         return
     st.subheader("Loss and accuracy", anchor=False)
-    for column, (title, records, measure) in zip(st.columns(len(panels)), panels, strict=True):
+    st.markdown(":small[:blue[● training part] &emsp; :orange[● validation part]]")
+    for column, (title, records, measure) in zip(
+        st.columns(len(panels), gap="medium"), panels, strict=True
+    ):
         column.markdown(f"**{title}**")
         column.altair_chart(charts.curves(records, measure), width="stretch", alt=title)

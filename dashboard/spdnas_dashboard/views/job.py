@@ -46,7 +46,7 @@ def _show_heading(job: Json) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         title = "Search" if job["kind"] == "search" else "Training"
         st.header(f"{title} {job['id']}", anchor=False, width="content")
-        show_state(job["state"])
+        show_state(job)
         st.text(f"on {job['dataset_name']}, submitted {wording.age(job['created_at'])}")
 
 

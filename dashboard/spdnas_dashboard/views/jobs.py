@@ -21,7 +21,7 @@ _COLUMNS = {
 
 
 def show_jobs(api: Api, home: st.Page) -> None:
-    st.title("Jobs", anchor=False)
+    st.header("Jobs", anchor=False)
     _show_list(api, home)
 
 
@@ -50,12 +50,10 @@ def _show_row(job: Json, home: st.Page) -> None:
     kind.text(job["kind"])
     data.text(job["dataset_name"])
     with state:
-        show_state(job["state"])
+        show_state(job)
     if job["summary"]:
         accuracy.text(wording.percent(job["summary"]["test_accuracy"]))
         parameters.text(f"{job['summary']['parameters']:,}")
-    elif job["state"] == "running" and job["progress"]:
-        accuracy.progress(job["progress"]["fraction"])
     submitted.text(wording.age(job["created_at"]))
 
 
