@@ -6,6 +6,7 @@ from spdcore.spec._architecture import (
     Edge,
     load_architecture,
 )
+from spdcore.spec._data_report import DataReport
 from spdcore.spec._data_settings import DataSettings
 from spdcore.spec._network import NetworkSettings
 from spdcore.spec._progress import AlphaRecord, EdgeAlphas, EpochRecord, Event, Notice, Progress
@@ -34,6 +35,7 @@ __all__ = [
     "RESULT_FILE",
     "AlphaRecord",
     "Architecture",
+    "DataReport",
     "DataSettings",
     "Edge",
     "EdgeAlphas",

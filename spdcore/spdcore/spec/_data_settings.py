@@ -1,7 +1,121 @@
 """Settings that say how data is read, turned into matrices, repaired and split."""
 
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
 from spdcore.spec._base import Spec
+
+Estimator = Literal["auto", "sample", "ledoit_wolf", "oas", "second_moment", "correlation"]
+_Hertz = Annotated[float, Field(ge=0, le=1e12)]
+_Name = Annotated[str, Field(max_length=500)]
+
+
+class ReadSettings(Spec):
+    """The `data.read` part of the settings, for files that can be read in more than one way."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    samples: _Name | None = None
+    """The variable that holds the matrices or signals, such as `covs` or `study.trials`."""
+    labels: _Name | None = None
+    """The variable or column that holds the labels. Columns also go by number, from 1."""
+    groups: _Name | None = None
+    """The variable or column that holds each sample's subject or session."""
+    split: _Name | None = None
+    """The variable or column that holds `train`, `val` or `test` for each sample."""
+    require_names: bool = True
+    """Refuse a file that lacks one of the four names above. Prediction turns this off."""
+    sample_axis: Literal["auto", "first", "last"] = "auto"
+    """The axis of an array that counts the samples."""
+    packing: Literal["auto", "full", "upper", "lower"] = "auto"
+    """How a row of numbers holds a matrix: whole, or one triangle, row by row."""
+    decimal: Literal["auto", ".", ","] = "auto"
+    """The decimal mark in a table."""
+    folders: Literal["auto", "classes", "groups"] = "auto"
+    """What the folders that hold the sample files stand for."""
+
+
+class SignalSettings(Spec):
+    """The `data.signal` part of the settings: how a signal becomes matrices."""
+
+    estimator: Estimator = "auto"
+    """`auto` is `sample`, or `second_moment` where the channels' means tell the classes apart."""
+    sampling_rate: float | None = Field(None, gt=0, le=1e12)
+    """In Hz, for data that does not state its own."""
+    time_axis: Literal["auto", "first", "last"] = "auto"
+    """The axis of a channels-by-time sample that is time. By default the last."""
+    bands: tuple[tuple[_Hertz, _Hertz], ...] = Field((), max_length=64)
+    """Pass bands in Hz, such as [[8, 12], [12, 30]]. A lower edge of 0 gives a low-pass."""
+    bands_as: Literal["rows", "channels"] = "rows"
+    """Stack the bands into one large matrix, or give each band a matrix of its own."""
+    filter_order: int = Field(4, ge=1, le=10)
+    """Order of the Butterworth filters, which run forwards and backwards."""
+    segments: int = Field(1, ge=1, le=64)
+    """Equal time windows that each give a matrix of their own."""
+    delays: int = Field(1, ge=1, le=512)
+    """Delay embedding: copies of each channel, each one `lag` later than the one before."""
+    lag: int = Field(1, ge=1, le=100_000)
+    """Time steps between delayed copies."""
+    window: int | None = Field(None, ge=2, le=4096)
+    """Length of the windows that become columns. One channel gets 20, or fewer if it is short."""
+    hop: int | None = Field(None, ge=1, le=100_000)
+    """Time steps between windows. By default half a window."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for low, high in self.bands:
+            if low >= high:
+                raise ValueError(f"a band is [low, high] in Hz, not [{low:g}, {high:g}]")
+        if self.delays > 1 and (self.window or self.hop):
+            raise ValueError("give either delays, or window and hop")
+        return self
+
+
+class SplitSettings(Spec):
+    """The `data.split` part of the settings."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    method: Literal["auto", "given", "stratified", "group", "chronological"] = "auto"
+    """`auto` takes the data's own split, or else keeps groups whole, or else stratifies."""
+    val_fraction: float = Field(0.25, gt=0, lt=1)
+    """Share of the samples for validation."""
+    test_fraction: float = Field(0.25, gt=0, lt=1)
+    """Share of the samples for the test."""
+    folds: int | None = Field(None, ge=2, le=1000)
+    """Cut the data into this many folds, and test on one of them."""
+    fold: int = Field(0, ge=0)
+    """The fold to test on, from 0."""
+    test_groups: tuple[_Name, ...] = Field((), max_length=10_000)
+    """Test on exactly these groups."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.val_fraction + self.test_fraction >= 1:
+            raise ValueError("val_fraction and test_fraction leave nothing to train on")
+        if self.fold >= (self.folds or 1):
+            raise ValueError("fold counts from 0 and must be less than folds")
+        if self.folds and self.test_groups:
+            raise ValueError("give either folds or test_groups")
+        if self.method == "given" and (self.folds or self.test_groups):
+            raise ValueError("the method `given` takes neither folds nor test_groups")
+        return self
 
 
 class DataSettings(Spec):
     """The `data` part of the settings."""
+
+    kind: Literal["auto", "matrices", "signals"] = "auto"
+    """What the samples are. By default square samples are matrices."""
+    real_part: bool = False
+    """Keep only the real part of complex matrices. That halves their size and confuses ±f."""
+    shrinkage: float | None = Field(None, ge=0, lt=1)
+    """Weight a in (1 − a) X + a tr(X)/n I. By default 0, unless the matrices are singular."""
+    max_condition: float = Field(1e5, ge=10, le=1e12)
+    """A whitened matrix with a larger condition number gets the ridge that brings it to this."""
+    recenter: bool = False
+    """Whiten each group by its own mean. That of a new group comes from its unlabelled samples."""
+    read: ReadSettings = ReadSettings()
+    signal: SignalSettings = SignalSettings()
+    split: SplitSettings = SplitSettings()

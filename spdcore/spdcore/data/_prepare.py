@@ -1,0 +1,142 @@
+"""From a data set to three parts of matrices that a network can train on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spdcore.data._arrays import Array, Floats, Rows
+from spdcore.data._dataset import Dataset
+from spdcore.data._intake import take_in
+from spdcore.data._labels import MISSING, tally
+from spdcore.data._preprocessor import Preprocessor, fit_preprocessor
+from spdcore.data._splits import Split, split_rows
+from spdcore.data._view import View
+from spdcore.data._warnings import class_warnings, find_duplicates, leak_warnings, scale_warnings
+from spdcore.data._wording import listing, quoted
+from spdcore.errors import DataError, SettingsError
+from spdcore.spec import DataSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some labelled samples. Their matrices are computed when asked for."""
+
+    indices: Rows
+    """The samples' rows in the data set."""
+    labels: Rows
+    """Positions in `PreparedData.classes`; −1 for a class that only the test part has."""
+    groups: Array | None
+    _view: View = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __add__(self, other: "Part") -> "Part":
+        if other._view is not self._view:
+            raise ValueError("only parts of the same PreparedData can be joined")
+        groups = None
+        if self.groups is not None and other.groups is not None:
+            groups = np.concatenate([self.groups, other.groups])
+        indices = np.concatenate([self.indices, other.indices])
+        return Part(indices, np.concatenate([self.labels, other.labels]), groups, self._view)
+
+    def matrices(self, rows: Array) -> Floats:
+        """SPD matrices (len(rows), channels, n, n) in float64. `rows` are positions in the part."""
+        return self._view.matrices(self.indices[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedData:
+    """Three parts, repaired and whitened by what was fitted on the first."""
+
+    train: Part
+    val: Part
+    test: Part
+    classes: tuple[str, ...]
+    preprocessor: Preprocessor
+    notices: tuple[str, ...]
+    matrix_size: int
+    channels: int
+    condition: float
+    """The largest condition number among the training and validation matrices."""
+    recentred: bool
+
+
+def prepare(dataset: Dataset, settings: DataSettings, seed: int) -> PreparedData:
+    """Set bad samples aside, split the rest, and fit the preprocessing on the training part."""
+    y, groups = dataset.y, dataset.groups
+    if y is None:
+        raise DataError(
+            "the data has no labels. Save them as `y` beside `X`, put the files into a folder "
+            "for each class, or name their variable or column in data.read.labels"
+        )
+    if settings.recenter and groups is None:
+        raise SettingsError(
+            "data.recenter needs groups, and the data has none; save them as `groups`, or name "
+            "their variable or column in data.read.groups"
+        )
+    intake = take_in(dataset, settings)
+    split = split_rows(dataset, intake.rows, settings.split, seed)
+    classes, class_notices = _classes(y, split)
+    source, settings, source_notices = intake.source(split.train)
+    preprocessor, repairs = fit_preprocessor(source, split.train, groups, intake.layout, settings)
+    parts = [split.train, split.val, split.test]
+    view, conditions, view_notices = preprocessor._view(source, parts, groups)
+    places = {name: place for place, name in enumerate(classes)}
+    train, val, test = (
+        Part(
+            rows,
+            np.array([places.get(name, -1) for name in y[rows]], np.int64),
+            None if groups is None else groups[rows],
+            view,
+        )
+        for rows in parts
+    )
+    notices = (
+        *intake.notices,
+        *split.notices,
+        *class_notices,
+        *_leaks(dataset, split, intake.rows),
+        *source_notices,
+        *scale_warnings(source.scales(split.train), split.train),
+        *repairs,
+        *view_notices,
+    )
+    _, channels, size, _ = train.matrices(np.arange(1)).shape
+    condition = max(conditions[:2])
+    return PreparedData(
+        train,
+        val,
+        test,
+        classes,
+        preprocessor,
+        notices,
+        size,
+        channels,
+        condition,
+        settings.recenter,
+    )
+
+
+def _classes(y: Array, split: Split) -> tuple[tuple[str, ...], list[str]]:
+    trained = tally(y[split.train])
+    if len(trained) < 2:
+        raise DataError(
+            f"the training part has only the class {listing(map(quoted, trained))}, and needs two "
+            "or more; check the labels, or choose another data.split.method"
+        )
+    counts = tally(y[np.concatenate([split.train, split.val])])
+    notices = class_warnings(counts)
+    if absent := [quoted(name) for name in counts if name not in trained]:
+        notices.append(f"Classes in the validation part but not in training: {listing(absent)}.")
+    if unseen := [quoted(name) for name in tally(y[split.test]) if name not in counts]:
+        notices.append(
+            f"Classes that only the test part has, which no model can get right: {listing(unseen)}."
+        )
+    return tuple(counts), notices
+
+
+def _leaks(dataset: Dataset, split: Split, rows: Rows) -> list[str]:
+    parts = np.full(len(dataset), MISSING, "U5")
+    parts[split.train], parts[split.val], parts[split.test] = "train", "val", "test"
+    return leak_warnings(find_duplicates(dataset.X, rows), parts, dataset.groups)

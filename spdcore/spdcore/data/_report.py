@@ -1,0 +1,124 @@
+"""Describes a data set without training on it."""
+
+from itertools import islice
+
+import numpy as np
+
+from spdcore.data._arrays import Array, Floats, Rows, chunks
+from spdcore.data._dataset import Dataset
+from spdcore.data._intake import Intake, take_in
+from spdcore.data._labels import tally
+from spdcore.data._layout import dtype_of, shape_of
+from spdcore.data._repair import fit_repair, measure_ranks
+from spdcore.data._signals import lengths_of
+from spdcore.data._source import Source
+from spdcore.data._warnings import (
+    class_warnings,
+    find_duplicates,
+    leak_warnings,
+    scale_warnings,
+    straddling,
+)
+from spdcore.data._wording import counted, listing
+from spdcore.spec import DataReport, DataSettings
+from spdcore.spec._data_report import SetAside, Spread
+
+_MOST_SET_ASIDE = 100
+_DEFAULTS = DataSettings()
+
+
+def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> DataReport:
+    """The report. It judges repairs on all usable samples, where a run uses its training part."""
+    intake = take_in(dataset, settings)
+    rows, sources = intake.rows, dataset._origin.sources
+    source, settings, source_notices = intake.source(rows)
+    repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings.shrinkage)
+    eigenvalues = _eigenvalues(source, rows)
+    ranks, _ = measure_ranks(eigenvalues, source.noise)
+    regular = eigenvalues[ranks == source.size]
+    scales, duplicates = source.scales(rows), find_duplicates(dataset.X, rows)
+    return DataReport(
+        layout=_describe(intake, source, settings),
+        kind=intake.layout.kind,
+        shape=shape_of(dataset.X),
+        dtype=dtype_of(dataset.X).name,
+        sampling_rate=dataset.sampling_rate or settings.signal.sampling_rate,
+        samples=len(dataset),
+        classes=tally(dataset.y),
+        groups=tally(dataset.groups),
+        split=tally(dataset.split),
+        matrix_size=source.size if repair.basis is None else repair.basis.shape[1],
+        channels=source.channels,
+        scale=_spread(scales),
+        rank=_spread(ranks),
+        condition=_spread(regular[:, -1] / regular[:, 0]) if len(regular) else None,
+        duplicates=sum(len(alike) - 1 for alike in duplicates),
+        set_aside_count=len(intake.faults),
+        set_aside=tuple(
+            SetAside(index=row, source=sources[row] if sources else None, reason=reason)
+            for row, reason in islice(intake.faults.items(), _MOST_SET_ASIDE)
+        ),
+        warnings=(
+            *intake.notices,
+            *_label_warnings(dataset, rows),
+            *_duplicate_warnings(dataset, duplicates),
+            *source_notices,
+            *scale_warnings(scales, rows),
+            *repairs,
+        ),
+    )
+
+
+def _eigenvalues(source: Source, rows: Rows) -> Floats:
+    parts = chunks(len(rows), source.values_each)
+    return np.concatenate([np.linalg.eigvalsh(source.take(rows[part])) for part in parts])
+
+
+def _spread(values: Array) -> Spread:
+    return Spread(min=values.min(), median=np.median(values), max=values.max())
+
+
+def _describe(intake: Intake, source: Source, settings: DataSettings) -> str:
+    dataset, layout, signal = intake.dataset, intake.layout, settings.signal
+    text = (
+        f"{dataset._origin.description}: {counted(len(dataset), 'sample')}, "
+        f"each {layout.describe()}"
+    )
+    if layout.kind == "signals":
+        lengths = lengths_of(dataset.X, layout)
+        steps = " to ".join(map(str, sorted({lengths.min(), lengths.max()})))
+        text += f" and {steps} time steps; estimator {signal.estimator}"
+        if signal.window:
+            text += f", on windows of {signal.window} with hop {signal.hop}"
+    if layout.is_complex:
+        text += "; embedded as real matrices of twice the size" if source.embed else "; real part"
+    return text
+
+
+def _label_warnings(dataset: Dataset, rows: Rows) -> list[str]:
+    if dataset.y is None:
+        return [
+            "The data has no labels, so it serves for prediction only. If it does have them, "
+            "name their variable or column in data.read.labels."
+        ]
+    counts = tally(dataset.y[rows])
+    if len(counts) == 1:
+        return ["All samples have one class, and training needs two or more."]
+    if 2 * len(counts) > len(rows) > 10:
+        return [
+            f"{len(rows)} samples have {len(counts)} different labels, which look like ids or "
+            "measurements. If the classes are elsewhere, name them in data.read.labels."
+        ]
+    return class_warnings(counts)
+
+
+def _duplicate_warnings(dataset: Dataset, duplicates: list[Rows]) -> list[str]:
+    warnings = []
+    if duplicates:
+        copies = listing(" = ".join(map(str, alike[:4])) for alike in duplicates)
+        warnings.append(f"Some samples are exact duplicates: {copies}. Remove the copies.")
+    if conflicts := straddling(duplicates, dataset.y):
+        warnings.append(f"Duplicates have different labels: {listing(conflicts)}.")
+    if dataset.split is not None:
+        warnings += leak_warnings(duplicates, dataset.split, dataset.groups)
+    return warnings

@@ -1,0 +1,46 @@
+"""Sets bad samples aside and says which."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from spdcore.data._arrays import Array, Rows
+from spdcore.data._layout import Layout, dtype_of
+from spdcore.data._screen import matrix_faults, rounding_tolerance, signal_faults
+from spdcore.data._wording import counted, listing
+
+Faults = dict[int, str]
+"""What is wrong with each sample that is set aside, by its row."""
+
+
+def find_faults(X: Array, layout: Layout, shortest: int) -> Faults:
+    """`shortest` is the number of time steps that a signal needs."""
+    tolerance = rounding_tolerance(dtype_of(X))
+    faults: Faults = {}
+    for rows, batch in layout.batches(X, np.arange(len(X))):
+        if layout.kind == "matrices":
+            found = matrix_faults(batch, tolerance)
+        else:
+            found = signal_faults(batch, shortest)
+        faults |= {int(row): fault for row, fault in zip(rows, found, strict=True) if fault}
+    return dict(sorted(faults.items()))
+
+
+def rows_without(faults: Faults, count: int) -> Rows:
+    return np.delete(np.arange(count), list(faults))
+
+
+def describe_faults(faults: Faults, sources: Sequence[str] | None) -> list[str]:
+    """A sentence for each kind of fault."""
+    by_kind = defaultdict(list)
+    for row, fault in sorted(faults.items()):
+        by_kind[fault.partition(" (")[0]].append(row)
+    sentences = []
+    for kind, rows in by_kind.items():
+        names = listing(f"{row} ({sources[row]})" if sources else row for row in rows)
+        if len(rows) == 1:
+            sentences.append(f"Set aside sample {names}, which {faults[rows[0]]}.")
+        else:
+            sentences.append(f"Set aside {counted(len(rows), 'sample')}: {names}. Each {kind}.")
+    return sentences

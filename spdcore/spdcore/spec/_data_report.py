@@ -1,0 +1,56 @@
+"""What `spdnas inspect` and an upload's reply say about a data set."""
+
+from typing import Literal
+
+from spdcore.spec._base import Spec
+
+
+class Spread(Spec):
+    """A figure over the samples."""
+
+    min: float
+    median: float
+    max: float
+
+
+class SetAside(Spec):
+    """A sample that cannot be used."""
+
+    index: int
+    """Its position in the data set, from 0."""
+    source: str | None = None
+    """Its file or line, where it has one."""
+    reason: str
+
+
+class DataReport(Spec):
+    """A data set as it was understood. Counts include the samples that are set aside."""
+
+    layout: str
+    """One sentence: where the samples were found and what they are."""
+    kind: Literal["matrices", "signals"]
+    shape: tuple[int | None, ...]
+    """Of the samples as read, samples first. An axis whose length varies is null."""
+    dtype: str
+    sampling_rate: float | None
+    samples: int
+    classes: dict[str, int]
+    groups: dict[str, int]
+    split: dict[str, int]
+    """The data's own parts."""
+    matrix_size: int
+    """Of the matrices that a network gets."""
+    channels: int
+    """Matrices per sample."""
+    scale: Spread
+    """Mean eigenvalue before any repair, in the data's units."""
+    rank: Spread
+    """Eigenvalues above rounding noise, before any repair."""
+    condition: Spread | None
+    """Condition number of the matrices of full rank, before any repair; null if there is none."""
+    duplicates: int
+    """Samples that exactly repeat an earlier one."""
+    set_aside_count: int
+    set_aside: tuple[SetAside, ...]
+    """The first 100."""
+    warnings: tuple[str, ...]
