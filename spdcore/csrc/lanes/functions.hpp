@@ -1,0 +1,152 @@
+// Scalar functions of eigenvalues, each with its divided difference
+//   slope(a, b) = (f(a) − f(b)) / (a − b),  which tends to f′(a) as b nears a.
+// Near a tie the quotient cancels, so a series takes over. Each pair is judged by itself.
+#pragma once
+
+#include "lanes/simd.hpp"
+
+namespace spdcore {
+
+// An eigenvalue and the function's value there.
+template <class V>
+struct Point {
+  V at, value;
+};
+
+namespace detail {
+
+// Σ_{k < Terms} coefficient(k) x^k
+template <int Terms, class V, class Coefficient>
+V polynomial(V x, Coefficient coefficient) {
+  V sum = splat<V>(coefficient(Terms - 1));
+#pragma GCC unroll 16
+  for (int k = Terms - 2; k >= 0; --k) sum = sum * x + Scalar<V>(coefficient(k));
+  return sum;
+}
+
+constexpr double factorial(int k) {
+  double product = 1;
+  for (int factor = 2; factor <= k; ++factor) product *= factor;
+  return product;
+}
+
+// atanh(z) / z, to full precision for |z| ≤ 0.172.
+template <class V>
+V atanh_ratio(V z) {
+  constexpr int terms = sizeof(Scalar<V>) == 4 ? 5 : 11;
+  return polynomial<terms>(z * z, [](int k) { return 1.0 / (2 * k + 1); });
+}
+
+// (e^x − 1) / x, to full precision for |x| ≤ 0.5.
+template <class V>
+V expm1_ratio(V x) {
+  constexpr int terms = sizeof(Scalar<V>) == 4 ? 8 : 15;
+  return polynomial<terms>(x, [](int k) { return 1.0 / factorial(k + 1); });
+}
+
+}  // namespace detail
+
+struct Log {
+  static constexpr bool kNeedsPositive = true;
+
+  template <class V>
+  V operator()(V x) const {
+    return each_lane(x, [](auto value) { return std::log(value); });
+  }
+
+  // log a − log b = 2 atanh(z) for z = (a − b) / (a + b).
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    const V gap = a.at - b.at, sum = a.at + b.at;
+    const Mask<V> near = abs(gap) < sum * Scalar<V>(0.172);
+    const V inverse = 1 / (near ? sum : gap);
+    return (near ? 2 * detail::atanh_ratio(gap * inverse) : a.value - b.value) * inverse;
+  }
+};
+
+struct Exp {
+  static constexpr bool kNeedsPositive = false;
+
+  template <class V>
+  V operator()(V x) const {
+    return each_lane(x, [](auto value) { return std::exp(value); });
+  }
+
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    const V gap = a.at - b.at;
+    return abs(gap) < Scalar<V>(0.5) ? b.value * detail::expm1_ratio(gap)
+                                     : (a.value - b.value) / gap;
+  }
+};
+
+struct Sqrt {
+  static constexpr bool kNeedsPositive = true;
+
+  template <class V>
+  V operator()(V x) const {
+    return sqrt(x);
+  }
+
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    return 1 / (a.value + b.value);
+  }
+};
+
+struct InverseSqrt {
+  static constexpr bool kNeedsPositive = true;
+
+  template <class V>
+  V operator()(V x) const {
+    return 1 / sqrt(x);
+  }
+
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    const V both = a.value * b.value;
+    return -both * (both / (a.value + b.value));
+  }
+};
+
+struct Power {
+  static constexpr bool kNeedsPositive = true;
+  double exponent;
+
+  template <class V>
+  V operator()(V x) const {
+    return each_lane(x, [&](auto value) { return std::pow(value, Scalar<V>(exponent)); });
+  }
+
+  // With r = log(a / b):  a^p − b^p = b^p (e^{pr} − 1). Far from a tie r needs no series, but the
+  // difference still cancels when p is small, so libm supplies r there.
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    const Scalar<V> p = Scalar<V>(exponent);
+    const V gap = a.at - b.at, sum = a.at + b.at, z = gap / sum;
+    const Mask<V> near = abs(z) < Scalar<V>(0.172);
+    const V log_slope = near ? 2 * detail::atanh_ratio(z) / sum : Log{}(a.at / b.at) / gap;
+    const V step = p * log_slope * gap;
+    return abs(step) < Scalar<V>(0.5) ? b.value * p * log_slope * detail::expm1_ratio(step)
+                                      : (a.value - b.value) / gap;
+  }
+};
+
+// max(x, floor), as in ReEig. On either side of the floor the quotient is exactly 0 or 1.
+struct Floor {
+  static constexpr bool kNeedsPositive = false;
+  double floor;
+
+  template <class V>
+  V operator()(V x) const {
+    return max(x, splat<V>(floor));
+  }
+
+  template <class V>
+  V slope(Point<V> a, Point<V> b) const {
+    const V derivative = a.at > Scalar<V>(floor) ? splat<V>(1) : V{};
+    return a.at == b.at ? derivative : (a.value - b.value) / (a.at - b.at);
+  }
+};
+
+}  // namespace spdcore

@@ -1,0 +1,22 @@
+"""Eigendecompositions and spectral functions of batches of symmetric matrices (..., n, n).
+
+On the CPU they run in native kernels with one matrix per SIMD lane. GPUs, large matrices and very
+small batches go to PyTorch. Dtype and device follow the input.
+"""
+
+from spdcore.linalg._backend import available_backends, backend, using_backend
+from spdcore.linalg._eigh import eigh
+from spdcore.linalg._spectral import expm, floor_eigenvalues, invsqrtm, logm, powm, sqrtm
+
+__all__ = [
+    "available_backends",
+    "backend",
+    "eigh",
+    "expm",
+    "floor_eigenvalues",
+    "invsqrtm",
+    "logm",
+    "powm",
+    "sqrtm",
+    "using_backend",
+]

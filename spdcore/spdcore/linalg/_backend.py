@@ -1,0 +1,78 @@
+"""Chooses between the native kernels and PyTorch: once per process, then for each batch."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+import torch
+from torch import Tensor
+
+from spdcore.errors import SettingsError
+
+# Past these sizes a group of matrices outgrows the cache, and LAPACK's blocked algorithms win.
+_LARGEST_SIZE = {
+    "baseline": {torch.float32: 64, torch.float64: 32},
+    "avx2": {torch.float32: 128, torch.float64: 100},
+    "avx512": {torch.float32: 128, torch.float64: 100},
+}
+# A group takes as long with one lane in use as with all: about as long as LAPACK takes for one
+# matrix for every 16 rows.
+_ROWS_PER_MATRIX = 16
+
+_forced: str | None = None
+
+
+@cache
+def _load(name: str) -> ModuleType:
+    return import_module(f"spdcore.linalg._kernels_{name}")
+
+
+@cache
+def available_backends() -> tuple[str, ...]:
+    """What this installation can run on this processor, from the slowest to the fastest."""
+    if find_spec("spdcore.linalg._kernels_baseline") is None:
+        return ("torch",)
+    return ("torch", *_load("baseline").runnable_instruction_sets())
+
+
+def _checked(name: str) -> str:
+    if name not in available_backends():
+        raise SettingsError(
+            f"the kernels {name!r} cannot run here; choose from {', '.join(available_backends())}"
+        )
+    return name
+
+
+@cache
+def _default() -> str:
+    return _checked(os.environ.get("SPDNAS_KERNELS") or available_backends()[-1])
+
+
+def backend() -> str:
+    """The kernels in use on the CPU: `native (avx2)` and the like, or `torch`."""
+    name = _forced or _default()
+    return name if name == "torch" else f"native ({name})"
+
+
+@contextmanager
+def using_backend(name: str) -> Iterator[None]:
+    """Use one of `available_backends()` in the whole process for a while, to compare them."""
+    global _forced
+    previous, _forced = _forced, _checked(name)
+    try:
+        yield
+    finally:
+        _forced = previous
+
+
+def kernels_for(x: Tensor) -> ModuleType | None:
+    """The native module for the matrices x, or None where PyTorch is faster or the only way."""
+    name = _forced or _default()
+    n = x.shape[-1]
+    if name == "torch" or not x.is_cpu or not 0 < n <= _LARGEST_SIZE[name].get(x.dtype, 0):
+        return None
+    return _load(name) if x.numel() * _ROWS_PER_MATRIX >= n**3 else None

@@ -1,0 +1,21 @@
+import pytest
+
+from spdcore.linalg import available_backends, using_backend
+
+
+@pytest.fixture(params=available_backends())
+def each_backend(request):
+    with using_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture(params=dict.fromkeys(["torch", available_backends()[-1]]))
+def both_paths(request):
+    """The PyTorch path, and the kernels that a user gets."""
+    with using_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture(params=available_backends()[1:])
+def instruction_set(request):
+    return request.param
