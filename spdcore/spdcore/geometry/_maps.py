@@ -1,0 +1,45 @@
+"""Distances, maps and transport (Pennec, Fillard and Ayache, IJCV 2006). Batch axes broadcast.
+
+The formulas are stated with A^½. Any L with L Lᵀ = A gives the same results, and the Cholesky
+factor is the cheapest.
+"""
+
+import torch
+from torch import Tensor
+
+from spdcore.linalg import expm, logm, powm, sqrtm
+from spdcore.linalg._congruence import congruence, factorise
+
+
+def distance(a: Tensor, b: Tensor) -> Tensor:
+    """‖log(A^−½ B A^−½)‖_F, of shape (...)."""
+    _, whitener = factorise(a)
+    norm: Tensor = torch.linalg.matrix_norm(logm(congruence(whitener, b)))
+    return norm
+
+
+def exp_map(base: Tensor, tangent: Tensor) -> Tensor:
+    """A^½ exp(A^−½ S A^−½) A^½: where the geodesic from `base` along `tangent` is at time one."""
+    factor, whitener = factorise(base)
+    return congruence(factor, expm(congruence(whitener, tangent)))
+
+
+def log_map(base: Tensor, point: Tensor) -> Tensor:
+    """A^½ log(A^−½ B A^−½) A^½: the tangent at `base` that `exp_map` takes to `point`."""
+    factor, whitener = factorise(base)
+    return congruence(factor, logm(congruence(whitener, point)))
+
+
+def geodesic(a: Tensor, b: Tensor, t: float | Tensor) -> Tensor:
+    """A^½ (A^−½ B A^−½)^t A^½, which is A at t = 0 and B at t = 1. A tensor t has shape (...)."""
+    factor, whitener = factorise(a)
+    relative = congruence(whitener, b)
+    if isinstance(t, Tensor):
+        return congruence(factor, expm(t[..., None, None] * logm(relative)))
+    return congruence(factor, powm(relative, t))
+
+
+def transport(tangent: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    """E S Eᵀ with E = (B A⁻¹)^½: parallel transport along the geodesic from A to B."""
+    factor, whitener = factorise(source)
+    return congruence(factor @ sqrtm(congruence(whitener, target)) @ whitener, tangent)

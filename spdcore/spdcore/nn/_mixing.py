@@ -1,0 +1,33 @@
+"""The Frechet mean of several batches, as networks estimate it: in a fixed number of steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from spdcore.geometry._means import walk_geodesics
+from spdcore.linalg._fused import karcher_mean, midpoint
+from spdcore.spec._network import MeanMethod
+
+
+@dataclass(frozen=True)
+class Mixer:
+    method: MeanMethod = "karcher"
+    karcher_steps: int = 1
+
+    def __post_init__(self) -> None:
+        if self.method not in ("karcher", "recursive"):
+            raise ValueError(f"the mean is 'karcher' or 'recursive', not {self.method!r}")
+
+    def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
+        """The weights, (K) or (channels, K), sum to one."""
+        if len(inputs) == 1:
+            return inputs[0]
+        if self.method == "recursive":
+            return walk_geodesics(inputs, weights)
+        return karcher_mean(inputs, weights, self.karcher_steps)
+
+    def unweighted(self, inputs: Sequence[Tensor]) -> Tensor:
+        if len(inputs) == 2:  # both methods are exact for two
+            return midpoint(*inputs)
+        return self.weighted(inputs, inputs[0].new_full((len(inputs),), 1 / len(inputs)))
