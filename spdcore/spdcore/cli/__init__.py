@@ -5,6 +5,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from spdcore.cli._predict import predict
+from spdcore.cli._run import search, train
 from spdcore.errors import SpdnasError
 
 __all__ = ["app"]
@@ -22,6 +24,8 @@ class _PlainErrors(TyperGroup):
 app = typer.Typer(
     cls=_PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
+for _command in (search, train, predict):
+    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,7 +39,7 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _root(
     version: Annotated[
         bool,
         typer.Option(

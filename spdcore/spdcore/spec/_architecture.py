@@ -62,7 +62,7 @@ class Architecture(Spec):
         for kind, cell in self.cells.items():
             if len(cell) != self.network.nodes:
                 raise ValueError(
-                    f"the {kind} cell has {len(cell)} nodes but network.nodes is {self.network.nodes}"
+                    f"the {kind} cell has {len(cell)} nodes; network.nodes is {self.network.nodes}"
                 )
             for node, edges in enumerate(cell, start=CELL_INPUTS):
                 _check_node(kind, node, edges)

@@ -1,0 +1,67 @@
+"""What a run shows in the terminal: a bar on standard error, then a summary on standard output."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+
+from spdcore.spec import Event, Notice, Progress, Result
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Event], None]]:
+    """Where standard error is a file or a pipe, a plain line now and then stands in for the bar."""
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
+    )
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("prepare", total=1, left="")
+        next_line = 0.0
+
+        def show(event: Event) -> None:
+            nonlocal next_line
+            if isinstance(event, Notice):
+                console.print(f"Note: {event.message}")
+            elif isinstance(event, Progress):
+                stage, left = _stage(event), _time_left(event)
+                bar.update(task, description=stage, completed=event.fraction, left=left)
+                if not console.is_terminal and left and time.monotonic() >= next_line:
+                    next_line = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+                    console.print(f"{stage}, {event.fraction:.0%}, {left}")
+
+        yield show
+
+
+def _stage(event: Progress) -> str:
+    return f"{event.phase} epoch {event.epoch}/{event.epochs}" if event.epoch else event.phase
+
+
+def _time_left(event: Progress) -> str:
+    seconds = event.seconds_left
+    return "" if seconds is None else f"{timedelta(seconds=round(seconds))} left"
+
+
+def print_summary(result: Result, out: Path) -> None:
+    for kind, cell in result.architecture.cells.items():
+        nodes = (" + ".join(f"{edge.operation}({edge.source})" for edge in node) for node in cell)
+        typer.echo(f"{kind.capitalize()} cell: {'; '.join(nodes)}")
+    low, high = result.test.accuracy_interval
+    typer.echo(
+        f"Test accuracy {result.test.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}, "
+        f"{result.test.samples} samples) with {result.parameters:,} parameters, "
+        f"in {result.timing.total_seconds:.0f} s."
+    )
+    typer.echo(f"Wrote architecture.json, model.safetensors and result.json to {out}")

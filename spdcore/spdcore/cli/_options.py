@@ -1,0 +1,46 @@
+"""The arguments that several commands share, and their way into settings and data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spdcore.errors import DataError
+from spdcore.spec import DataSettings, Settings, resolve_settings
+from spdcore.spec._settings import parse_assignments
+
+if TYPE_CHECKING:
+    from spdcore.data import Dataset
+
+_DEMO_PREFIX = "demo:"
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A data file or folder, demo:radar or demo:digits.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three output files.")]
+Preset = Annotated[str | None, typer.Option(metavar="NAME", help="The recipe: paper.")]
+Budget = Annotated[float | None, typer.Option(metavar="SECONDS", help="A time limit for the run.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the split and the weights.")]
+Threads = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Threads to use; by default, one per core.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as search.epochs=10."),
+]
+
+
+def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
+    given = {key: value for key, value in flags.items() if value is not None}
+    return resolve_settings(parse_assignments(assignments or []) | given)
+
+
+def open_data(source: str, settings: DataSettings) -> "Dataset":
+    from spdcore.data import DEMOS, read_dataset
+
+    if not source.startswith(_DEMO_PREFIX):
+        return read_dataset(Path(source), settings)
+    name = source.removeprefix(_DEMO_PREFIX)
+    if name not in DEMOS:
+        raise DataError(f"There is no demo {name!r}; the demos are {', '.join(DEMOS)}.")
+    return DEMOS[name]()

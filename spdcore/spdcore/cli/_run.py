@@ -1,0 +1,58 @@
+"""`spdnas search` and `spdnas train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spdcore.cli import _options as options
+from spdcore.cli._display import print_summary, progress_bar
+from spdcore.spec import Architecture, Settings, load_architecture
+
+
+def search(
+    data: options.Data,
+    out: options.Out,
+    preset: options.Preset = None,
+    budget: options.Budget = None,
+    seed: options.Seed = None,
+    threads: options.Threads = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Search for an architecture, train it from scratch and score it on the test part."""
+    settings = options.settings_from(assignments, preset=preset, budget_seconds=budget, seed=seed)
+    _run(data, None, settings, out, threads)
+
+
+def train(
+    data: options.Data,
+    out: options.Out,
+    architecture: Annotated[
+        str, typer.Option(metavar="FILE|NAME", help="An architecture.json, radar or hdm05.")
+    ],
+    preset: options.Preset = None,
+    budget: options.Budget = None,
+    seed: options.Seed = None,
+    threads: options.Threads = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Train a given architecture and score it on the test part."""
+    settings = options.settings_from(assignments, preset=preset, budget_seconds=budget, seed=seed)
+    _run(data, load_architecture(architecture), settings, out, threads)
+
+
+def _run(
+    data: str, architecture: Architecture | None, settings: Settings, out: Path, threads: int | None
+) -> None:
+    dataset = options.open_data(data, settings.data)
+
+    from spdcore.experiments import run_search, run_train, use_threads
+
+    if threads is not None:
+        use_threads(threads)
+    with progress_bar() as show:
+        if architecture is None:
+            result = run_search(dataset, settings, out, report=show)
+        else:
+            result = run_train(dataset, architecture, settings, out, report=show)
+    print_summary(result, out)

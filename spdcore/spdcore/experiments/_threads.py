@@ -1,0 +1,18 @@
+"""The threads of a run."""
+
+from contextlib import AbstractContextManager
+
+import torch
+from threadpoolctl import threadpool_limits
+
+
+def use_threads(count: int) -> None:
+    """Sets the threads of this process. torch and the native kernels share one pool of them."""
+    torch.set_num_threads(count)
+    threadpool_limits(count, user_api="blas")
+
+
+def quiet_blas() -> AbstractContextManager[object]:
+    """Keeps NumPy to one thread. Its pool would spin on the cores that the kernels need."""
+    limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
+    return limit

@@ -1,0 +1,43 @@
+"""The network that an architecture describes."""
+
+from spdcore.search._cell import CellNetwork, Wiring
+from spdcore.search._layout import CellLayout
+from spdcore.search._node import Shape
+from spdcore.search._operations import OPERATIONS, Operation
+from spdcore.spec import Architecture
+
+
+def resize(architecture: Architecture, size: int) -> Architecture:
+    """The architecture for input of another size: the sizes that it fixes scale in proportion."""
+    network, ratio = architecture.network, size / (architecture.matrix_size or size)
+
+    def scaled(sizes: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(max(2, round(value * ratio)) for value in sizes)
+
+    if ratio != 1:
+        reduced_size = scaled(network.reduced_sizes) or None
+        network = network.model_copy(
+            update={"stem_sizes": scaled(network.stem_sizes), "reduced_size": reduced_size}
+        )
+    return architecture.model_copy(update={"network": network, "matrix_size": size})
+
+
+class DerivedNetwork(CellNetwork):
+    """Maps (batch, channels, size, size) to class scores. It starts with fresh random weights."""
+
+    def __init__(
+        self, architecture: Architecture, size: int, classes: int, channels: int = 1
+    ) -> None:
+        fitted = resize(architecture, size)
+
+        def wire(layout: CellLayout) -> Wiring:
+            def operation(name: str, source: int) -> Operation:
+                return OPERATIONS[name](layout.source_shape(source), layout.inner, fitted.network)
+
+            return [
+                [(edge.source, operation(edge.operation, edge.source)) for edge in edges]
+                for edges in fitted.cells[layout.kind]
+            ]
+
+        super().__init__(fitted.network, Shape(channels, size), classes, wire)
+        self.architecture, self.size, self.channels = fitted, size, channels

@@ -1,0 +1,5 @@
+"""The search space and the differentiable search of SPDNetNAS (Sukthanker et al., IJCAI 2021)."""
+
+from spdcore.search._supernet import Supernet
+
+__all__ = ["Supernet"]

@@ -1,0 +1,115 @@
+"""The supernet: every candidate operation on every edge, mixed by a weighted Frechet mean."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from spdcore.nn._mixing import Mixer
+from spdcore.search._cell import CellNetwork, Wiring
+from spdcore.search._derivation import derive_cell
+from spdcore.search._layout import CellLayout
+from spdcore.search._node import Node, Shape
+from spdcore.search._operations import OPERATIONS
+from spdcore.search._relaxations import RELAXATIONS
+from spdcore.spec import Architecture, EdgeAlphas, NetworkSettings
+from spdcore.spec._architecture import CELL_INPUTS, candidate_operations
+from spdcore.spec._network import CellKind
+from spdcore.spec._settings import Relaxation
+
+_INITIAL_ALPHA_SCALE = 1e-3
+
+
+class Mixture(NamedTuple):
+    """An edge's operations of positive weight, and those weights."""
+
+    active: list[int]
+    weights: Tensor
+
+
+class MixedEdge(nn.Module):
+    """Eq. 7. An operation of weight zero has no gradient either, so it is not run."""
+
+    def __init__(self, layout: CellLayout, source: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.operations = nn.ModuleList(
+            OPERATIONS[name](layout.source_shape(source), layout.inner, settings)
+            for name in candidate_operations(layout.kind, source)
+        )
+        self._mixer = Mixer(settings.mean, settings.karcher_steps)
+
+    def forward(self, node: Node, mixture: Mixture) -> Tensor:
+        operations = list(self.operations)
+        outputs = [operations[index].forward(node) for index in mixture.active]
+        return self._mixer.weighted(outputs, mixture.weights)
+
+
+class Supernet(nn.Module):
+    """Maps (batch, channels, size, size) to class scores through all architectures at once.
+
+    `network` holds the weights, and `alphas` one (edges, operations) table for each kind of cell.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        classes: int,
+        channels: int = 1,
+        settings: NetworkSettings | None = None,
+        relaxation: Relaxation = "sparsemax",
+    ) -> None:
+        super().__init__()
+        self._size, self._relaxation = size, relaxation
+        self._settings = settings or NetworkSettings()
+        self._targets = range(CELL_INPUTS, CELL_INPUTS + self._settings.nodes)
+        self._links = [(source, target) for target in self._targets for source in range(target)]
+        self._kinds = list(dict.fromkeys(self._settings.cells))
+        self.network = CellNetwork(self._settings, Shape(channels, size), classes, self._wire)
+        self.alphas = nn.ParameterDict()
+        for kind in self._kinds:
+            shape = len(self._links), len(candidate_operations(kind, 0))
+            self.alphas[kind] = nn.Parameter(_INITIAL_ALPHA_SCALE * torch.randn(shape))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.network.forward(x, {kind: self._mixtures(kind) for kind in self._kinds})
+
+    @torch.no_grad()
+    def edges(self) -> dict[CellKind, tuple[EdgeAlphas, ...]]:
+        """The present mixture on every edge."""
+        return {
+            kind: tuple(
+                EdgeAlphas(
+                    source=source,
+                    target=target,
+                    operations=candidate_operations(kind, source),
+                    alphas=alphas,
+                    weights=weights,
+                )
+                for (source, target), alphas, weights in zip(
+                    self._links, self.alphas[kind].tolist(), self._relax(kind).tolist(), strict=True
+                )
+            )
+            for kind in self._kinds
+        }
+
+    def derive(self) -> Architecture:
+        """The discrete architecture that the alphas favour."""
+        cells = {kind: derive_cell(edges) for kind, edges in self.edges().items()}
+        return Architecture(cells=cells, network=self._settings, matrix_size=self._size)
+
+    def _wire(self, layout: CellLayout) -> Wiring:
+        return [
+            [(source, MixedEdge(layout, source, self._settings)) for source in range(target)]
+            for target in self._targets
+        ]
+
+    def _relax(self, kind: CellKind) -> Tensor:
+        return RELAXATIONS[self._relaxation](self.alphas[kind])
+
+    def _mixtures(self, kind: CellKind) -> list[Mixture]:
+        table = self._relax(kind)
+        mixtures = []
+        for row, values in zip(table.unbind(), table.tolist(), strict=True):
+            active = [index for index, value in enumerate(values) if value != 0]
+            mixtures.append(Mixture(active, row if len(active) == len(values) else row[active]))
+        return mixtures

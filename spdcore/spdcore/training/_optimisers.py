@@ -1,0 +1,120 @@
+"""Riemannian SGD and Adam. Each layer's weights stay on their manifold."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from spdcore.geometry._manifolds import EUCLIDEAN
+from spdcore.nn._weights import Stacks, Weights, clipping_factor
+from spdcore.spec._settings import OptimiserSettings
+
+
+class _Optimiser:
+    """A step that raises changes nothing, and the state follows a change of the module's dtype."""
+
+    def __init__(
+        self, module: nn.Module, learning_rate: float, weight_decay: float, clip: float | None
+    ) -> None:
+        self.learning_rate, self._weight_decay, self._clip = learning_rate, weight_decay, clip
+        self._weights = Weights(module)
+        self._steps = 0
+        self._state: list[Stacks] = []
+
+    @property
+    def parameters(self) -> list[nn.Parameter]:
+        """The parameters that a step moves, in the order in which it takes their gradients."""
+        return self._weights.parameters
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    def step(self, gradients: Sequence[Tensor | None] | None = None) -> None:
+        """Moves the parameters against the given gradients, or against their `grad`."""
+        if gradients is None:
+            gradients = [parameter.grad for parameter in self.parameters]
+        point = self._weights.point()
+        direction, state = self._direction(point, self._regularised(point, gradients))
+        self._weights.assign(self._weights.retract(point, direction, -self.learning_rate))
+        self._steps, self._state = self._steps + 1, state
+
+    def _regularised(self, point: Stacks, euclidean: Sequence[Tensor | None]) -> Stacks:
+        gradient = self._weights.gradient(point, euclidean)
+        factor = clipping_factor(gradient, self._clip)
+        return [
+            factor * along + self._weight_decay * at
+            if block.manifold is EUCLIDEAN
+            else factor * along
+            for block, at, along in zip(self._weights.blocks, point, gradient, strict=True)
+        ]
+
+    def _direction(self, point: Stacks, gradient: Stacks) -> tuple[Stacks, list[Stacks]]:
+        """The tangent to descend along, and the state to keep if the step succeeds."""
+        raise NotImplementedError
+
+
+class RiemannianSGD(_Optimiser):
+    """SGD with momentum over all of a module's parameters, Euclidean ones included.
+
+    `clip` bounds the norm of the whole Riemannian gradient. `weight_decay` times each Euclidean
+    parameter is then added to it.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        learning_rate: float,
+        *,
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
+        clip: float | None = None,
+    ) -> None:
+        super().__init__(module, learning_rate, weight_decay, clip)
+        self._momentum = momentum
+
+    def _direction(self, point: Stacks, gradient: Stacks) -> tuple[Stacks, list[Stacks]]:
+        if self._momentum and self._state:
+            velocity = self._weights.carry(point, self._state[0])
+            gradient = [g + self._momentum * v for g, v in zip(gradient, velocity, strict=True)]
+        return gradient, [gradient]
+
+
+class RiemannianAdam(_Optimiser):
+    """Adam with one second moment for each matrix on a manifold (Bécigneul and Ganea, ICLR 2019).
+
+    On Euclidean parameters it is `torch.optim.Adam`. The other options are `RiemannianSGD`'s.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        learning_rate: float,
+        *,
+        betas: tuple[float, float] = (0.9, 0.999),
+        weight_decay: float = 0.0,
+        clip: float | None = None,
+    ) -> None:
+        super().__init__(module, learning_rate, weight_decay, clip)
+        self._betas = betas
+
+    def _direction(self, point: Stacks, gradient: Stacks) -> tuple[Stacks, list[Stacks]]:
+        first, second = self._betas
+        means = [(1 - first) * g for g in gradient]
+        squares = [(1 - second) * g.square().sum((-2, -1), keepdim=True) for g in gradient]
+        if self._state:
+            carried = self._weights.carry(point, self._state[0])
+            means = [new + first * old for new, old in zip(means, carried, strict=True)]
+            squares = [new + second * old for new, old in zip(squares, self._state[1], strict=True)]
+        step = self._steps + 1
+        direction = [
+            mean / (1 - first**step) / ((square / (1 - second**step)).sqrt() + 1e-8)
+            for mean, square in zip(means, squares, strict=True)
+        ]
+        return direction, [means, squares]
+
+
+def weight_optimiser(module: nn.Module, settings: OptimiserSettings) -> _Optimiser:
+    rate, decay, clip = settings.learning_rate, settings.weight_decay, settings.gradient_clip
+    if settings.optimiser == "adam":
+        return RiemannianAdam(module, rate, weight_decay=decay, clip=clip)
+    return RiemannianSGD(module, rate, momentum=settings.momentum, weight_decay=decay, clip=clip)
