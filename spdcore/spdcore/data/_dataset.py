@@ -1,8 +1,8 @@
 """Samples with their labels, as the user gave them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from spdcore.data._arrays import Array, is_ragged
 from spdcore.data._labels import MISSING, as_names, as_parts
 from spdcore.data._limits import Limits
 from spdcore.data._screen import look_symmetric
-from spdcore.data._wording import dimensions, quoted
+from spdcore.data._wording import dimensions, listing, quoted
 from spdcore.errors import DataError
 
 
@@ -25,6 +25,9 @@ class Origin:
     notes: tuple[str, ...] = ()
     signals: bool = False
     """The format holds channels by time, whatever the shape suggests."""
+    channel_names: tuple[str, ...] = ()
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """Why a sample's file could not be read, by row. Such a sample is all zero."""
     limits: Limits = field(default_factory=Limits.from_environment)
 
 
@@ -71,10 +74,22 @@ class Dataset:
                     f"but {length} values in the {what}"
                 )
         labels, groups, split = map(_unless_blank, columns.values())
-        return cls(samples, labels, groups, split, _as_rate(sampling_rate))
+        return cls(samples, labels, groups, split, as_rate(sampling_rate))
 
     def __len__(self) -> int:
         return len(self.X)
+
+
+def with_channels(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
+    """A recording with just these channels, in this order."""
+    own = dataset._origin.channel_names
+    if not own or not names or own == names:
+        return dataset
+    if absent := [quoted(name) for name in names if name not in own]:
+        raise DataError(f"the model needs channels that are bad or absent here: {listing(absent)}")
+    rows = [own.index(name) for name in names]
+    X = as_samples([signal[rows] for signal in dataset.X])
+    return replace(dataset, X=X, _origin=replace(dataset._origin, channel_names=names))
 
 
 def as_samples(X: Any) -> Array:
@@ -123,7 +138,7 @@ def _unless_blank(column: Array | None) -> Array | None:
     return None if column is None or (column == MISSING).all() else column
 
 
-def _as_rate(value: Any) -> float | None:
+def as_rate(value: Any) -> float | None:
     if value is None:
         return None
     try:

@@ -22,6 +22,7 @@ def filter_bank(signals: Array, bands: Bands, rate: float, order: int) -> Array:
     """
     steps = signals.shape[-1]
     length, gains = _power_gains(bands, rate, order, steps)
+    passed: list[Array]
     if np.iscomplexobj(signals):
         spectrum = np.fft.fft(centred(signals), length)
         passed = [np.fft.ifft(spectrum * gain)[..., :steps].copy() for gain in gains]

@@ -70,7 +70,7 @@ def take_in(dataset: Dataset, settings: DataSettings) -> Intake:
     elif settings.signal != SignalSettings():
         notices.append("The data holds matrices, so the data.signal settings have no effect.")
     check_size(len(dataset), layout, settings, dataset._origin.limits)
-    faults = find_faults(dataset.X, layout, shortest_length(settings.signal))
+    faults = find_faults(dataset.X, layout, shortest_length(settings.signal), dataset._origin)
     if 2 * len(faults) > len(dataset):
         described = " ".join(describe_faults(faults, dataset._origin.sources))
         raise DataError(f"{len(faults)} of {len(dataset)} samples are unusable. {described}")

@@ -1,6 +1,7 @@
 """Labels, groups and parts as text, however they were stored."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -54,7 +55,7 @@ def _name(value: object, what: str) -> str:
     name = MISSING if value is None else str(value).strip().encode(errors="replace").decode()
     if len(name) > _LONGEST_NAME:
         raise DataError(f"one of the {what} is over {_LONGEST_NAME} characters: {quoted(name)}")
-    return name
+    return unicodedata.normalize("NFC", name)
 
 
 def as_parts(values: object) -> Array:

@@ -1,7 +1,7 @@
 """What a data set's axes mean."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -58,14 +58,14 @@ def find_layout(dataset: Dataset, settings: DataSettings) -> Layout:
         kind = _guess_kind(X)
     layout = _layout_as(X, kind, _time_is_first(dataset, settings))
     if layout is None:
-        raise DataError(_why_not(X, kind))
+        raise DataError(_why_not(X, kind, dataset._origin.sources))
     return layout
 
 
 def _guess_kind(X: Array) -> Literal["matrices", "signals"]:
     if is_ragged(X):
         square = [sample.ndim > 1 and sample.shape[-1] == sample.shape[-2] for sample in X]
-        return "matrices" if all(square) else "signals"
+        return "matrices" if np.mean(square) > 0.5 else "signals"
     if X.ndim < 3 or X.shape[-1] != X.shape[-2]:
         return "signals"
     if X.shape[-1] > 1 and not look_symmetric(X):
@@ -105,7 +105,7 @@ def _layout_as(X: Array, kind: Literal["matrices", "signals"], time_first: bool)
     return Layout(kind=kind, stacks=stacks, rows=rows, is_complex=is_complex, time_first=time_first)
 
 
-def _why_not(X: Array, kind: str) -> str:
+def _why_not(X: Array, kind: str, sources: Sequence[str] | None) -> str:
     if not is_ragged(X):
         return f"matrices must be square and at least 2×2, but the shape is {dimensions(X.shape)}"
     keys = [sample.shape if kind == "matrices" else sample.shape[:-1] for sample in X]
@@ -113,7 +113,8 @@ def _why_not(X: Array, kind: str) -> str:
     odd = next((row for row, key in enumerate(keys) if key != keys[usual]), len(X) - 1)
     rule = "matrices must have one size" if kind == "matrices" else "only time may vary in length"
     return (
-        f"sample {odd} is {dimensions(X[odd].shape)} and sample {usual} is "
+        f"sample {odd}{f' ({sources[odd]})' if sources else ''} is {dimensions(X[odd].shape)} "
+        f"and sample {usual} is "
         f"{dimensions(X[usual].shape)}, but {rule}"
     )
 

@@ -79,7 +79,7 @@ def prepare(dataset: Dataset, settings: DataSettings, seed: int) -> PreparedData
     split = split_rows(dataset, intake.rows, settings.split, seed)
     classes, class_notices = _classes(y, split)
     source, settings, source_notices = intake.source(split.train)
-    preprocessor, repairs = fit_preprocessor(source, split.train, groups, intake.layout, settings)
+    preprocessor, repairs = fit_preprocessor(source, split.train, dataset, intake.layout, settings)
     parts = [split.train, split.val, split.test]
     view, conditions, view_notices = preprocessor._view(source, parts, groups)
     places = {name: place for place, name in enumerate(classes)}

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from spdcore.data._arrays import Array, Floats, Rows
 from spdcore.data._centres import Centres
-from spdcore.data._dataset import Dataset
+from spdcore.data._dataset import Dataset, with_channels
 from spdcore.data._layout import Layout, match_layout
 from spdcore.data._repair import Repair, fit_repair
 from spdcore.data._signals import matrix_shape, shortest_length, with_rate
@@ -34,6 +34,7 @@ class _Record(Spec):
     shrinkage: float
     scale_range: tuple[float, float]
     groups: tuple[str, ...]
+    channel_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ class Transformed:
 
     indices: Rows
     """The rows of the input that are usable."""
+    samples: int
+    """Samples in the input. Only the model can tell one signal of 8 channels from 8 signals."""
     notices: tuple[str, ...]
     _view: View = field(repr=False)
 
@@ -65,27 +68,32 @@ class Preprocessor:
     def settings(self) -> DataSettings:
         """The settings to read new files with."""
         settings = self._record.settings
-        read = settings.read.model_copy(update={"require_names": False})
+        stacks = "samples" if self._record.layout.stacks == 1 else "channels"
+        read = settings.read.model_copy(update={"strict": False, "stacks": stacks})
         return settings.model_copy(update={"read": read})
 
     def transform(self, dataset: Dataset) -> Transformed:
         """Labels are not read. Unless groups are recentred, no sample affects another."""
         settings, trained = self._record.settings, self._record.layout
+        dataset = with_channels(dataset, self._record.channel_names)
         X, layout = match_layout(dataset, trained)
         if layout.is_complex and not trained.is_complex and not settings.real_part:
             raise DataError("the data is complex, but the model was trained on real data")
         if layout.kind == "signals":
             with_rate(settings.signal, dataset.sampling_rate)
         check_size(len(X), layout, settings, dataset._origin.limits)
-        faults = find_faults(X, layout, shortest_length(settings.signal))
+        faults = find_faults(X, layout, shortest_length(settings.signal), dataset._origin)
         sources = dataset._origin.sources if len(X) == len(dataset) else None
-        notices = describe_faults(faults, sources)
+        notices = [
+            *(dataset._origin.notes if X is dataset.X else ()),
+            *describe_faults(faults, sources),
+        ]
         rows = rows_without(faults, len(X))
         if not len(rows):
             raise DataError(f"no sample is usable. {' '.join(notices)}")
         source = make_source(X, rows, layout, settings, embeds(trained, settings))
         view, _, remarks = self._view(source, [rows], dataset.groups)
-        return Transformed(rows, (*notices, *remarks), view)
+        return Transformed(rows, len(X), (*notices, *remarks), view)
 
     def _view(
         self, source: Source, parts: Sequence[Rows], groups: Array | None
@@ -141,12 +149,12 @@ def embeds(layout: Layout, settings: DataSettings) -> bool:
 
 
 def fit_preprocessor(
-    source: Source, rows: Rows, groups: Array | None, layout: Layout, settings: DataSettings
+    source: Source, rows: Rows, dataset: Dataset, layout: Layout, settings: DataSettings
 ) -> tuple[Preprocessor, list[str]]:
     """Fit on the training `rows`. `settings` has no `auto` left in what concerns signals."""
     probe = source.take(source.probe(rows))
     repair, notices = fit_repair(probe, source.noise, settings.shrinkage)
-    centres = Centres.fit(source, repair, rows, groups, settings)
+    centres = Centres.fit(source, repair, rows, dataset.groups, settings)
     scales = source.scales(rows)
     record = _Record(
         settings=settings,
@@ -154,6 +162,7 @@ def fit_preprocessor(
         shrinkage=repair.shrinkage,
         scale_range=(scales.min(), scales.max()),
         groups=centres.groups,
+        channel_names=dataset._origin.channel_names,
     )
     return Preprocessor(record, repair, centres), notices
 

@@ -64,7 +64,7 @@ def fit_repair(matrices: Floats, noise: float, shrinkage: float | None) -> tuple
     return Repair(basis, shrinkage or 0.0), notices
 
 
-def measure_ranks(eigenvalues: Floats, noise: float) -> tuple[Array, float]:
+def measure_ranks(eigenvalues: Array, noise: float) -> tuple[Array, float]:
     """Each matrix's rank, and the relative eigenvalue that counted as zero.
 
     Negative eigenvalues show the rounding noise of data that was once stored with fewer digits.

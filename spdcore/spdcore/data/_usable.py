@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from spdcore.data._arrays import Array, Rows
+from spdcore.data._dataset import Origin
 from spdcore.data._layout import Layout, dtype_of
 from spdcore.data._screen import matrix_faults, rounding_tolerance, signal_faults
-from spdcore.data._wording import counted, listing
+from spdcore.data._wording import listing
 
 Faults = dict[int, str]
 """What is wrong with each sample that is set aside, by its row."""
 
 
-def find_faults(X: Array, layout: Layout, shortest: int) -> Faults:
+def find_faults(X: Array, layout: Layout, shortest: int, origin: Origin) -> Faults:
     """`shortest` is the number of time steps that a signal needs."""
     tolerance = rounding_tolerance(dtype_of(X))
     faults: Faults = {}
@@ -24,7 +25,7 @@ def find_faults(X: Array, layout: Layout, shortest: int) -> Faults:
         else:
             found = signal_faults(batch, shortest)
         faults |= {int(row): fault for row, fault in zip(rows, found, strict=True) if fault}
-    return dict(sorted(faults.items()))
+    return {row: origin.unreadable.get(row, fault) for row, fault in sorted(faults.items())}
 
 
 def rows_without(faults: Faults, count: int) -> Rows:
@@ -42,5 +43,6 @@ def describe_faults(faults: Faults, sources: Sequence[str] | None) -> list[str]:
         if len(rows) == 1:
             sentences.append(f"Set aside sample {names}, which {faults[rows[0]]}.")
         else:
-            sentences.append(f"Set aside {counted(len(rows), 'sample')}: {names}. Each {kind}.")
+            example = "" if faults[rows[0]] == kind else f"; the first {faults[rows[0]]}"
+            sentences.append(f"Set aside {len(rows)} samples: {names}. Each {kind}{example}.")
     return sentences

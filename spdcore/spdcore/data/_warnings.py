@@ -1,6 +1,7 @@
 """Warnings about data that can be used, but may mislead."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -20,6 +21,14 @@ def class_warnings(counts: Mapping[str, int]) -> list[str]:
         warnings.append(
             f"{counted(len(tiny), 'class has', 'classes have')} under {_TINY_CLASS} samples to "
             f"learn from: {listing(tiny)}. Add samples, or merge classes."
+        )
+    spellings = defaultdict(list)
+    for name in counts:
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(quoted(name))
+    if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+        warnings.append(
+            f"Some classes differ only in spelling, and are kept apart: {listing(alike)}. "
+            "If they are one class, spell them alike."
         )
     if counts and max(counts.values()) >= _IMBALANCE * min(counts.values()):
         largest = max(counts, key=counts.__getitem__)

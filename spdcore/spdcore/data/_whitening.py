@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spdcore.data._arrays import Floats, divided, traces
+from spdcore.data._arrays import Array, Floats, divided, traces
 
 _MOST_STEPS = 20
 _TOLERANCE = 5e-3
@@ -52,7 +52,7 @@ def _rebuilt(eigenvalues: Floats, vectors: Floats) -> Floats:
     return (vectors * eigenvalues[..., None, :]) @ vectors.mT
 
 
-def ridge_for(eigenvalues: Floats, max_condition: float) -> Floats:
+def ridge_for(eigenvalues: Array, max_condition: float) -> Floats:
     """The least r for which X + r I has at most `max_condition`."""
     lowest, highest = eigenvalues[..., 0], eigenvalues[..., -1]
     ridge = np.maximum(0, (highest - max_condition * lowest) / (max_condition - 1))

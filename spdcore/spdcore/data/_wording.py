@@ -23,6 +23,11 @@ def dimensions(shape: Iterable[object]) -> str:
     return "×".join(map(str, shape))
 
 
+def printable(name: str) -> str:
+    """A user's name for a file or variable, without the characters that steer a terminal."""
+    return name if name.isprintable() else repr(name)[1:-1]
+
+
 def quoted(text: object) -> str:
     """A user's text in quotes, with control characters escaped and at a readable length."""
     text = str(text)

@@ -24,16 +24,18 @@ class ReadSettings(Spec):
     """The variable or column that holds each sample's subject or session."""
     split: _Name | None = None
     """The variable or column that holds `train`, `val` or `test` for each sample."""
-    require_names: bool = True
-    """Refuse a file that lacks one of the four names above. Prediction turns this off."""
     sample_axis: Literal["auto", "first", "last"] = "auto"
     """The axis of an array that counts the samples."""
     packing: Literal["auto", "full", "upper", "lower"] = "auto"
     """How a row of numbers holds a matrix: whole, or one triangle, row by row."""
     decimal: Literal["auto", ".", ","] = "auto"
     """The decimal mark in a table."""
-    folders: Literal["auto", "classes", "groups"] = "auto"
-    """What the folders that hold the sample files stand for."""
+    folders: Literal["auto", "classes", "groups", "groups/classes", "classes/groups"] = "auto"
+    """What the levels of folders around the files stand for, beside train, val and test."""
+    stacks: Literal["auto", "samples", "channels"] = "auto"
+    """What a file among many holds if it has several matrices or signals, and no labels."""
+    strict: bool = True
+    """When false, as in prediction, these settings are hints, and unclear labels are left out."""
 
 
 class SignalSettings(Spec):

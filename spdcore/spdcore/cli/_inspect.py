@@ -1,0 +1,63 @@
+"""`spdnas inspect`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+import typer
+
+from spdcore.cli._options import Assignments, Data, open_data, settings_from
+from spdcore.spec import DataReport
+from spdcore.spec._data_report import Spread
+
+_MOST_COUNTS = 20
+
+
+def inspect(
+    data: Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    assignments: Assignments = None,
+) -> None:
+    """Say how DATA is understood, and what is wrong with it."""
+    from spdcore.data import inspect_dataset
+
+    settings = settings_from(assignments).data
+    report = inspect_dataset(open_data(data, settings), settings)
+    if as_json:
+        typer.echo(report.model_dump_json(indent=2, ensure_ascii=True))
+        return
+    for title, text in _lines(report):
+        typer.echo(f"{title:<11}{_escaped(text)}")
+
+
+def _lines(report: DataReport) -> Iterator[tuple[str, str]]:
+    yield "Layout", report.layout
+    shape = " × ".join("varies" if length is None else str(length) for length in report.shape)
+    rate = f", {report.sampling_rate:g} Hz" if report.sampling_rate else ""
+    yield "Shape", f"{shape}, {report.dtype}{rate}"
+    yield "Matrices", f"{report.channels} of {report.matrix_size}×{report.matrix_size} per sample"
+    yield "Classes", _counts(report.classes)
+    yield "Groups", _counts(report.groups)
+    yield "Split", _counts(report.split)
+    yield "Scale", _spread(report.scale)
+    yield "Rank", _spread(report.rank)
+    yield "Condition", _spread(report.condition) if report.condition else "all singular"
+    yield "Duplicates", str(report.duplicates)
+    yield "Set aside", str(report.set_aside_count)
+    for warning in report.warnings:
+        yield "Warning", warning
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    shown = [f"{name} ({count})" for name, count in counts.items()]
+    if len(shown) > _MOST_COUNTS:
+        shown[_MOST_COUNTS:] = [f"and {len(shown) - _MOST_COUNTS} more"]
+    return ", ".join(shown) or "none"
+
+
+def _spread(spread: Spread) -> str:
+    return f"median {spread.median:.4g}, from {spread.min:.4g} to {spread.max:.4g}"
+
+
+def _escaped(text: str) -> str:
+    """Control characters in a class name must not steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
