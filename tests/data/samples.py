@@ -20,6 +20,15 @@ def two_classes(count=60, channels=5, steps=80, seed=0):
     return mixing @ sources, np.array(["left", "right"])[y]
 
 
+def doppler_pair(count=120, steps=100):
+    """Noisy tones whose classes differ only in the sign of the frequency."""
+    rng = np.random.default_rng(1)
+    sign = np.tile([1, -1], count // 2)
+    phase = sign[:, None] * rng.uniform(0.1, 0.15, (count, 1)) * np.arange(steps)
+    noise = rng.normal(size=(count, steps, 2)) @ [1, 1j]
+    return np.exp(2j * np.pi * (phase + rng.uniform(size=(count, 1)))) + 0.5 * noise, sign
+
+
 def covariances(signals):
     matrices = np.array([np.cov(signal) for signal in signals])
     return (matrices + matrices.conj().mT) / 2
@@ -39,13 +48,16 @@ def mentions(texts, *words):
     return any(all(word in text for word in words) for text in texts)
 
 
-def tangent_accuracy(data):
-    """Logistic regression in pyRiemann's tangent space, fitted on train and val."""
+def tangent_accuracy(data, tuned=False):
+    """Logistic regression in pyRiemann's tangent space, fitted and tuned on train and val."""
     from pyriemann.tangentspace import TangentSpace
     from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
+    from sklearn.model_selection import GridSearchCV, GroupKFold
 
     seen = data.train + data.val
-    model = make_pipeline(TangentSpace(), LogisticRegression(max_iter=1000))
-    model.fit(everything(seen)[:, 0], seen.labels)
-    return model.score(everything(data.test)[:, 0], data.test.labels)
+    space, model = TangentSpace(), LogisticRegression(max_iter=1000)
+    if tuned:
+        folds = GroupKFold(3).split(seen.labels, groups=seen.groups)
+        model = GridSearchCV(model, {"C": [0.001, 0.01, 0.1, 1]}, cv=folds)
+    model.fit(space.fit_transform(everything(seen)[:, 0]), seen.labels)
+    return model.score(space.transform(everything(data.test)[:, 0]), data.test.labels)

@@ -63,6 +63,15 @@ def test_a_wrong_type_code_in_a_mat_file_does_not_end_the_process(tmp_path):
     assert "damaged" in outcome(path)
 
 
+def test_a_damaged_heap_in_an_hdf5_file_does_not_hang(tmp_path):
+    path = written("plain.h5", tmp_path)
+    content = bytearray(path.read_bytes())
+    start = content.index(b"GCOL") + 16
+    content[start : start + 16] = bytes(16)
+    path.write_bytes(content)
+    assert "damaged" in outcome(path)
+
+
 def test_a_fif_tag_that_points_backwards_does_not_hang(tmp_path):
     path = written("trials-epo.fif", tmp_path)
     content = bytearray(path.read_bytes())

@@ -101,6 +101,13 @@ def test_two_candidate_arrays_need_the_option(saved):
         read_dataset(path, settings(read={"samples": "clean"}))
 
 
+def test_a_part_in_one_name_loses_no_other_variable(saved):
+    alone = saved("a.npz", npz_bytes(train_covs=MATRICES, labels=LABELS))
+    assert list(read_dataset(alone).y) == list(LABELS)
+    with pytest.raises(AmbiguousDataError, match="'covs' or 'covs_test'"):
+        read_dataset(saved("b.npz", npz_bytes(covs=MATRICES, covs_test=MATRICES, y=LABELS)))
+
+
 def test_two_candidate_labels_need_the_option(saved):
     path = saved("two.npz", npz_bytes(X=MATRICES, hand=LABELS, run=GROUPS))
     with pytest.raises(AmbiguousDataError, match=r"data\.read\.labels"):
@@ -129,6 +136,12 @@ def test_a_stack_in_each_file_is_channels_unless_the_option_says_samples(saved):
     dataset = read_dataset(path, settings(read={"stacks": "samples"}))
     np.testing.assert_array_equal(dataset.X, MATRICES)
     assert "".join(dataset.y) == "aaaaaabbbbbb"
+
+
+def test_a_class_may_be_called_train(saved):
+    files = {f"{['car', 'train'][r // 6]}/{r}.npy": npy_bytes(MATRICES[r]) for r in range(12)}
+    dataset = read_dataset(saved("a.zip", files))
+    assert (list(dataset.y), dataset.split) == (["car"] * 6 + ["train"] * 6, None)
 
 
 def test_trial_numbers_in_names_are_not_classes(saved):

@@ -3,7 +3,15 @@ import pytest
 from scipy import signal as scipy_signal
 from sklearn.covariance import ledoit_wolf, oas
 
-from data.samples import everything, mentions, prepared, settings, tangent_accuracy, two_classes
+from data.samples import (
+    doppler_pair,
+    everything,
+    mentions,
+    prepared,
+    settings,
+    tangent_accuracy,
+    two_classes,
+)
 from spdcore.data import Dataset, inspect_dataset
 from spdcore.data._intake import take_in
 from spdcore.errors import DataError, SettingsError
@@ -26,7 +34,7 @@ def covariances_of(*pieces):
 def filtered(band):
     """SciPy's filter over the centred signals, amid far more zeros than it rings for."""
     kind = {"Wn": band, "btype": "bandpass"} if band[0] else {"Wn": band[1]}
-    sections = scipy_signal.butter(4, fs=128, output="sos", **kind)
+    sections = scipy_signal.butter(2, fs=128, output="sos", **kind)
     padded = np.pad(SIGNALS - SIGNALS.mean(-1, keepdims=True), [(0, 0), (0, 0), (4000, 4000)])
     return scipy_signal.sosfiltfilt(sections, padded)[..., 4000:-4000]
 
@@ -93,14 +101,6 @@ def test_time_first_is_suspected_and_can_be_set():
     report = inspect_dataset(Dataset.from_arrays(SIGNALS[..., :30].mT))
     assert mentions(report.warnings, "30 channels", "data.signal.time_axis=first")
     np.testing.assert_allclose(matrices(SIGNALS.mT, time_axis="first"), covariances_of(SIGNALS))
-
-
-def doppler_pair(count=120, steps=100):
-    rng = np.random.default_rng(1)
-    sign = np.tile([1, -1], count // 2)
-    phase = sign[:, None] * rng.uniform(0.1, 0.15, (count, 1)) * np.arange(steps)
-    noise = rng.normal(size=(count, steps, 2)) @ [1, 1j]
-    return np.exp(2j * np.pi * (phase + rng.uniform(size=(count, 1)))) + 0.5 * noise, sign
 
 
 def test_opposite_doppler_shifts_are_told_apart_unless_the_real_part_is_asked_for():

@@ -46,6 +46,7 @@ SPELLINGS = {
     "pandas' numbers and index": pd.DataFrame(ROWS).assign(label=LABELS).to_csv(),
     "unknown name for the labels": table(hand=NUMBERS).to_csv(index=False),
     "further columns": FRAME.assign(remark="ok", weight=ROWS[:, 0] + 0.1).to_csv(index=False),
+    "columns in reverse": FRAME.iloc[:, ::-1].to_csv(index=False),
     "totals": CLEAN + ",".join(map(str, ROWS.sum(axis=0))) + ",Total\n",
 }
 

@@ -1,5 +1,6 @@
 """`spdnas inspect`."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
@@ -23,7 +24,7 @@ def inspect(
     settings = settings_from(assignments).data
     report = inspect_dataset(open_data(data, settings), settings)
     if as_json:
-        typer.echo(report.model_dump_json(indent=2, ensure_ascii=True))
+        typer.echo(json.dumps(report.model_dump(mode="json"), indent=2))
         return
     for title, text in _lines(report):
         typer.echo(f"{title:<11}{_escaped(text)}")

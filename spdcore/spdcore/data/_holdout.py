@@ -61,8 +61,8 @@ def latest(groups: Rows, fraction: float) -> Array:
 def stratified_folds(labels: Rows, folds: int, rng: np.random.Generator) -> Rows:
     """Each sample's fold: every class is shuffled and dealt out in turn."""
     order = np.lexsort((rng.permutation(len(labels)), labels))
-    turns: Rows = np.argsort(order)
-    return turns % folds
+    assigned: Rows = np.argsort(order) % folds
+    return assigned
 
 
 def group_folds(labels: Rows, groups: Rows, folds: int, rng: np.random.Generator) -> Rows:

@@ -51,8 +51,8 @@ class SignalSettings(Spec):
     """Pass bands in Hz, such as [[8, 12], [12, 30]]. A lower edge of 0 gives a low-pass."""
     bands_as: Literal["rows", "channels"] = "rows"
     """Stack the bands into one large matrix, or give each band a matrix of its own."""
-    filter_order: int = Field(4, ge=1, le=10)
-    """Order of the Butterworth filters, which run forwards and backwards."""
+    filter_order: int = Field(2, ge=1, le=10)
+    """Order of the Butterworth filters, doubled by running both ways. High orders ring longer."""
     segments: int = Field(1, ge=1, le=64)
     """Equal time windows that each give a matrix of their own."""
     delays: int = Field(1, ge=1, le=512)

@@ -33,21 +33,28 @@ def _by_part(variables: Variables, reading: Reading) -> dict[str, Variables]:
     if reading.settings.read.samples in variables.arrays or "X" in variables.arrays:
         return {}
     holders = {take_part(name)[0] for name in variables.sample_candidates()}
-    parts: dict[str, Variables] = {}
-    for part in (part for part in ("train", "val", "test") if part in holders):
-        parts[part] = own = Variables(from_matlab=variables.from_matlab)
-        for name in (*variables.arrays, *variables.unreadable):
-            mentioned, rest = take_part(name)
-            if mentioned != part and key_of(name) not in KNOWN_NAMES["rate"]:
-                continue
-            rest = rest or "x"
-            if name in variables.unreadable:
-                own.unreadable[rest] = variables.unreadable[name]
-            elif mentioned in (part, None):
-                own.arrays[rest] = variables.arrays[name]
-            if name in variables.cells:
-                own.cells.add(rest)
-    return parts
+    if None in holders:
+        return {}
+    parts = [part for part in ("train", "val", "test") if part in holders]
+    return {part: _variables_of(part, variables, alone=len(parts) == 1) for part in parts}
+
+
+def _variables_of(part: str, variables: Variables, alone: bool) -> Variables:
+    """Under their names without the part. Of the others, several parts can share only the rate."""
+    own = Variables(from_matlab=variables.from_matlab)
+    for name in (*variables.arrays, *variables.unreadable):
+        mentioned, rest = take_part(name)
+        shared = mentioned is None and (alone or key_of(name) in KNOWN_NAMES["rate"])
+        if mentioned != part and not shared:
+            continue
+        rest = rest or "x"
+        if name in variables.unreadable:
+            own.unreadable[rest] = variables.unreadable[name]
+        else:
+            own.arrays[rest] = variables.arrays[name]
+        if name in variables.cells:
+            own.cells.add(rest)
+    return own
 
 
 def _assemble_one(variables: Variables, reading: Reading) -> Dataset:

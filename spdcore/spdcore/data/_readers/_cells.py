@@ -13,7 +13,7 @@ import numpy as np
 from spdcore.data._ambiguity import AmbiguousDataError
 from spdcore.data._arrays import Floats
 from spdcore.data._readers._files import Reading
-from spdcore.data._wording import listing, quoted
+from spdcore.data._wording import counted, listing, quoted
 from spdcore.errors import DataError
 
 Row = tuple[int, list[str]]
@@ -181,7 +181,8 @@ def read_rows(
     texts: dict[int, list[str]] = {column: [] for column in others}
     for line, row in chain(cells.head, cells.rest):
         if len(row) < needed or any(row[width:]):
-            raise DataError(f"line {line} has {len(row)} fields, where the table has {width}")
+            fields = counted(len(row), "field")
+            raise DataError(f"line {line} has {fields}, where the table has {width}")
         reading.reserve(8 * width)
         numbers += cells.numbers((line, row), values).tobytes()
         lines.append(line)

@@ -63,7 +63,8 @@ def _holds_dataset(file: File, reading: Reading) -> bool:
     try:
         with blamed_on(file.name):
             if file.suffix in TABLES:
-                return len(read_whole(file, trial)) > 1
+                labels = read_whole(file, trial).y
+                return labels is not None and len(set(labels)) < len(labels)
             variables = VARIABLE_READERS[file.suffix](file, trial)
             names = [variables.named("labels", reading.settings.read), *variables.known("labels")]
     except LimitError:

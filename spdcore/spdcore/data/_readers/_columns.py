@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from spdcore.data._ambiguity import AmbiguousDataError
 from spdcore.data._arrays import Array
+from spdcore.data._labels import natural_key
 from spdcore.data._readers._cells import FEWEST_HEAD_LINES, Cells, is_blank, read_rows
 from spdcore.data._readers._files import Reading
 from spdcore.data._readers._names import KNOWN_NAMES, Role, key_of
@@ -69,7 +71,20 @@ def numeric_columns(cells: Cells, roles: dict[Role, int]) -> list[int]:
 def value_columns(
     cells: Cells, numeric: list[int], roles: dict[Role, int], reading: Reading
 ) -> tuple[list[int], str | None]:
-    """The columns that hold a sample, and their packing. Ids and labels may flank them."""
+    """The columns that hold a sample, in order, and their packing."""
+    # Columns named c1, c2, ... may have been reordered, as by sorting c10 before c2.
+    by_name = sorted(numeric, key=lambda column: natural_key(cells.title(column)))
+    numbered = all(re.search(r"\d", cells.title(column)) for column in numeric)
+    if by_name != numeric and numbered and reading.settings.read.packing == "auto":
+        with suppress(DataError):
+            return _values_within(cells, by_name, roles, reading)
+    return _values_within(cells, numeric, roles, reading)
+
+
+def _values_within(
+    cells: Cells, numeric: list[int], roles: dict[Role, int], reading: Reading
+) -> tuple[list[int], str | None]:
+    """Ids and labels may flank the values."""
     settings = reading.settings
     if settings.kind == "signals":
         return numeric, None
@@ -95,8 +110,12 @@ def value_columns(
             )
         if found:
             return found.popitem()[1]
+    raise _not_matrices(numeric)
+
+
+def _not_matrices(numeric: list[int]) -> DataError:
     fits = size_for(len(numeric), "full") or size_for(len(numeric), "upper")
-    raise DataError(
+    return DataError(
         f"its {len(numeric)} columns of numbers "
         + (
             "do not form symmetric, positive semidefinite matrices"

@@ -3,13 +3,14 @@
 import io
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from spdcore.data._arrays import Array
 from spdcore.data._limits import enforce
 from spdcore.data._readers._files import File, Reading
+from spdcore.data._readers._hdf5_heaps import check_heaps, stated_length
 from spdcore.data._readers._variables import Unreadable, Variables
 from spdcore.data._wording import quoted
 from spdcore.errors import DataError
@@ -34,8 +35,9 @@ def read_hdf5(file: File, reading: Reading, from_matlab: bool = False) -> Variab
     with file.open() as stream:
         # Seeking backwards in an archive's member unpacks it anew from its start.
         seekable = stream if isinstance(stream, io.BufferedReader) else io.BytesIO(stream.read())
+        check_heaps(seekable)
         with h5py.File(seekable, "r") as root:
-            variables.add("", _Walk(root, reading, from_matlab).value(root, depth=0))
+            variables.add("", _Walk(root, seekable, reading, from_matlab).value(root, depth=0))
     return variables
 
 
@@ -44,6 +46,7 @@ class _Walk:
     """Turns groups into dicts and arrays of references into lists."""
 
     root: Any
+    stream: IO[bytes]
     reading: Reading
     from_matlab: bool
     visits: int = 0
@@ -90,11 +93,18 @@ class _Walk:
         return members
 
     def _array(self, dataset: Any) -> Array:
+        import h5py
+
         if dataset.is_virtual or dataset.external:
             raise _outside(dataset.name)
         each = _OBJECT_BYTES if dataset.dtype.hasobject else dataset.dtype.itemsize
         values = math.prod(max(1, length) for length in dataset.shape)
         self.reading.reserve(max(values, math.prod(dataset.chunks or ())) * each)
+        if (items := h5py.check_vlen_dtype(dataset.dtype)) is not None:
+            length = stated_length(dataset, self.stream)
+            if length > self.stream.seek(0, io.SEEK_END):
+                raise ValueError("the items of a dataset are longer than the file")
+            self.reading.reserve(length * max(1, np.dtype(items).itemsize))
         array = np.asarray(dataset[()])
         if array.dtype.names == ("real", "imag"):
             return np.asarray(array["real"] + 1j * array["imag"])

@@ -34,11 +34,13 @@ def data_files(files: Sequence[File], reading: Reading) -> list[File]:
         raise DataError(f"it holds no file that ends in {listing(SUFFIXES, 'or')}")
     arrays = [file for file in chosen if file.suffix not in TABLES]
     chosen = arrays if 2 * len(arrays) >= len(chosen) else chosen
-    depths = [len(_other_folders(file)) for file in chosen]
+    depths = [len(file.folders) for file in chosen]
     usual = sorted(depths)[len(depths) // 2]
     chosen = [file for file, depth in zip(chosen, depths, strict=True) if depth >= usual]
+    chosen = [file for file in chosen if file.stem.lower() != "index"] or chosen
     named = [file for file in chosen if file.stem.count("_") >= 2]
-    if len(named) >= max(4, 0.75 * len(chosen)) and len({*map(_folder_of, chosen)}) == 1:
+    folders = {name.lower() for file in chosen for name in file.folders[-1:]}
+    if len(named) >= max(4, 0.75 * len(chosen)) and len(folders - set(PART_NAMES)) <= 1:
         chosen = named
     kept = {id(file) for file in chosen}
     if ignored := [quoted(file.name) for file in visible if id(file) not in kept]:
@@ -54,34 +56,25 @@ def _is_hidden(file: File) -> bool:
     return hidden or names[-1].lower() in _SYSTEM_FILES
 
 
-def _other_folders(file: File) -> list[str]:
-    return [folder for folder in file.folders if folder.lower() not in PART_NAMES]
-
-
-def _folder_of(file: File) -> str:
-    return "/".join(_other_folders(file))
-
-
 def find_places(files: Sequence[File], self_labelled: bool, reading: Reading) -> Places:
     """`self_labelled` says that the files' content or names could give the classes."""
-    parts = [
-        next(
-            (PART_NAMES[name] for name in map(str.lower, file.folders[::-1]) if name in PART_NAMES),
-            MISSING,
-        )
-        for file in files
-    ]
     levels = _varying_levels(files)
+    parts: list[str] = []
+    # A lone folder called `train` may well hold trains.
+    for level in levels:
+        named = [PART_NAMES.get(name.lower(), MISSING) for name in level]
+        if len(set(named) - {MISSING}) > 1 and 2 * named.count(MISSING) < len(named):
+            parts = named
+            levels.remove(level)
+            break
     meaning = _meaning(levels, self_labelled, reading).split("/") if levels else []
     roles = dict(zip(meaning, levels, strict=False))
-    return Places(
-        parts if len(set(parts)) > 1 else [], roles.get("classes", []), roles.get("groups", [])
-    )
+    return Places(parts, roles.get("classes", []), roles.get("groups", []))
 
 
 def _varying_levels(files: Sequence[File]) -> list[list[str]]:
     """Each level of folders in which the files differ."""
-    paths = [_other_folders(file) for file in files]
+    paths = [file.folders for file in files]
     depth = min(map(len, paths))
     if deeper := [file.name for file, path in zip(files, paths, strict=True) if len(path) > depth]:
         raise DataError(f"{quoted(deeper[0])} lies in a deeper folder than most of the files")
