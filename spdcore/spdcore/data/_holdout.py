@@ -54,8 +54,9 @@ def positions_in_time(groups: Rows) -> Array:
 def latest(groups: Rows, fraction: float) -> Array:
     """The end of each group."""
     positions = positions_in_time(groups)
-    held: Array = (positions > 1 - fraction) | (positions == positions.max())
-    return held & (positions > positions.min())
+    late = (positions > 1 - fraction) | (positions == positions.max())
+    held: Array = late & (positions > positions.min())
+    return held
 
 
 def stratified_folds(labels: Rows, folds: int, rng: np.random.Generator) -> Rows:
