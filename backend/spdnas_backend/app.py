@@ -13,8 +13,8 @@ from spdnas_backend.guard import MOST_JSON_BYTES, Guard
 from spdnas_backend.problems import handle_problems
 from spdnas_backend.routes import datasets, health, jobs, live, outputs
 from spdnas_backend.schemas import Problem
-from spdnas_backend.store import Broker, Locations, Store
-from spdnas_backend.sweeper import sweeping
+from spdnas_backend.store import Broker, Locations, Store, repeating
+from spdnas_backend.sweeper import SWEEP_SECONDS, sweep
 
 
 def create_app(locations: Locations) -> ASGIApp:
@@ -25,7 +25,7 @@ def create_app(locations: Locations) -> ASGIApp:
         with (
             closing(Store(locations)) as store,
             closing(Broker(locations.broker_url)) as broker,
-            sweeping(store, broker),
+            repeating("the sweep", lambda: sweep(store, broker), every_seconds=SWEEP_SECONDS),
         ):
             yield {"store": store, "broker": broker}
 

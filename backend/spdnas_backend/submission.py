@@ -47,6 +47,16 @@ def architecture_of(request: TrainRequest, store: Store) -> Architecture:
         raise SettingsError(describe(error.errors(), within="architecture")) from None
 
 
+def check_fit(architecture: Architecture, overrides: dict[str, Any]) -> None:
+    """Refuse now the `network` settings that the run would find to contradict the cells."""
+    amended = _merged(architecture.model_dump(), {"network": overrides.get("network", {})})
+    try:
+        Architecture.model_validate(amended)
+    except ValidationError as error:
+        misfit = describe(error.errors(), within="architecture")
+        raise SettingsError(f"settings.network does not fit the {misfit}") from None
+
+
 def _published(name: str) -> Architecture:
     # Not spdcore's load_architecture, which would take the name for a path on the server.
     if name.lower() not in PUBLISHED_ARCHITECTURES:

@@ -7,12 +7,13 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from spdnas_backend.store import RUN_JOBS_TASK, Locations, Store, celery_app
+from spdnas_backend.store import RUN_JOBS_TASK, Locations, Store, celery_app, repeating
 from spdnas_worker.supervisor import Supervisor
 
 _CHECK_IN_SECONDS = 5.0
@@ -57,21 +58,9 @@ def work(locations: Locations, *, slots: int, threads: int) -> None:
 @contextmanager
 def _present(store: Store, name: str) -> Iterator[None]:
     """Keep this worker in the health check's count."""
-    gone = threading.Event()
-
-    def keep_checking_in() -> None:
-        while not gone.is_set():
-            try:
-                store.workers.check_in(name)
-            except Exception as error:
-                _log.warning("worker %s cannot reach the database: %s", name, error)
-            gone.wait(_CHECK_IN_SECONDS)
-
-    thread = threading.Thread(target=keep_checking_in, name="presence", daemon=True)
-    thread.start()
     try:
-        yield
+        check_in = partial(store.workers.check_in, name)
+        with repeating("the check-in", check_in, every_seconds=_CHECK_IN_SECONDS):
+            yield
     finally:
-        gone.set()
-        thread.join()
         store.workers.check_out(name)

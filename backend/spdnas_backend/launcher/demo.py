@@ -9,11 +9,11 @@ from spdcore.data import DEMOS, write_npz
 from spdnas_backend.store import ServiceError
 
 _SEARCH = {
-    "budget_seconds": 100,
+    "budget_seconds": 90,
     "settings": {
         # At the paper's rate of 3e-4, so few epochs would hardly move the alphas.
-        "search": {"epochs": 12, "alpha_learning_rate": 0.003},
-        "train": {"epochs": 20},
+        "search": {"epochs": 24, "alpha_learning_rate": 0.0015},
+        "train": {"epochs": 30},
     },
 }
 

@@ -6,7 +6,7 @@ from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheStore
 from spdnas_backend.schemas import Job, Page, SearchRequest, TrainRequest
 from spdnas_backend.store import JobKind, JobState
-from spdnas_backend.submission import architecture_of, overrides_of
+from spdnas_backend.submission import architecture_of, check_fit, overrides_of
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
 
@@ -24,8 +24,9 @@ def submit_search(store: TheStore, broker: TheBroker, request: SearchRequest) ->
 def submit_training(store: TheStore, broker: TheBroker, request: TrainRequest) -> Job:
     """Queue the training of an architecture given inline, by name, or by the job that found it."""
     dataset = store.datasets.get(request.dataset_id)
-    architecture = architecture_of(request, store).model_dump(mode="json")
-    row = store.jobs.add(JobKind.TRAIN, dataset, overrides_of(request, dataset), architecture)
+    architecture, overrides = architecture_of(request, store), overrides_of(request, dataset)
+    check_fit(architecture, overrides)
+    row = store.jobs.add(JobKind.TRAIN, dataset, overrides, architecture.model_dump(mode="json"))
     broker.nudge()
     return Job.model_validate(row)
 

@@ -2,6 +2,7 @@
 
 from spdnas_backend.store.attempts import Attempt
 from spdnas_backend.store.broker import RUN_JOBS_TASK, Broker, celery_app
+from spdnas_backend.store.chores import repeating
 from spdnas_backend.store.errors import ConflictError, NotFoundError, ServiceError
 from spdnas_backend.store.files import attempt_folder
 from spdnas_backend.store.locations import Locations
@@ -24,4 +25,5 @@ __all__ = [
     "Store",
     "attempt_folder",
     "celery_app",
+    "repeating",
 ]

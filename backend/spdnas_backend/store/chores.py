@@ -1,0 +1,30 @@
+"""Upkeep of the store that runs in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def repeating(name: str, chore: Callable[[], None], *, every_seconds: float) -> Iterator[None]:
+    """Do `chore` in a thread, now and then again until the block ends. A failure is only logged."""
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.is_set():
+            try:
+                chore()
+            except Exception as error:
+                _log.warning("%s failed: %r", name, error)
+            stop.wait(every_seconds)
+
+    thread = threading.Thread(target=repeat, name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
