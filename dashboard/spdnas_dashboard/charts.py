@@ -9,9 +9,10 @@ from spdnas_dashboard.client import Json
 
 _ROW_PIXELS = 34
 _PARTS = {"train": "training part", "val": "validation part"}
+PART_COLOURS = {_PARTS["train"]: "#2f7fc1", _PARTS["val"]: "#f08c00"}
 
 
-def alpha_table(edges: list[Json], derived: list[list[Json]]) -> Any:
+def _alpha_table(edges: list[Json], derived: list[list[Json]]) -> Any:
     """A row for each operation on each edge of one cell. `kept` marks the derived cell's."""
     first_node = min(edge["target"] for edge in edges)
     kept = {
@@ -36,11 +37,15 @@ def alpha_table(edges: list[Json], derived: list[list[Json]]) -> Any:
 
 def alpha_heat_map(edges: list[Json], derived: list[list[Json]], top: float) -> Any:
     """Edges by operations, darkest at the weight `top`. An edge lacks the blank operations."""
-    table = alpha_table(edges, derived)
+    table = _alpha_table(edges, derived)
     operations = alt.Axis(
-        orient="top", labelAngle=0, labelExpr="split(datum.label, '_')", labelFontSize=11,
-        labelOverlap=False, labelPadding=16,
-    )  # fmt: skip
+        orient="top",
+        labelAngle=0,
+        labelExpr="split(datum.label, '_')",
+        labelFontSize=11,
+        labelOverlap=False,
+        labelPadding=16,
+    )
     base = alt.Chart(table).encode(
         x=alt.X("operation:N", title=None, sort=list(table["operation"].unique()), axis=operations),
         y=alt.Y("edge:N", title=None, sort=list(table["edge"].unique())),
@@ -67,7 +72,7 @@ def alpha_heat_map(edges: list[Json], derived: list[list[Json]], top: float) -> 
 
 
 def curves(records: list[Json], measure: str) -> Any:
-    """`loss` or `accuracy` over the epochs of one phase: training blue, validation orange."""
+    """`loss` or `accuracy` over the epochs of one phase. The page shows one legend for all."""
     table = pd.DataFrame(
         {"epoch": record["epoch"], "part": label, measure: record[f"{part}_{measure}"]}
         for record in records
@@ -76,7 +81,7 @@ def curves(records: list[Json], measure: str) -> Any:
     )
     number_format = ".0%" if measure == "accuracy" else ".2f"
     epochs = alt.Scale(domain=[1, max(2, records[-1]["epoch"])], nice=False)
-    parts = alt.Scale(domain=list(_PARTS.values()), range=["#2f7fc1", "#f08c00"])
+    parts = alt.Scale(domain=list(PART_COLOURS), range=list(PART_COLOURS.values()))
     return (
         alt.Chart(table, height=220)
         .mark_line(point=len(records) <= 30)

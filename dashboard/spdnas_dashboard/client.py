@@ -41,15 +41,15 @@ class Api:
         return self._get(f"{_job_path(job_id)}/result")
 
     def download(self, job_id: str, route: str) -> bytes:
-        return self._send("GET", f"{_job_path(job_id)}/{route}").content
+        return self._fetch(f"{_job_path(job_id)}/{route}").content
 
     def _get(self, path: str, **query: int) -> Json:
-        body: Json = self._send("GET", path, **query).json()
+        body: Json = self._fetch(path, **query).json()
         return body
 
-    def _send(self, method: str, path: str, **query: int) -> httpx.Response:
+    def _fetch(self, path: str, **query: int) -> httpx.Response:
         try:
-            response = self._client.request(method, path, params=query)
+            response = self._client.get(path, params=query)
         except httpx.TransportError as error:
             raise UnreachableError from error
         if response.is_client_error:

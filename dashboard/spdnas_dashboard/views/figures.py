@@ -22,7 +22,6 @@ def show_heat_maps(record: Json) -> None:
                 record["edges"][kind], record["derived"][kind], top=max(1 / 3, *weights)
             ),
             width="stretch",
-            key=f"alphas-{kind}",
             alt=f"Weights of the operations in the {kind} cell",
         )
 
@@ -49,7 +48,8 @@ def show_curves(history: list[Json]) -> None:
     if not panels:
         return
     st.subheader("Loss and accuracy", anchor=False)
-    st.markdown(":small[:blue[● training part] &emsp; :orange[● validation part]]")
+    colours = charts.PART_COLOURS.items()
+    st.markdown("&emsp;".join(f':color[●]{{foreground="{rgb}"}} {part}' for part, rgb in colours))
     for column, (title, records, measure) in zip(
         st.columns(len(panels), gap="medium"), panels, strict=True
     ):
