@@ -1,0 +1,128 @@
+"""Jobs from submission to prediction, on `spdnas serve`."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import spdcore
+from service.harness import ENDLESS, alive, covariances, npz, wait_until
+from spdcore.spec import Architecture, Result
+
+
+@pytest.fixture(scope="module")
+def api(service):
+    return service.api
+
+
+@pytest.fixture(scope="module")
+def dataset_id(api):
+    return api.add_dataset()
+
+
+@pytest.fixture(scope="module")
+def search(api, dataset_id):
+    """A finished search, and the events that were streamed while it ran."""
+    settings = {"network": {"nodes": 1}, "search": {"epochs": 2}, "train": {"epochs": 15}}
+    job_id = api.submit(dataset_id, settings, seed=3)
+    return job_id, list(api.events(job_id))
+
+
+def job_folder(service, job_id):
+    return Path(service.printed["Home"], "files", "jobs", job_id)
+
+
+def test_a_search_leaves_its_three_files(api, search):
+    job_id, _ = search
+    result = Result.model_validate(api.succeeded(job_id))
+    download = api.get(f"/jobs/{job_id}/architecture")
+    assert Architecture.model_validate_json(download.content) == result.architecture
+    assert download.headers["content-disposition"] == 'attachment; filename="architecture.json"'
+    assert (result.settings.seed, result.settings.search.epochs) == (3, 2)
+    summary = {"test_accuracy": result.test.accuracy, "parameters": result.parameters}
+    assert api.job(job_id)["summary"] == summary
+
+
+def test_the_stream_and_the_live_routes_agree_with_the_result(api, search):
+    job_id, events = search
+    result = api.succeeded(job_id)
+    assert len(result["history"]) == 17
+    assert [data for name, _, data in events if name == "epoch"] == result["history"]
+    assert [data for name, _, data in events if name == "alphas"] == result["alphas"]
+    assert api.read(f"/jobs/{job_id}/metrics") == {k: result[k] for k in ("history", "notices")}
+    assert api.read(f"/jobs/{job_id}/alphas")["alphas"] == result["alphas"]
+    assert api.read(f"/jobs/{job_id}/alphas", last=1)["alphas"] == result["alphas"][-1:]
+    assert "running" in [data["state"] for name, _, data in events if name == "job"]
+    assert events[-1] == ("job", None, api.job(job_id))
+
+
+def test_a_stream_goes_on_after_the_last_event_seen(api, search):
+    job_id, events = search
+    records = [event for event in events if event[0] != "job"]
+    resumed = list(api.events(job_id, **{"Last-Event-ID": records[2][1]}))
+    assert resumed == [*records[3:], events[-1]]
+
+
+def test_predictions_are_those_of_the_downloaded_model(api, search, tmp_path):
+    job_id, _ = search
+    new = covariances(samples=10, seed=1)
+    new["X"][4] = np.nan
+    reply = api.post(f"/jobs/{job_id}/predict", files={"file": ("new.npz", npz(X=new["X"]))}).json()
+    assert reply["classes"] == ["left", "right"]
+    assert reply["labels"] == [None if i == 4 else label for i, label in enumerate(new["y"])]
+    assert reply["probabilities"].pop(4) is None
+    assert reply["notices"]
+
+    path = tmp_path / "model.safetensors"
+    path.write_bytes(api.get(f"/jobs/{job_id}/model").content)
+    expected = spdcore.load(path).predict_proba(np.delete(new["X"], 4, axis=0))
+    np.testing.assert_allclose(reply["probabilities"], expected, atol=1e-5)
+
+
+def test_predicting_on_matrices_of_another_size_is_refused(api, search):
+    files = {"file": ("new.npz", npz(X=covariances(size=9)["X"]))}
+    response = api.post(f"/jobs/{search[0]}/predict", files=files)
+    assert response.status_code == 422
+    assert "9" in response.json()["detail"]
+
+
+def test_a_found_architecture_trains_on_other_data_and_is_deleted_whole(service, api, search):
+    other = api.add_dataset(npz(**covariances(classes=("a", "b", "c"), size=8)))
+    settings = {"train": {"epochs": 1}, "network": {"karcher_steps": 2}}
+    job_id = api.submit(other, settings, kind="train", from_job=search[0])
+    result, found = api.succeeded(job_id), api.read(f"/jobs/{search[0]}/architecture")
+    assert (result["kind"], result["classes"]) == ("train", ["a", "b", "c"])
+    assert result["architecture"]["cells"] == found["cells"]
+    network = result["architecture"]["network"]
+    assert (network["nodes"], network["karcher_steps"]) == (1, 2)
+
+    assert api.delete(f"/datasets/{other}").status_code == 204
+    assert api.get(f"/jobs/{job_id}/model").is_success
+    assert job_folder(service, job_id).is_dir()
+    assert api.delete(f"/jobs/{job_id}").status_code == 204
+    assert not job_folder(service, job_id).exists()
+
+
+def test_a_failed_job_says_why_and_keeps_its_log(service, api, dataset_id):
+    job = api.ended(api.submit(dataset_id, {"data": {"split": {"method": "group"}}}))
+    assert (job["state"], job["attempt"]) == ("failed", 1)
+    assert "group" in job["error"]
+    assert "unexpected" not in job["error"]
+    assert job["error"] in (job_folder(service, job["id"]) / "1" / "log.txt").read_text()
+
+
+def test_a_killed_trainer_is_replaced_and_a_cancelled_one_stops(service, api, dataset_id):
+    job_id = api.submit(dataset_id, ENDLESS)
+    api.searching(job_id)
+    (first,) = service.trainers()
+    os.kill(first, signal.SIGKILL)
+    api.searching(job_id, attempt=2)
+
+    (second,) = service.trainers()
+    assert api.post(f"/jobs/{job_id}/cancel").json()["state"] == "cancelled"
+    wait_until(lambda: not alive([second]))
+    assert api.job(job_id)["state"] == "cancelled"
+    assert api.read(f"/jobs/{job_id}/alphas")["alphas"]
+    assert api.get(f"/jobs/{job_id}/result").status_code == 409

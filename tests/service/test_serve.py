@@ -1,0 +1,101 @@
+"""`spdnas serve`: starting, stopping and starting again."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from service.harness import ENDLESS, SPDNAS, Client, alive, serving, wait_until
+
+
+def imports_of(*arguments):
+    command = [sys.executable, "-P", "-X", "importtime", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def failing_serve(*options):
+    done = subprocess.run([SPDNAS, "serve", *map(str, options)], capture_output=True, text=True)
+    assert done.returncode == 1
+    return done.stderr
+
+
+def test_help_loads_nothing_heavy():
+    text, modules = imports_of(SPDNAS, "--help")
+    assert "serve" in text
+    assert "worker" in text
+    assert "typer" in modules
+    assert not modules & {"torch", "streamlit", "celery"}
+
+
+def test_the_api_and_the_worker_start_without_torch():
+    _, modules = imports_of("-c", "import spdnas_backend.app, spdnas_worker.worker")
+    assert "fastapi" in modules
+    assert "torch" not in modules
+
+
+@pytest.mark.parametrize(
+    ("taken", "free"), [("--port", "--dashboard-port"), ("--dashboard-port", "--port")]
+)
+def test_a_taken_port_is_named(tmp_path, taken, free):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        message = failing_serve("--home", tmp_path, taken, port, free, 0)
+    assert message == f"Error: port {port} is taken; choose another with {taken}\n"
+
+
+def test_a_damaged_database_is_named_and_left_alone(tmp_path):
+    database = tmp_path / "spdnas.sqlite"
+    database.write_text("something else")
+    message = failing_serve("--home", tmp_path, "--port", 0, "--dashboard-port", 0)
+    assert message.startswith(f"Error: cannot open the database in {tmp_path}")
+    assert database.read_text() == "something else"
+
+
+def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path, store):
+    def standing():
+        job = store.jobs.get(job_id)
+        return job.state, job.losses
+
+    with serving(tmp_path) as service:
+        job_id = service.api.submit(service.api.add_dataset(), ENDLESS)
+        service.api.searching(job_id)
+        stream = service.api.events(job_id)
+        next(stream)  # An open stream must not hold up the stop.
+        processes = service.processes()
+        assert len(processes) >= 4
+        assert service.interrupt() == 0
+        assert not alive(processes)
+    assert standing() == ("queued", 0)
+
+    with serving(tmp_path) as service:
+        service.api.searching(job_id, attempt=2)
+        processes = service.processes()
+        service.process.kill()
+        wait_until(lambda: not alive(processes))
+    assert standing() == ("queued", 0)
+
+
+def test_the_demo_runs_while_a_dead_child_is_replaced_and_sigterm_stops_all(tmp_path):
+    with serving(tmp_path, "--demo") as service:
+        job_id = service.printed["Demo"].removeprefix(f"{service.dashboard}/?job=")
+        (dashboard,) = service.processes("spdnas_dashboard")
+        os.kill(dashboard, signal.SIGKILL)
+        wait_until(lambda: set(service.processes("spdnas_dashboard")) - {dashboard})
+        with Client(service.dashboard) as client:
+            wait_until(lambda: client.answers("/"))
+
+        def alphas_have_moved():
+            assert service.api.job(job_id)["error"] is None
+            records = service.api.read(f"/jobs/{job_id}/alphas", last=1)["alphas"]
+            edges = [edge for record in records for edge in record["edges"]["normal"]]
+            return any(max(edge["weights"]) - min(edge["weights"]) > 0.1 for edge in edges)
+
+        wait_until(alphas_have_moved)
+        processes = service.processes()
+        service.process.terminate()
+        assert service.process.wait() == 0
+        assert not alive(processes)
