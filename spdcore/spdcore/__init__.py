@@ -1,11 +1,18 @@
 """Neural architecture search on SPD matrices. Importing the package alone loads no torch."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spdcore.models import load
 
 __all__ = ["load"]
+
+# By default a waiting OpenMP thread spins for milliseconds. Beside any other busy program it then
+# holds the core that its partner needs, and a step takes ten times as long. The runtime reads this
+# when torch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 def __getattr__(name: str) -> Any:

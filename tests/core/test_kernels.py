@@ -20,7 +20,8 @@ from spdcore.linalg import (
     using_backend,
 )
 from spdcore.linalg._backend import kernels_for
-from spdcore.linalg._fused import batch_norm, bimap, karcher_mean, midpoint
+from spdcore.linalg._fused import bimap, blocks, midpoint, mixture, pooling
+from spdcore.linalg._native import Block
 
 
 def spectral(function):
@@ -34,7 +35,7 @@ def midpoint_case(shape, seed):
 def mixture_case(shape, seed):
     def mix(logits, *inputs):
         identity = torch.eye(shape[-1], dtype=logits.dtype).expand_as(inputs[0])
-        return karcher_mean([*inputs, identity], logits.softmax(-1))
+        return mixture([*inputs, identity], logits.softmax(-1))
 
     terms = 1 + seed % 5
     return mix, [gaussian(terms + 1, seed=seed), *spd(terms, *shape, seed=seed)]
@@ -42,11 +43,13 @@ def mixture_case(shape, seed):
 
 def pooling_case(shape, seed):
     def pool(logits, x):
-        inputs = [x[:, [k]].expand(-1, 3, -1, -1) for k in range(x.shape[1])]
-        return karcher_mean(inputs, logits.softmax(-1))
+        return pooling(x, logits.softmax(-1))
 
     samples, channels, n = shape
-    return pool, [gaussian(3, channels + 1, seed=seed), spd(samples, channels + 1, n, seed=seed)]
+    return pool, [
+        gaussian(1 + seed % 3, channels + 1, seed=seed),
+        spd(samples, channels + 1, n, seed=seed),
+    ]
 
 
 def bimap_case(shape, seed):
@@ -58,10 +61,23 @@ def bimap_case(shape, seed):
 def batch_norm_case(shape, seed):
     def normalise(x, bias):
         running_mean = spd(shape[-1], seed=seed + 2).to(x.dtype)
-        y = batch_norm(x, bias, running_mean, momentum=0.3)
+        (y,) = blocks([Block(x, None, bias, running_mean, momentum=0.3)])
         return torch.cat([y.flatten(0, 1), running_mean[None]])
 
     return normalise, [spd(*shape, seed=seed), spd(shape[-1], seed=seed + 1)]
+
+
+def blocks_case(shape, seed):
+    def run(x, weight, *biases):
+        pending = [
+            Block(x, weight if k % 2 else None, bias, torch.eye(len(bias), dtype=x.dtype), 0)
+            for k, bias in enumerate(biases)
+        ]
+        return torch.cat([y.flatten() for y in blocks(pending)])
+
+    _, (x, weight) = bimap_case(shape, seed)
+    biases = [spd(weight.shape[-1 if k % 2 else -2], seed=k) for k in range(2 + seed % 7)]
+    return run, [x, torch.linalg.qr(weight).Q, *biases]
 
 
 CASES = {
@@ -76,6 +92,7 @@ CASES = {
     "pooling": pooling_case,
     "bimap": bimap_case,
     "batch_norm": batch_norm_case,
+    "blocks": blocks_case,
 }
 
 
@@ -113,7 +130,7 @@ def test_threads_change_no_bit(name, instruction_set):
     assert all(map(torch.equal, *results))
 
 
-@pytest.mark.parametrize("name", ["mixture", "bimap", "batch_norm"])
+@pytest.mark.parametrize("name", ["mixture", "pooling", "bimap", "batch_norm", "blocks"])
 def test_a_gradient_is_the_same_when_it_is_the_only_one_wanted(name, instruction_set):
     function, arguments = CASES[name]((19, 2, 5), 2)
     with using_backend(instruction_set):
@@ -143,6 +160,10 @@ def test_the_boundary_checks_shapes_dtypes_and_strides(instruction_set):
     x, eye = spd(3, 2, 4).numpy(), np.eye(4)
     unaligned = np.frombuffer(bytes(x.nbytes + 1), offset=1).reshape(x.shape)
     _, pull_back = kernels.spectral(x, "log", 0, 1)
+
+    def normalise(bias, running_mean):
+        return kernels.blocks([(x, None, bias, running_mean, 0.1)], 1)
+
     refused = [
         (TypeError, "float32 or float64", lambda: kernels.eigh(x.astype(int), 1)),
         (TypeError, "float32 or float64", lambda: kernels.eigh(x.astype(">f8"), 1)),
@@ -160,9 +181,12 @@ def test_the_boundary_checks_shapes_dtypes_and_strides(instruction_set):
         (ValueError, "inputs is empty", lambda: kernels.mixture(np.ones(1), [], 1)),
         (ValueError, "inputs has a shape", lambda: kernels.mixture(np.ones(2), [x, x[:1]], 1)),
         (ValueError, "weights has a shape", lambda: kernels.mixture(np.ones(3), [x, x], 1)),
+        (ValueError, "weights must", lambda: kernels.pooling(x, np.ones((2, 3)), 1)),
+        (ValueError, "read-only", lambda: normalise(eye, np.broadcast_to(eye, (4, 4)))),
         (ValueError, "weight must", lambda: kernels.bimap(x, np.ones((1, 3, 4, 2)), 1)),
-        (ValueError, "bias has", lambda: kernels.batch_norm(x, np.eye(3), None, 0, 1)),
-        (ValueError, "running_mean has", lambda: kernels.batch_norm(x, eye, np.eye(5), 0.1, 1)),
+        (ValueError, "bias has", lambda: normalise(np.eye(3), None)),
+        (ValueError, "running_mean has", lambda: normalise(eye, np.eye(5))),
+        (ValueError, "one array for each", lambda: normalise(eye, None)[1]([], [True] * 3, 1)),
         (ValueError, "gradient has a shape", lambda: pull_back(x[:1], [True], 1)),
         (ValueError, "one flag", lambda: pull_back(x, [], 1)),
     ]

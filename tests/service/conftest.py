@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -41,7 +42,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        pytest.skip("there is no chromium on PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_QUIET_BROWSER)

@@ -16,12 +16,20 @@
 
 namespace spdcore {
 
+// An n×n matrix that moves `momentum` of the way along the geodesic to M. It may be null.
+template <class T>
+struct RunningMean {
+  T* data;
+  double momentum;
+};
+
 template <class T>
 class BatchNormTape {
   using V = Lanes<T>;
 
  public:
-  BatchNormTape(const Batch<T>& x, View<T> bias, const Batch<T>& y, int threads)
+  BatchNormTape(const Batch<T>& x, View<T> bias, RunningMean<T> running, const Batch<T>& y,
+                int threads)
       : n_(x.rows),
         groups_(x.groups()),
         share_(T(1) / T(x.count())),
@@ -36,28 +44,14 @@ class BatchNormTape {
     factorise_arithmetic_mean(x, threads);
     average_logarithms(x, threads);
     find_transport(bias, threads);
-    in_parallel(groups_, threads, [&](Index begin, Index end) {
+    in_parallel(groups_ + 1, threads, [&](Index begin, Index end) {
       Matrix<V> result(n_), work(n_);
-      for (Index group = begin; group < end; ++group) {
+      for (Index group = begin; group < std::min(end, groups_); ++group) {
         congruence<V, T>(result, transport_, x_[group], work);
         store<T>(y, group, result);
       }
+      if (end > groups_ && running.data) update(running);
     });
-  }
-
-  // result = the point at `fraction` of the geodesic from `running` to M, reached from M's side:
-  //   M^½ (M^−½ running M^−½)^(1 − fraction) M^½.
-  void update_running_mean(View<T> running, double fraction, View<T> result) const {
-    Matrix<T> root(n_), rows(n_), work(n_), values(1, n_);
-    Spectra<T> relative(1, n_);
-    Faults<T> faults;
-    congruence<T, T>(relative[0].vectors, centring_, running, work);
-    relative[0].decompose(Power{1 - fraction}, work, faults);
-    faults.raise();
-    for (Index i = 0; i < n_; ++i) values[i] = sqrt(mean().values[i]);
-    compose<T>(root, mean().vectors, values.data, work);
-    multiply<T, T, T>(rows, relative[0].vectors, root);
-    compose<T>(result, rows, relative[0].mapped, work);
   }
 
   void backward(const Batch<T>& y_bar, const std::optional<Batch<T>>& x_bar,
@@ -141,6 +135,21 @@ class BatchNormTape {
       faults.raise();
     });
     multiply<T, T, T>(transport_, bias_root_, centring_);
+  }
+
+  // R ← M^½ (M^−½ R M^−½)^(1 − momentum) M^½, which walks the geodesic from M's side.
+  void update(RunningMean<T> running) const {
+    const View<T> r(running.data, n_, n_);
+    Matrix<T> root(n_), rows(n_), work(n_), values(1, n_);
+    Spectra<T> relative(1, n_);
+    Faults<T> faults;
+    congruence<T, T>(relative[0].vectors, centring_, r, work);
+    relative[0].decompose(Power{1 - running.momentum}, work, faults);
+    faults.raise();
+    for (Index i = 0; i < n_; ++i) values[i] = sqrt(mean().values[i]);
+    compose<T>(root, mean().vectors, values.data, work);
+    multiply<T, T, T>(rows, relative[0].vectors, root);
+    compose<T>(r, rows, relative[0].mapped, work);
   }
 
   // Sets gradients to Pᵀ Ȳ_i P, and transport_bar to P̄.

@@ -16,8 +16,8 @@ class MixtureTape {
   using V = Lanes<T>;
 
  public:
-  // `weights` has a 1×K row for each matrix of the output.
-  MixtureTape(const std::vector<Batch<T>>& inputs, const Batch<T>& weights, const Batch<T>& mean,
+  // `weights` is one row of K for all channels, or a row for each.
+  MixtureTape(const std::vector<Batch<T>>& inputs, View<T> weights, const Batch<T>& mean,
               int threads)
       : terms_(inputs.size()),
         n_(mean.rows),
@@ -26,11 +26,13 @@ class MixtureTape {
         whiteners_(mean.groups(), n_, n_),
         logarithms_(mean.groups() * terms_, n_),
         tangents_(mean.groups(), n_) {
+    const Index row_step = weights.rows > 1 ? terms_ : 0;
+    const Batch<T> per_matrix{weights.data, mean.samples, mean.channels, 1, terms_, 0, row_step};
     in_parallel(mean.groups(), threads, [&](Index begin, Index end) {
       Matrix<V> result(n_), rows(n_), work(n_);
       for (Index group = begin; group < end; ++group) {
         Faults<V> faults;
-        load(weights_[group], weights, group);
+        load(weights_[group], per_matrix, group);
         factorise_arithmetic_mean(group, inputs, faults);
         average_logarithms(group, work, faults);
         leave_tangent_space<V>(result, factors_[group], tangents_[group], rows, work, faults);
@@ -43,11 +45,12 @@ class MixtureTape {
   // An input or the weights may have no destination, and then their gradient is left out.
   void backward(const Batch<T>& mean_bar, const std::vector<std::optional<Batch<T>>>& inputs_bar,
                 const std::optional<Batch<T>>& weights_bar, int threads) const {
+    const Stack<V> weight_parts(mean_bar.groups(), 1, terms_);
     in_parallel(mean_bar.groups(), threads, [&](Index begin, Index end) {
-      Matrix<V> tangent_bar(n_), h(n_), rows(n_), work(n_), w_bar(1, terms_);
+      Matrix<V> tangent_bar(n_), h(n_), rows(n_), work(n_);
       Stack<V> z_bar(terms_, n_, n_);
       for (Index group = begin; group < end; ++group) {
-        const View<V> w = weights_[group];
+        const View<V> w = weights_[group], w_bar = weight_parts[group];
         load_symmetric<T>(tangent_bar, mean_bar, group);
         enter_tangent_space<V>(tangent_bar, h, factors_[group], tangents_[group], rows, work);
         for (Index k = 0; k < terms_; ++k)
@@ -60,9 +63,9 @@ class MixtureTape {
           congruence<V, V>(z_bar[k], whiteners_[group].t(), z_bar[k], work);
           store(*inputs_bar[k], group, z_bar[k]);
         }
-        if (weights_bar) store<T>(*weights_bar, group, w_bar);
       }
     });
+    if (weights_bar) sum_weight_parts((*weights_bar)[0], weight_parts, mean_bar.count());
   }
 
  private:
@@ -98,6 +101,15 @@ class MixtureTape {
     V sum{};
     for (Index i = 0; i < n_; ++i) sum += z.values[i] * dot(work.row(i), z.vectors.row(i), n_);
     return sum;
+  }
+
+  // Matrix i of the result used row i mod rows of the weights.
+  void sum_weight_parts(View<T> total, const Stack<V>& parts, Index matrices) const {
+    set_zero(total);
+    for (Index i = 0; i < matrices; ++i) {
+      T* row = total.row(i % total.rows);
+      for (Index k = 0; k < terms_; ++k) row[k] += parts[i / kWidth<V>][k][i % kWidth<V>];
+    }
   }
 
   Index terms_, n_;

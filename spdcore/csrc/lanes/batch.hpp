@@ -1,6 +1,8 @@
 // Moves matrices between the caller's row-major arrays and the lanes.
 #pragma once
 
+#include <optional>
+
 #include "lanes/matrix.hpp"
 
 namespace spdcore {
@@ -37,6 +39,21 @@ struct Batch {
       start = at(sample, channel).data;
       if (++k < count() && ++channel == channels) channel = 0, ++sample;
     }
+  }
+};
+
+// Owns an uninitialised batch of another's shape, or nothing if it is not needed.
+template <class T>
+struct Scratch {
+  Stack<T> memory;
+  std::optional<Batch<T>> batch;
+
+  Scratch(const Batch<T>& like, bool needed)
+      : memory(needed ? like.count() : 0, like.rows, like.columns) {
+    if (!needed) return;
+    const Index size = like.rows * like.columns;
+    batch = {memory[0].data, like.samples, like.channels, like.rows, like.columns,
+             like.channels * size, size};
   }
 };
 

@@ -90,15 +90,15 @@ void accumulate_reflectors(View<V> a, const V* tau) {
 
 // In each lane, the first block [first, last] that is not diagonal yet, and the shift for it.
 template <class V>
-struct Block {
+struct Window {
   V first{}, last{}, shift{};
 };
 
 // Zeroes negligible couplings from `start` on, and finds the blocks that remain.
 template <class V>
-Block<V> deflate(const V* diagonal, V* off, Index start, Index n) {
+Window<V> deflate(const V* diagonal, V* off, Index start, Index n) {
   constexpr Scalar<V> epsilon = Limits<V>::epsilon();
-  Block<V> block;
+  Window<V> block;
   V top{}, next{}, coupling = splat<V>(1), below{};
   for (Index i = n - 2; i >= start; --i) {
     const V tolerance = (abs(diagonal[i]) + abs(diagonal[i + 1]) + epsilon) * (epsilon / 2);
@@ -120,7 +120,7 @@ Block<V> deflate(const V* diagonal, V* off, Index start, Index n) {
 
 // One implicit QL step: a chain of plane rotations from each block's bottom to its top.
 template <class V>
-void sweep(View<V> vectors, V* diagonal, V* off, Index start, const Block<V>& block) {
+void sweep(View<V> vectors, V* diagonal, V* off, Index start, const Window<V>& block) {
   const Index n = vectors.rows;
   const V one = splat<V>(1);
   V sine{}, cosine = one;
@@ -159,7 +159,7 @@ Mask<V> diagonalise(View<V> vectors, V* diagonal, V* off) {
   off[n - 1] = V{};
   Index start = 0;
   for (Index sweeps = 0;; ++sweeps) {
-    const Block<V> block = deflate(diagonal, off, start, n);
+    const Window<V> block = deflate(diagonal, off, start, n);
     while (start < n - 1 && !any(off[start] != V{})) ++start;
     if (start == n - 1 || sweeps == 30 * n) return block.last == V{};
     sweep(vectors, diagonal, off, start, block);

@@ -58,18 +58,40 @@ template <class V, class A, class B>
   if (i < c.rows) strip<1>(c, a, b, i, columns(i + 1), write);
 }
 
+// A single matrix has no batch to spread over the lanes, so runs of columns take its place.
+template <class T>
+[[gnu::noinline]] void single_product(View<T> c, View<T> a, View<T> b, Write write) {
+  using V = Lanes<T>;
+  const Index runs = (b.columns + kWidth<V> - 1) / kWidth<V>;
+  const Matrix<V> both(b.rows + c.rows, runs);
+  const View<V> right(both.row(0), b.rows, runs), result(both.row(b.rows), c.rows, runs);
+  for (Index k = 0; k < b.rows; ++k) {
+    right(k, runs - 1) = V{};
+    T* row = reinterpret_cast<T*>(right.row(k));
+    for (Index j = 0; j < b.columns; ++j) row[j] = b(k, j);
+  }
+  product(result, a, right, Write::kAssign, false);
+  for (Index i = 0; i < c.rows; ++i) {
+    const T* row = reinterpret_cast<const T*>(result.row(i));
+    if (write == Write::kAssign) std::copy_n(row, c.columns, c.row(i));
+    else for (Index j = 0; j < c.columns; ++j) c.row(i)[j] += row[j];
+  }
+}
+
 }  // namespace detail
 
 // c = a b, or c += a b. c overlaps neither factor and is not a transposed view.
 template <class V, class A, class B>
 void multiply(View<V> c, View<A> a, View<B> b, Write write = Write::kAssign) {
-  detail::product(c, a, b, write, false);
+  if constexpr (kIsScalar<V>) detail::single_product(c, a, b, write);
+  else detail::product(c, a, b, write, false);
 }
 
 // The lower triangle of the same. Call mirror_lower once a sum of these is known to be symmetric.
 template <class V, class A, class B>
 void multiply_lower(View<V> c, View<A> a, View<B> b, Write write = Write::kAssign) {
-  detail::product(c, a, b, write, true);
+  if constexpr (kIsScalar<V>) detail::single_product(c, a, b, write);
+  else detail::product(c, a, b, write, true);
 }
 
 // c = a b, where that is symmetric.

@@ -44,7 +44,7 @@ Batch<T> as_batch(const py::array& array, const char* name) {
   }
   require((shape[3] == 1 || steps[3] == 1) && (shape[2] == 1 || steps[2] == shape[3]), name,
           "must have strides that keep each matrix contiguous");
-  // Kernels only read what they are passed: all that they write is allocated here.
+  // The one argument that a kernel writes to, the running mean, is checked to be writable.
   T* data = const_cast<T*>(static_cast<const T*>(array.data()));
   return {data, shape[0], shape[1], shape[2], shape[3], steps[0], steps[1]};
 }

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from spdcore.cli._inspect import inspect
 from spdcore.cli._predict import predict
 from spdcore.cli._run import search, train
 from spdcore.errors import SpdnasError
@@ -24,7 +25,7 @@ class _PlainErrors(TyperGroup):
 app = typer.Typer(
     cls=_PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (search, train, predict):
+for _command in (inspect, search, train, predict):
     app.command()(_command)
 
 

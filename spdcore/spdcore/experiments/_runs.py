@@ -58,7 +58,7 @@ def run_train(
     report: Report | None = None,
     should_stop: StopFlag | None = None,
 ) -> Result:
-    """`run_search` without the search. `network` settings that were given amend the architecture."""
+    """`run_search` without the search. `network` settings, where given, amend the architecture."""
     run = _Run(dataset, settings, Path(out), Monitor(report, should_stop, settings.budget_seconds))
     with quiet_blas():
         return run.train(_amend(resize(architecture, run.data.matrix_size), settings))

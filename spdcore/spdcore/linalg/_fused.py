@@ -12,6 +12,7 @@ from torch import Tensor
 from spdcore.linalg import _native
 from spdcore.linalg._backend import kernels_for
 from spdcore.linalg._congruence import congruence, factorise
+from spdcore.linalg._native import Block
 from spdcore.linalg._spectral import expm, invsqrtm, logm, powm, sqrtm, symmetrise
 
 
@@ -28,12 +29,18 @@ def karcher_flow(points: Tensor, weights: Tensor, steps: int) -> Tensor:
     return mean
 
 
-def karcher_mean(inputs: Sequence[Tensor], weights: Tensor, steps: int = 1) -> Tensor:
-    """`karcher_flow` across K batches. The weights, (K) or (channels, K), sum to one."""
+def mixture(inputs: Sequence[Tensor], weights: Tensor, steps: int = 1) -> Tensor:
+    """`karcher_flow` across K batches, for weights (K) that sum to one."""
     if steps == 1 and (kernels := kernels_for(inputs[0])):
-        return _native.karcher_step(kernels, inputs, weights)
-    per_input = weights.movedim(-1, 0).reshape(len(inputs), 1, -1, 1, 1)
-    return karcher_flow(torch.stack(list(inputs)), per_input, steps)
+        return _native.mixture(kernels, inputs, weights)
+    return karcher_flow(torch.stack(list(inputs)), weights.view(-1, 1, 1, 1, 1), steps)
+
+
+def pooling(x: Tensor, weights: Tensor, steps: int = 1) -> Tensor:
+    """`karcher_flow` across the channels, once for each row of weights (outputs, channels)."""
+    if steps == 1 and (kernels := kernels_for(x)):
+        return _native.pooling(kernels, x, weights)
+    return karcher_flow(x.movedim(1, 0)[:, :, None], weights.mT[:, None, :, None, None], steps)
 
 
 def midpoint(x: Tensor, y: Tensor) -> Tensor:
@@ -51,20 +58,29 @@ def bimap(x: Tensor, weight: Tensor) -> Tensor:
     return symmetrise(torch.einsum("ocik,bocil->bokl", weight, half))
 
 
-def batch_norm(
-    x: Tensor, bias: Tensor, running_mean: Tensor, momentum: float, steps: int = 1
-) -> Tensor:
+def blocks(pending: Sequence[Block]) -> Sequence[Tensor]:
+    """Runs independent blocks, side by side where the kernels can."""
+    usable = [kernels_for(block.x) if block.karcher_steps == 1 else None for block in pending]
+    if all(usable) and (kernels := usable[0]):
+        return _native.blocks(kernels, pending)
+    if len(pending) > 1:
+        return [blocks([block])[0] for block in pending]
+    block = pending[0]
+    if block.weight is not None:
+        # A BiMap from large matrices may leave small ones, which the kernels take.
+        return blocks([block._replace(x=bimap(block.x, block.weight), weight=None)])
+    return [_batch_norm(block)]
+
+
+def _batch_norm(block: Block) -> Tensor:
     """`recentre` at the batch's own mean, which the running mean moves towards, in place."""
-    if steps == 1 and (kernels := kernels_for(x)):
-        return _native.batch_norm(kernels, x, bias, running_mean, momentum)
-    points = x.flatten(0, 1)
-    mean = karcher_flow(points, x.new_tensor(1 / len(points)), steps)
-    if momentum:
+    points = block.x.flatten(0, 1)
+    mean = karcher_flow(points, points.new_tensor(1 / len(points)), block.karcher_steps)
+    if block.momentum:
         factor, whitener = factorise(mean.detach())
-        running_mean.copy_(
-            congruence(factor, powm(congruence(whitener, running_mean), 1 - momentum))
-        )
-    return recentre(x, mean, bias)
+        relative = powm(congruence(whitener, block.running_mean), 1 - block.momentum)
+        block.running_mean.copy_(congruence(factor, relative))
+    return recentre(block.x, mean, block.bias)
 
 
 def recentre(x: Tensor, mean: Tensor, bias: Tensor) -> Tensor:

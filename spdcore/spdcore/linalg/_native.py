@@ -1,15 +1,25 @@
 """Hands tensors to the native kernels, and joins their backward passes to autograd."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 Array = np.ndarray[Any, Any]
-PullBack = Callable[[Array, Sequence[bool], int], Sequence[Array | None]]
+
+
+class Block(NamedTuple):
+    """A batch norm in training, after a BiMap if there is a weight."""
+
+    x: Tensor
+    weight: Tensor | None
+    bias: Tensor
+    running_mean: Tensor
+    momentum: float
+    karcher_steps: int = 1
 
 
 def _array(x: Tensor) -> Array:
@@ -19,23 +29,47 @@ def _array(x: Tensor) -> Array:
     return x.numpy(force=True)
 
 
+def _pull_back(ctx: Any, gradient: Array | list[Array]) -> tuple[Tensor | None, ...]:
+    if torch.is_grad_enabled():
+        raise RuntimeError("spdcore's kernels have no second derivative")
+    found = ctx.pull_back(gradient, ctx.needs_input_grad[2:], torch.get_num_threads())
+    return None, None, *[None if array is None else torch.from_numpy(array) for array in found]
+
+
 class _Recorded(torch.autograd.Function):
     """Makes a kernel's finished result depend on its arguments."""
 
     @staticmethod
-    def forward(ctx: Any, result: Array, pull_back: PullBack, *arguments: Tensor) -> Tensor:
+    def forward(ctx: Any, result: Array, pull_back: object, *_: Tensor) -> Tensor:
         ctx.pull_back = pull_back
         return torch.from_numpy(result)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        if torch.is_grad_enabled():
-            raise RuntimeError("spdcore's kernels have no second derivative")
-        found = ctx.pull_back(_array(gradient), ctx.needs_input_grad[2:], torch.get_num_threads())
-        return None, None, *[None if array is None else torch.from_numpy(array) for array in found]
+        return _pull_back(ctx, _array(gradient))
 
 
-_record: Callable[..., Tensor] = _Recorded.apply
+class _RecordedList(torch.autograd.Function):
+    """The same for several results."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, results: list[Array], pull_back: object, *_: Tensor | None
+    ) -> tuple[Tensor, ...]:
+        ctx.pull_back = pull_back
+        return tuple(map(torch.from_numpy, results))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return _pull_back(ctx, list(map(_array, gradients)))
+
+
+def _record(result: Array, pull_back: object, *arguments: Tensor) -> Tensor:
+    for argument in arguments:
+        if argument.requires_grad:
+            recorded: Tensor = _Recorded.apply(result, pull_back, *arguments)
+            return recorded
+    return torch.from_numpy(result)
 
 
 def _as_batch(x: Tensor) -> Tensor:
@@ -62,25 +96,37 @@ def midpoint(kernels: ModuleType, x: Tensor, y: Tensor) -> Tensor:
     return _record(*kernels.midpoint(_array(x), _array(y), torch.get_num_threads()), x, y)
 
 
-def karcher_step(kernels: ModuleType, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
-    mean, pull_back = kernels.mixture(
-        _array(weights), [_array(x) for x in inputs], torch.get_num_threads()
+def mixture(kernels: ModuleType, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
+    arrays = [_array(x) for x in inputs]
+    return _record(
+        *kernels.mixture(_array(weights), arrays, torch.get_num_threads()), weights, *inputs
     )
-    # The weights' gradient comes for each matrix, and autograd sums it down to their shape.
-    return _record(mean, pull_back, weights if weights.ndim == 1 else weights[:, None], *inputs)
+
+
+def pooling(kernels: ModuleType, x: Tensor, weights: Tensor) -> Tensor:
+    return _record(
+        *kernels.pooling(_array(x), _array(weights), torch.get_num_threads()), x, weights
+    )
 
 
 def bimap(kernels: ModuleType, x: Tensor, weight: Tensor) -> Tensor:
     return _record(*kernels.bimap(_array(x), _array(weight), torch.get_num_threads()), x, weight)
 
 
-def batch_norm(
-    kernels: ModuleType, x: Tensor, bias: Tensor, running_mean: Tensor, momentum: float
-) -> Tensor:
-    running = _array(running_mean) if momentum else None
-    y, pull_back, updated = kernels.batch_norm(
-        _array(x), _array(bias), running, momentum, torch.get_num_threads()
+def blocks(kernels: ModuleType, pending: Sequence[Block]) -> Sequence[Tensor]:
+    described = [
+        (
+            _array(block.x),
+            None if block.weight is None else _array(block.weight),
+            _array(block.bias),
+            # Not through _array: the kernel must update the tensor itself, never a copy.
+            block.running_mean.numpy() if block.momentum else None,
+            block.momentum,
+        )
+        for block in pending
+    ]
+    arguments = [tensor for block in pending for tensor in (block.x, block.weight, block.bias)]
+    results: Sequence[Tensor] = _RecordedList.apply(
+        *kernels.blocks(described, torch.get_num_threads()), *arguments
     )
-    if momentum:
-        running_mean.copy_(torch.from_numpy(updated))
-    return _record(y, pull_back, x, bias)
+    return results

@@ -58,7 +58,7 @@ class Model:
         """
         dataset = Dataset.from_arrays(X, groups=groups)
         transformed = self._preprocessor.transform(dataset)
-        if len(transformed) < len(dataset):
+        if len(transformed) < transformed.samples:
             raise DataError("Not every sample can be predicted. " + " ".join(transformed.notices))
         for notice in transformed.notices:
             warnings.warn(notice, stacklevel=2)
@@ -72,7 +72,7 @@ class Model:
         """Predictions for a data file in any layout that training accepts. Labels are ignored."""
         dataset = read_dataset(Path(path), self._preprocessor.settings)
         transformed = self._preprocessor.transform(dataset)
-        probabilities = np.full((len(dataset), len(self._classes)), np.nan)
+        probabilities = np.full((transformed.samples, len(self._classes)), np.nan)
         probabilities[transformed.indices] = self._probabilities(transformed)
         labels = [
             None if np.isnan(row[0]) else self._classes[row.argmax()] for row in probabilities

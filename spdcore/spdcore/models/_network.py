@@ -3,7 +3,7 @@
 from spdcore.search._cell import CellNetwork, Wiring
 from spdcore.search._layout import CellLayout
 from spdcore.search._node import Shape
-from spdcore.search._operations import OPERATIONS, Operation
+from spdcore.search._operations import build_operation
 from spdcore.spec import Architecture
 
 
@@ -29,15 +29,16 @@ class DerivedNetwork(CellNetwork):
         self, architecture: Architecture, size: int, classes: int, channels: int = 1
     ) -> None:
         fitted = resize(architecture, size)
+        settings = fitted.network
 
         def wire(layout: CellLayout) -> Wiring:
-            def operation(name: str, source: int) -> Operation:
-                return OPERATIONS[name](layout.source_shape(source), layout.inner, fitted.network)
-
             return [
-                [(edge.source, operation(edge.operation, edge.source)) for edge in edges]
+                [
+                    (edge.source, [build_operation(edge.operation, layout, edge.source, settings)])
+                    for edge in edges
+                ]
                 for edges in fitted.cells[layout.kind]
             ]
 
-        super().__init__(fitted.network, Shape(channels, size), classes, wire)
-        self.architecture, self.size, self.channels = fitted, size, channels
+        super().__init__(settings, Shape(channels, size), classes, wire)
+        self.architecture = fitted

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from spdcore.geometry._manifolds import POSITIVE_DEFINITE, Manifold
-from spdcore.linalg._fused import batch_norm, recentre
+from spdcore.linalg._fused import blocks, recentre
+from spdcore.linalg._native import Block
 from spdcore.nn._shapes import require_batch
 
 
@@ -32,8 +33,12 @@ class BatchNorm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         require_batch(x, None, self.size)
         if self.training:
-            return batch_norm(x, self.bias, self.running_mean, self.momentum, self.karcher_steps)
+            return blocks([self._block(x)])[0]
         return recentre(x, self.running_mean, self.bias)
+
+    def _block(self, x: Tensor, weight: Tensor | None = None) -> Block:
+        """The work of a training pass, to be run beside that of other layers."""
+        return Block(x, weight, self.bias, self.running_mean, self.momentum, self.karcher_steps)
 
     def extra_repr(self) -> str:
         return str(self.size)
@@ -48,9 +53,9 @@ def with_momentum(layers: Sequence[BatchNorm], momentum: float) -> Iterator[None
     """Sets the layers' momentum for a while. Zero leaves their running means alone."""
     previous = [layer.momentum for layer in layers]
     for layer in layers:
-        layer.momentum = momentum
+        vars(layer)["momentum"] = momentum  # a module's own __setattr__ is slow enough to matter
     try:
         yield
     finally:
         for layer, value in zip(layers, previous, strict=True):
-            layer.momentum = value
+            vars(layer)["momentum"] = value

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from spdcore.geometry._means import walk_geodesics
-from spdcore.linalg._fused import karcher_mean, midpoint
+from spdcore.linalg._fused import midpoint, mixture, pooling
 from spdcore.spec._network import MeanMethod
 
 
@@ -20,12 +20,19 @@ class Mixer:
             raise ValueError(f"the mean is 'karcher' or 'recursive', not {self.method!r}")
 
     def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
-        """The weights, (K) or (channels, K), sum to one."""
+        """The mean of K batches, for weights (K) that sum to one."""
         if len(inputs) == 1:
             return inputs[0]
         if self.method == "recursive":
             return walk_geodesics(inputs, weights)
-        return karcher_mean(inputs, weights, self.karcher_steps)
+        return mixture(inputs, weights, self.karcher_steps)
+
+    def across_channels(self, x: Tensor, weights: Tensor) -> Tensor:
+        """One mean of the channels for each row of weights (outputs, channels)."""
+        if self.method == "recursive":
+            repeated = x[:, :, None].expand(-1, -1, len(weights), -1, -1)
+            return walk_geodesics(repeated.unbind(1), weights)
+        return pooling(x, weights, self.karcher_steps)
 
     def unweighted(self, inputs: Sequence[Tensor]) -> Tensor:
         if len(inputs) == 2:  # both methods are exact for two

@@ -25,10 +25,9 @@ class WeightedPooling(nn.Module):
         self.logits = nn.Parameter(torch.randn(out_channels, in_channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        out_channels, in_channels = self.logits.shape
-        require_batch(x, in_channels, None)
-        inputs = x[:, :, None].expand(-1, -1, out_channels, -1, -1).unbind(1)
-        return self._mixer.weighted(inputs, self.logits.softmax(-1))
+        weights = self.logits.softmax(-1)
+        require_batch(x, weights.shape[1], None)
+        return self._mixer.across_channels(x, weights)
 
 
 class CovariancePooling(nn.Module):

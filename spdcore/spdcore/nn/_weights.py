@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 
 from spdcore.errors import NonFiniteError
 from spdcore.geometry._manifolds import EUCLIDEAN, Manifold
@@ -29,12 +30,12 @@ class Block:
     parameters: list[nn.Parameter]
 
     def stack(self, tensors: Sequence[Tensor]) -> Tensor:
-        return torch.cat([tensor.reshape(-1) for tensor in tensors]).view(-1, *self.matrix_shape)
+        flat: Tensor = _flatten_dense_tensors(tensors)
+        return flat.view(-1, *self.matrix_shape)
 
     def assign(self, stacked: Tensor) -> None:
-        pieces = stacked.reshape(-1).split([parameter.numel() for parameter in self.parameters])
-        for parameter, piece in zip(self.parameters, pieces, strict=True):
-            parameter.copy_(piece.view_as(parameter))
+        pieces = _unflatten_dense_tensors(stacked.reshape(-1), self.parameters)
+        torch._foreach_copy_(tuple(self.parameters), pieces)
 
 
 class Weights:
@@ -53,7 +54,8 @@ class Weights:
 
     @torch.no_grad()
     def point(self) -> Stacks:
-        return [block.stack(block.parameters) for block in self.blocks]
+        # Stacking a single parameter gives a view of it, and a point must not change later.
+        return [block.stack(block.parameters).clone() for block in self.blocks]
 
     @torch.no_grad()
     def assign(self, point: Stacks) -> None:

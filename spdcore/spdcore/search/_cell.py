@@ -1,47 +1,69 @@
-"""Cells, and the network that stacks them. The supernet and derived networks differ in edges only."""
+"""Cells, and the network that stacks them. A supernet differs in its edges only."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, repeat
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from spdcore.nn import LogLinearHead
 from spdcore.nn._mixing import Mixer
+from spdcore.nn._shapes import require_batch
+from spdcore.search._deferred import finish
 from spdcore.search._layout import CellLayout, plan
 from spdcore.search._node import Node, Shape
-from spdcore.search._operations import BiMap0, BiMap2
+from spdcore.search._operations import BiMap0, BiMap2, Operation
 from spdcore.spec import NetworkSettings
+from spdcore.spec._network import CellKind
 
-Wiring = Sequence[Sequence[tuple[int, nn.Module]]]
-"""For each inner node, its edges as (source, module)."""
+Wiring = Sequence[Sequence[tuple[int, Sequence[Operation]]]]
+"""For each inner node, its edges as (source, candidate operations)."""
+
+
+class Mixture(NamedTuple):
+    """An edge's operations of positive weight, and those weights."""
+
+    active: Sequence[int]
+    weights: Tensor
+
+
+_ONLY_OPERATION = Mixture((0,), torch.ones(1))
 
 
 class Cell(nn.Module):
-    """Each inner node is the Frechet mean of its edges (Eq. 6); the output concatenates them."""
+    """Each edge is the weighted Frechet mean of its operations (Eq. 7), and each inner node the
+    plain Frechet mean of its edges (Eq. 6). The output concatenates the inner nodes.
+    """
 
     def __init__(self, layout: CellLayout, wiring: Wiring, settings: NetworkSettings) -> None:
         super().__init__()
-        self.kind = layout.kind
-        self.entries = nn.ModuleList(
-            BiMap2(shape, layout.entry, settings) for shape in layout.inputs
-        )
-        self.edges = nn.ModuleList(module for edges in wiring for _, module in edges)
-        self._sources = [[source for source, _ in edges] for edges in wiring]
+        self.kind, self._wiring = layout.kind, wiring
+        self._entries = [BiMap2(shape, layout.entry, settings) for shape in layout.inputs]
         self._mixer = Mixer(settings.mean, settings.karcher_steps)
+        self.entries = nn.ModuleList(self._entries)
+        self.edges = nn.ModuleList(nn.ModuleList(ops) for edges in wiring for _, ops in edges)
 
-    def forward(self, inputs: Sequence[Node], mixtures: Sequence[Any] | None) -> Node:
-        """`mixtures` has the second argument of each edge, for edges that take one."""
-        nodes = [Node(entry(node)) for entry, node in zip(self.entries, inputs, strict=True)]
-        edges = enumerate(self.edges)
-        for sources in self._sources:
+    def forward(self, inputs: Sequence[Node], mixtures: Sequence[Mixture] | None) -> Node:
+        """`mixtures` has one entry for each edge, unless each edge has a single operation."""
+        entered = [entry.start(node) for entry, node in zip(self._entries, inputs, strict=True)]
+        nodes = list(map(Node, finish(entered)))
+        remaining = iter(mixtures or repeat(_ONLY_OPERATION))
+        for edges in self._wiring:
             arriving = [
-                edge(nodes[source]) if mixtures is None else edge(nodes[source], mixtures[index])
-                for source, (index, edge) in zip(sources, edges, strict=False)
+                (nodes[source], operations, next(remaining)) for source, operations in edges
             ]
-            nodes.append(Node(self._mixer.unweighted(arriving)))
+            nodes.append(Node(self._join(arriving)))
         return Node(torch.cat([node.value for node in nodes[len(inputs) :]], dim=1))
+
+    def _join(self, edges: Sequence[tuple[Node, Sequence[Operation], Mixture]]) -> Tensor:
+        started = [ops[k].start(source) for source, ops, mixture in edges for k in mixture.active]
+        outputs = iter(finish(started))
+        mixed = [
+            self._mixer.weighted([next(outputs) for _ in mixture.active], mixture.weights)
+            for _, _, mixture in edges
+        ]
+        return self._mixer.unweighted(mixed)
 
 
 class CellNetwork(nn.Module):
@@ -55,6 +77,7 @@ class CellNetwork(nn.Module):
         wire: Callable[[CellLayout], Wiring],
     ) -> None:
         super().__init__()
+        self.channels, self.size = source
         layout = plan(settings, source)
         reductions = [BiMap2(before, after, settings) for before, after in pairwise(layout.stem)]
         self.stem = nn.ModuleList([BiMap0(source, source, settings), *reductions])
@@ -62,8 +85,11 @@ class CellNetwork(nn.Module):
         channels, size = layout.cells[-1].output
         self.head = LogLinearHead(size, channels, classes)
 
-    def forward(self, x: Tensor, mixtures: Mapping[Any, Sequence[Any]] | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, mixtures: Mapping[CellKind, Sequence[Mixture]] | None = None
+    ) -> Tensor:
         """Class scores (batch, classes) for x (batch, channels, n, n)."""
+        require_batch(x, self.channels, self.size)
         newer = Node(x)
         for layer in self.stem:
             newer = Node(layer(newer))

@@ -7,6 +7,8 @@ from torch.nn.functional import pad
 from spdcore.linalg import floor_eigenvalues, logm
 from spdcore.nn import BatchNorm, BiMap, WeightedPooling
 from spdcore.nn._pooling import average_pool, max_pool
+from spdcore.search._deferred import Deferred, finish
+from spdcore.search._layout import CellLayout
 from spdcore.search._node import Node, Shape
 from spdcore.spec import NetworkSettings
 
@@ -22,8 +24,12 @@ class Operation(nn.Module):
     def build(self) -> None:
         """Creates the layers."""
 
-    def forward(self, node: Node) -> Tensor:
+    def start(self, node: Node) -> Tensor | Deferred:
+        """The result, or what is left to do for it."""
         raise NotImplementedError
+
+    def forward(self, node: Node) -> Tensor:
+        return finish([self.start(node)])[0]
 
     def new_bimap(self, size: int) -> BiMap:
         return BiMap(self.source.size, size, self.source.channels, self.target.channels)
@@ -32,16 +38,20 @@ class Operation(nn.Module):
         return BatchNorm(self.target.size, karcher_steps=self.settings.karcher_steps)
 
 
+def _identities(x: Tensor, shape: Shape) -> Tensor:
+    identity = torch.eye(shape.size, dtype=x.dtype, device=x.device)
+    return identity.expand(x.shape[0], shape.channels, -1, -1)
+
+
 class NoConnection(Operation):
     """The identity matrix, which is the manifold's zero."""
 
-    def forward(self, node: Node) -> Tensor:
-        x, (channels, size) = node.value, self.target
-        return torch.eye(size, dtype=x.dtype, device=x.device).expand(len(x), channels, size, size)
+    def start(self, node: Node) -> Tensor:
+        return node.derive(_identities, self.target).value
 
 
 class Skip(Operation):
-    def forward(self, node: Node) -> Tensor:
+    def start(self, node: Node) -> Tensor:
         return node.value
 
 
@@ -52,8 +62,8 @@ class SkipReduced(Operation):
         self.upper = self.new_bimap((self.target.size + 1) // 2)
         self.lower = self.new_bimap(self.target.size // 2)
 
-    def forward(self, node: Node) -> Tensor:
-        upper, lower = self.upper(node.value), self.lower(node.value)
+    def start(self, node: Node) -> Tensor:
+        upper, lower = self.upper.forward(node.value), self.lower.forward(node.value)
         before, after = upper.shape[-1], lower.shape[-1]
         return pad(upper, (0, after, 0, after)) + pad(lower, (before, 0, before, 0))
 
@@ -65,22 +75,22 @@ class BiMap0(Operation):
         self.bimap = self.new_bimap(self.target.size)
         self.norm = self.new_batch_norm()
 
-    def forward(self, node: Node) -> Tensor:
-        return self.norm.forward(self.bimap.forward(node.value))
+    def start(self, node: Node) -> Deferred:
+        return Deferred(node.value, self.norm, self.bimap.weight)
 
 
 class BiMap1(BiMap0):
     """BiMap, batch norm, ReEig."""
 
-    def forward(self, node: Node) -> Tensor:
-        return floor_eigenvalues(super().forward(node), self.settings.reeig_floor)
+    def start(self, node: Node) -> Deferred:
+        return Deferred(node.value, self.norm, self.bimap.weight, self.settings.reeig_floor)
 
 
 class BiMap2(BiMap0):
     """ReEig, BiMap, batch norm."""
 
-    def forward(self, node: Node) -> Tensor:
-        return super().forward(node.derive(floor_eigenvalues, self.settings.reeig_floor))
+    def start(self, node: Node) -> Deferred:
+        return super().start(node.derive(floor_eigenvalues, self.settings.reeig_floor))
 
 
 class ChannelPooling(Operation):
@@ -95,8 +105,8 @@ class ChannelPooling(Operation):
         )
         self.norm = self.new_batch_norm()
 
-    def forward(self, node: Node) -> Tensor:
-        return self.norm.forward(self.pool.forward(node.value))
+    def start(self, node: Node) -> Deferred:
+        return Deferred(self.pool.forward(node.value), self.norm)
 
 
 class AveragePooling(Operation):
@@ -107,8 +117,8 @@ class AveragePooling(Operation):
     def build(self) -> None:
         self.norm = self.new_batch_norm()
 
-    def forward(self, node: Node) -> Tensor:
-        return self.norm.forward(node.derive(logm).derive(self.pool, self.target.size).value)
+    def start(self, node: Node) -> Deferred:
+        return Deferred(node.derive(logm).derive(self.pool, self.target.size).value, self.norm)
 
 
 class MaxPooling(AveragePooling):
@@ -128,3 +138,10 @@ OPERATIONS: dict[str, type[Operation]] = {
     "average_pooling": AveragePooling,
     "max_pooling": MaxPooling,
 }
+
+
+def build_operation(
+    name: str, cell: CellLayout, source: int, settings: NetworkSettings
+) -> Operation:
+    """An operation for the edge that leaves node `source` of a cell."""
+    return OPERATIONS[name](cell.source_shape(source), cell.inner, settings)

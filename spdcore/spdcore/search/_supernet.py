@@ -1,16 +1,13 @@
 """The supernet: every candidate operation on every edge, mixed by a weighted Frechet mean."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
-from spdcore.nn._mixing import Mixer
-from spdcore.search._cell import CellNetwork, Wiring
+from spdcore.search._cell import CellNetwork, Mixture, Wiring
 from spdcore.search._derivation import derive_cell
 from spdcore.search._layout import CellLayout
-from spdcore.search._node import Node, Shape
-from spdcore.search._operations import OPERATIONS
+from spdcore.search._node import Shape
+from spdcore.search._operations import Operation, build_operation
 from spdcore.search._relaxations import RELAXATIONS
 from spdcore.spec import Architecture, EdgeAlphas, NetworkSettings
 from spdcore.spec._architecture import CELL_INPUTS, candidate_operations
@@ -18,30 +15,6 @@ from spdcore.spec._network import CellKind
 from spdcore.spec._settings import Relaxation
 
 _INITIAL_ALPHA_SCALE = 1e-3
-
-
-class Mixture(NamedTuple):
-    """An edge's operations of positive weight, and those weights."""
-
-    active: list[int]
-    weights: Tensor
-
-
-class MixedEdge(nn.Module):
-    """Eq. 7. An operation of weight zero has no gradient either, so it is not run."""
-
-    def __init__(self, layout: CellLayout, source: int, settings: NetworkSettings) -> None:
-        super().__init__()
-        self.operations = nn.ModuleList(
-            OPERATIONS[name](layout.source_shape(source), layout.inner, settings)
-            for name in candidate_operations(layout.kind, source)
-        )
-        self._mixer = Mixer(settings.mean, settings.karcher_steps)
-
-    def forward(self, node: Node, mixture: Mixture) -> Tensor:
-        operations = list(self.operations)
-        outputs = [operations[index].forward(node) for index in mixture.active]
-        return self._mixer.weighted(outputs, mixture.weights)
 
 
 class Supernet(nn.Module):
@@ -98,15 +71,17 @@ class Supernet(nn.Module):
         return Architecture(cells=cells, network=self._settings, matrix_size=self._size)
 
     def _wire(self, layout: CellLayout) -> Wiring:
-        return [
-            [(source, MixedEdge(layout, source, self._settings)) for source in range(target)]
-            for target in self._targets
-        ]
+        def candidates(source: int) -> list[Operation]:
+            names = candidate_operations(layout.kind, source)
+            return [build_operation(name, layout, source, self._settings) for name in names]
+
+        return [[(source, candidates(source)) for source in range(end)] for end in self._targets]
 
     def _relax(self, kind: CellKind) -> Tensor:
         return RELAXATIONS[self._relaxation](self.alphas[kind])
 
     def _mixtures(self, kind: CellKind) -> list[Mixture]:
+        """An operation of weight zero has no gradient either, so it is left out."""
         table = self._relax(kind)
         mixtures = []
         for row, values in zip(table.unbind(), table.tolist(), strict=True):

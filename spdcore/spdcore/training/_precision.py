@@ -15,8 +15,9 @@ from spdcore.spec import Settings
 
 _Value = TypeVar("_Value")
 
-# Beyond this, float32 holds the smallest eigenvalues to fewer than two digits.
-_LARGEST_FLOAT32_CONDITION = 1e5
+# Beyond this, float32 holds the smallest eigenvalues to fewer than two digits. It lies clear of
+# the default data.max_condition, so that rounding does not decide for matrices held to that.
+_LARGEST_FLOAT32_CONDITION = 1.5e5
 
 
 class Precision:

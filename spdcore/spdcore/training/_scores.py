@@ -8,7 +8,7 @@ from spdcore.spec import Scores
 
 
 def score(labels: NDArray[np.int64], predicted: NDArray[np.int64], classes: int) -> Scores:
-    """A label of −1, for a class that training never saw, is a miss outside the confusion matrix."""
+    """The label −1, of a class that training never saw, is a miss outside the confusion matrix."""
     hits = labels == predicted
     interval = binomtest(int(hits.sum()), len(labels)).proportion_ci(method="wilson")
     known = labels >= 0

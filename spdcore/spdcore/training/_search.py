@@ -1,4 +1,4 @@
-"""The bilevel search (Algorithm 1): alphas learn from validation data, weights from training data."""
+"""The bilevel search (Algorithm 1). Alphas learn from validation data alone."""
 
 from spdcore.data import Part
 from spdcore.search import Supernet
