@@ -38,7 +38,7 @@ class Cell(nn.Module):
 
     def __init__(self, layout: CellLayout, wiring: Wiring, settings: NetworkSettings) -> None:
         super().__init__()
-        self.kind, self._wiring = layout.kind, wiring
+        self._wiring = wiring
         self._entries = [BiMap2(shape, layout.entry, settings) for shape in layout.inputs]
         self._mixer = Mixer(settings.mean, settings.karcher_steps)
         self.entries = nn.ModuleList(self._entries)
@@ -78,6 +78,7 @@ class CellNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.channels, self.size = source
+        self._kinds = settings.cells
         layout = plan(settings, source)
         reductions = [BiMap2(before, after, settings) for before, after in pairwise(layout.stem)]
         self.stem = nn.ModuleList([BiMap0(source, source, settings), *reductions])
@@ -94,6 +95,6 @@ class CellNetwork(nn.Module):
         for layer in self.stem:
             newer = Node(layer(newer))
         older = newer
-        for cell in self.cells:
-            older, newer = newer, cell((older, newer), mixtures and mixtures[cell.kind])
+        for kind, cell in zip(self._kinds, self.cells, strict=True):
+            older, newer = newer, cell((older, newer), mixtures and mixtures[kind])
         return self.head.forward(newer.value)
