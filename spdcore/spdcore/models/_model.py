@@ -66,7 +66,8 @@ class Model:
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[Any]:
         """The likeliest class of each sample: integers if every class is one, otherwise names."""
-        return _as_labels(self._classes).take(self.predict_proba(X, groups).argmax(1))
+        labels: NDArray[Any] = _as_labels(self._classes)[self.predict_proba(X, groups).argmax(1)]
+        return labels
 
     def predict_file(self, path: str | Path) -> Predictions:
         """Predictions for a data file in any layout that training accepts. Labels are ignored."""
