@@ -1,0 +1,118 @@
+"""Spectra, class means and a flat view of a data set, from a draw whose size has a bound."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from spdcore.data._arrays import Array, Floats, Rows, divided, some_of, traces
+from spdcore.data._dataset import Dataset
+from spdcore.data._intake import take_in
+from spdcore.data._labels import MISSING, tally
+from spdcore.data._repair import fit_repair
+from spdcore.data._signals import matrix_shape
+from spdcore.data._source import Source
+from spdcore.data._whitening import _floored, _rebuilt, fit_whitener
+from spdcore.spec import DataSettings
+from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
+
+_FEWEST_SAMPLES, _MOST_SAMPLES = 4, 1000
+_MOST_CLASSES = 200
+_MOST_RANKS = 64
+_MOST_MEAN_ROWS = 48
+# Budgets in matrix entries. The Frechet mean takes up to 20 passes, and the class means are sent.
+_DRAWN_VALUES, _CENTRE_VALUES, _MEAN_VALUES = 2**22, 2**19, 2**17
+
+
+def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
+    """Only the screening for bad samples visits all of the data."""
+    intake = take_in(dataset, settings)
+    channels, size = intake.layout.stacks, intake.layout.rows
+    if intake.layout.kind == "signals":
+        channels, size = matrix_shape(intake.settings.signal, intake.layout)
+    labels = np.full(len(dataset), MISSING) if dataset.y is None else dataset.y
+    values_each = channels * (2 * size if intake.layout.is_complex else size) ** 2
+    rows = _draw(intake.rows, labels, _affordable(_DRAWN_VALUES, values_each))
+    source, _, _ = replace(intake, rows=rows).source(intake.rows)
+    matrices = source.take(rows)
+
+    members = {name: labels[rows] == name for name in tally(labels[rows]) or [MISSING]}
+    ranks = np.unique(np.linspace(0, source.size - 1, _MOST_RANKS).round().astype(int))
+    eigenvalues = np.linalg.eigvalsh(matrices).astype(np.float64)
+    spectra = _floored(eigenvalues, 1 / source.noise)[..., ::-1][..., ranks]
+    block = math.ceil(source.size / min(_MOST_MEAN_ROWS, math.isqrt(_MEAN_VALUES // len(members))))
+    classes = [
+        ClassOverview(
+            name=name or None,
+            samples=int(own.sum()),
+            spectrum=np.quantile(spectra[own], [0.25, 0.5, 0.75], axis=(0, 1)).T.tolist(),
+            mean=_in_blocks(_unit_mean(matrices[own]), block).round(5).tolist(),
+        )
+        for name, own in members.items()
+    ]
+    plane, explained = _principal_plane(_tangent_vectors(matrices, source, settings))
+    groups = np.full(len(dataset), MISSING) if dataset.groups is None else dataset.groups
+    points = [
+        TangentPoint(index=row, label=labels[row] or None, group=groups[row] or None, x=x, y=y)
+        for row, (x, y) in zip(rows.tolist(), plane.tolist(), strict=True)
+    ]
+    return DataOverview(
+        ranks=(ranks + 1).tolist(),
+        block=block,
+        classes=tuple(classes),
+        points=tuple(points),
+        explained_variance=explained.tolist(),
+    )
+
+
+def _affordable(budget: int, values_each: int) -> int:
+    return min(_MOST_SAMPLES, max(_FEWEST_SAMPLES, budget // values_each))
+
+
+def _draw(rows: Rows, labels: Array, most: int) -> Rows:
+    """A random sample of each class in turn, the largest class first, until there are `most`."""
+    rows = np.random.default_rng(0).permutation(rows)
+    _, classes, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_CLASSES]
+    hands = [rows[classes == place][:most] for place in largest]
+    turns = np.concatenate([np.arange(len(hand)) for hand in hands])
+    return np.sort(np.concatenate(hands)[np.argsort(turns, kind="stable")[:most]])
+
+
+def _unit_mean(matrices: Floats) -> Floats:
+    """Scaled first, or the few largest samples would rule the mean."""
+    scales = traces(matrices) / matrices.shape[-1]
+    mean: Floats = divided(matrices, scales[..., None, None]).mean(axis=(0, 1))
+    return mean
+
+
+def _in_blocks(matrix: Floats, block: int) -> Floats:
+    starts = np.arange(0, len(matrix), block)
+    widths = np.diff(starts, append=len(matrix))
+    sums = np.add.reduceat(np.add.reduceat(matrix, starts, axis=0), starts, axis=1)
+    means: Floats = sums / np.outer(widths, widths)
+    return means
+
+
+def _tangent_vectors(matrices: Floats, source: Source, settings: DataSettings) -> Floats:
+    """log(M^(−1/2) X M^(−1/2)), flat, after the repair that a run would make. Spoils `matrices`."""
+    few = some_of(np.arange(len(matrices)), _affordable(_CENTRE_VALUES, source.values_each))
+    repair, _ = fit_repair(matrices[few], source.noise, settings.shrinkage)
+    repaired = repair.apply(matrices)
+    whitener = fit_whitener(repaired[few], settings.max_condition)
+    eigenvalues, vectors = np.linalg.eigh(whitener @ repaired @ whitener)
+    logarithms = _rebuilt(np.log(_floored(eigenvalues, settings.max_condition)), vectors)
+    return logarithms.reshape(len(matrices), -1)
+
+
+def _principal_plane(vectors: Floats) -> tuple[Floats, Floats]:
+    """Two principal components and their shares, through the Gram matrix, whose size is bounded."""
+    centred = vectors - vectors.mean(axis=0)
+    if len(centred) < 2:
+        return np.zeros((1, 2)), np.zeros(2)
+    variances, axes = np.linalg.eigh(centred @ centred.T)
+    variances = np.maximum(variances, 0)
+    plane = axes[:, [-1, -2]] * np.sqrt(variances[[-1, -2]])
+    # An eigenvector's sign is arbitrary, and the picture should not flip between machines.
+    plane *= np.sign(plane[np.abs(plane).argmax(axis=0), [0, 1]])
+    return plane, divided(variances[[-1, -2]], variances.sum())
