@@ -4,9 +4,11 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spdcore.estimator import SPDNetNASClassifier
     from spdcore.models import load
 
-__all__ = ["load"]
+__all__ = ["SPDNetNASClassifier", "load"]
+_HOMES = {"SPDNetNASClassifier": "spdcore.estimator", "load": "spdcore.models"}
 
 # By default a waiting OpenMP thread spins for milliseconds. Beside any other busy program it then
 # holds the core that its partner needs, and a step takes ten times as long. The runtime reads this
@@ -16,8 +18,8 @@ if "OMP_WAIT_POLICY" not in os.environ:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load":
+    if name in _HOMES:
         from importlib import import_module
 
-        return import_module("spdcore.models").load
+        return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'spdcore' has no attribute {name!r}")

@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
+from rich.table import Table
 
 from spdcore.spec import Event, Notice, Progress, Result
 
@@ -55,13 +56,24 @@ def _time_left(event: Progress) -> str:
 
 
 def print_summary(result: Result, out: Path) -> None:
+    table = Table("Model", box=None, pad_edge=False)
+    for heading in ("Validation", "Test accuracy", "95% interval", "Parameters"):
+        table.add_column(heading, justify="right")
+    for row in result.leaderboard:
+        table.add_row(
+            row.name + " *" * (row.name == result.returned),
+            "" if row.val_accuracy is None else f"{row.val_accuracy:.1%}",
+            f"{row.accuracy:.1%}",
+            "{:.1%} to {:.1%}".format(*row.accuracy_interval),
+            f"{row.parameters:,}",
+        )
+    Console(markup=False, emoji=False, highlight=False, width=100).print(table)
+    best = next(row for row in result.leaderboard if row.name == result.best_network)
+    typer.echo(f"\n{result.verdict}\nBest network: {best.description}")
     for kind, cell in result.architecture.cells.items():
         nodes = (" + ".join(f"{edge.operation}({edge.source})" for edge in node) for node in cell)
         typer.echo(f"{kind.capitalize()} cell: {'; '.join(nodes)}")
-    low, high = result.test.accuracy_interval
     typer.echo(
-        f"Test accuracy {result.test.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}, "
-        f"{result.test.samples} samples) with {result.parameters:,} parameters, "
-        f"in {result.timing.total_seconds:.0f} s."
+        f"Wrote architecture.json, model.safetensors (*) and result.json to {out} "
+        f"after {result.timing.total_seconds:.0f} s."
     )
-    typer.echo(f"Wrote architecture.json, model.safetensors and result.json to {out}")

@@ -18,7 +18,7 @@ Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A data file or folder, demo:radar or demo:digits.")
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three output files.")]
-Preset = Annotated[str | None, typer.Option(metavar="NAME", help="The recipe: paper.")]
+Preset = Annotated[str | None, typer.Option(metavar="NAME", help="auto, the default, or paper.")]
 Budget = Annotated[float | None, typer.Option(metavar="SECONDS", help="A time limit for the run.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the split and the weights.")]
 Threads = Annotated[

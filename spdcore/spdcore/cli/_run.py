@@ -1,5 +1,6 @@
 """`spdnas search` and `spdnas train`."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,7 @@ def search(
     threads: options.Threads = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Search for an architecture, train it from scratch and score it on the test part."""
+    """Search for the best model, and score it beside the baselines on the test part."""
     settings = options.settings_from(assignments, preset=preset, budget_seconds=budget, seed=seed)
     _run(data, None, settings, out, threads)
 
@@ -44,6 +45,7 @@ def train(
 def _run(
     data: str, architecture: Architecture | None, settings: Settings, out: Path, threads: int | None
 ) -> None:
+    started = time.monotonic()
     dataset = options.open_data(data, settings.data)
 
     from spdcore.experiments import run_search, run_train, use_threads
@@ -52,7 +54,7 @@ def _run(
         use_threads(threads)
     with progress_bar() as show:
         if architecture is None:
-            result = run_search(dataset, settings, out, report=show)
+            result = run_search(dataset, settings, out, report=show, started=started)
         else:
-            result = run_train(dataset, architecture, settings, out, report=show)
+            result = run_train(dataset, architecture, settings, out, report=show, started=started)
     print_summary(result, out)

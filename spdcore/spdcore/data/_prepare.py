@@ -64,6 +64,13 @@ class PreparedData:
 
 def prepare(dataset: Dataset, settings: DataSettings, seed: int) -> PreparedData:
     """Set bad samples aside, split the rest, and fit the preprocessing on the training part."""
+    return prepare_parts(dataset, settings, seed, with_test=True, fit_on_validation=False)
+
+
+def prepare_parts(
+    dataset: Dataset, settings: DataSettings, seed: int, *, with_test: bool, fit_on_validation: bool
+) -> PreparedData:
+    """`prepare`, for runs that need no test part, or that will train on the validation part."""
     y, groups = dataset.y, dataset.groups
     if y is None:
         raise DataError(
@@ -76,10 +83,11 @@ def prepare(dataset: Dataset, settings: DataSettings, seed: int) -> PreparedData
             "their variable or column in data.read.groups"
         )
     intake = take_in(dataset, settings)
-    split = split_rows(dataset, intake.rows, settings.split, seed)
+    split = split_rows(dataset, intake.rows, settings.split, seed, with_test)
     classes, class_notices = _classes(y, split)
     source, settings, source_notices = intake.source(split.train)
-    preprocessor, repairs = fit_preprocessor(source, split.train, dataset, intake.layout, settings)
+    fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
+    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, intake.layout, settings)
     parts = [split.train, split.val, split.test]
     view, conditions, view_notices = preprocessor._view(source, parts, groups)
     places = {name: place for place, name in enumerate(classes)}

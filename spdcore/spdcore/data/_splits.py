@@ -28,7 +28,9 @@ def follows_given_split(dataset: Dataset, settings: SplitSettings) -> bool:
     return dataset.split is not None and not chosen
 
 
-def split_rows(dataset: Dataset, rows: Rows, settings: SplitSettings, seed: int) -> Split:
+def split_rows(
+    dataset: Dataset, rows: Rows, settings: SplitSettings, seed: int, with_test: bool = True
+) -> Split:
     """Divide `rows`, which all have a label."""
     divider = _Divider(dataset, settings, np.random.default_rng(seed))
     train, val, test = rows, rows[:0], rows[:0]
@@ -40,12 +42,12 @@ def split_rows(dataset: Dataset, rows: Rows, settings: SplitSettings, seed: int)
                 "the data's split marks no usable sample as train; mend it, or set "
                 "data.split.method to stratified or group"
             )
-        if len(val) and not len(test):
+        if with_test and len(val) and not len(test):
             val, test = test, val
             notices.append("The data has no test part, so its val part serves as the test part.")
     elif dataset.split is not None:
         notices.append("The data's own split was not used, as data.split asks for another.")
-    if not len(test):
+    if with_test and not len(test):
         train, test, how = divider.take_test(train)
         notices.append(f"The test part is {counted(len(test), 'sample')}, {how}.")
     if not len(val):
@@ -53,7 +55,7 @@ def split_rows(dataset: Dataset, rows: Rows, settings: SplitSettings, seed: int)
         notices.append(
             f"The validation part is {counted(len(val), 'sample')} of the training data, {how}."
         )
-    if not (len(train) and len(val) and len(test)):
+    if not (len(train) and len(val) and (len(test) or not with_test)):
         raise DataError(
             f"{counted(len(rows), 'usable sample')} in "
             f"{counted(len(np.unique(_codes(dataset.y, rows))), 'class', 'classes')} cannot fill a "

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from spdcore.errors import MissingExtraError
 
+SOLVER_OPTIONS = {"eps": 1e-10}
 # The conic solver stops this close to the answer, so smaller weights stand for zero.
 _SOLVER_ZERO = 1e-7
 
@@ -30,22 +31,32 @@ def sparsemax(scores: Tensor) -> Tensor:
 def sparsemax_cvx(scores: Tensor) -> Tensor:
     """The same projection as a convex layer, as the paper has it. Needs the `cvx` extra."""
     rows = scores.reshape(-1, scores.shape[-1]).to("cpu", torch.float64)
-    (solved,) = _convex_layer(scores.shape[-1])(rows, solver_args={"eps": 1e-10})
-    weights: Tensor = solved.where(solved > _SOLVER_ZERO, 0)
-    return (weights / weights.sum(-1, keepdim=True)).to(scores).view(scores.shape)
+    (solved,) = _convex_layer(scores.shape[-1])(rows, solver_args=SOLVER_OPTIONS)
+    return without_solver_noise(solved).to(scores).view(scores.shape)
 
 
-@cache
-def _convex_layer(size: int) -> Any:
+def without_solver_noise(solved: Tensor) -> Tensor:
+    weights = solved.where(solved > _SOLVER_ZERO, 0)
+    return weights / weights.sum(-1, keepdim=True)
+
+
+def convex_tools() -> tuple[Any, Any]:
+    """cvxpy and `CvxpyLayer`."""
     try:
         import cvxpy
         from cvxpylayers.torch import CvxpyLayer
     except ImportError as error:
         raise MissingExtraError(
-            "sparsemax through cvxpylayers needs the cvx extra: pip install '.[cvx]'"
+            "a projection through cvxpylayers needs the cvx extra: pip install '.[cvx]'"
         ) from error
+    return cvxpy, CvxpyLayer
+
+
+@cache
+def _convex_layer(size: int) -> Any:
+    cvxpy, layer = convex_tools()
     weights, scores = cvxpy.Variable(size), cvxpy.Parameter(size)
     problem = cvxpy.Problem(
         cvxpy.Minimize(cvxpy.sum_squares(weights - scores)), [weights >= 0, cvxpy.sum(weights) == 1]
     )
-    return CvxpyLayer(problem, parameters=[scores], variables=[weights])
+    return layer(problem, parameters=[scores], variables=[weights])

@@ -11,41 +11,58 @@ from safetensors import SafetensorError, safe_open
 
 from spdcore.data import Preprocessor
 from spdcore.errors import ModelFileError
-from spdcore.models._model import Model
-from spdcore.models._network import DerivedNetwork
+from spdcore.models._baselines import MinimumDistance, TangentClassifier
+from spdcore.models._model import Classifier, Member, Model
+from spdcore.models._network import DerivedNetwork, blank_network
 from spdcore.spec import Architecture
 from spdcore.spec._base import Spec, explain
 
-_KEY, _NETWORK, _PREPROCESSING = "spdnas", "network.", "preprocessing."
+_KEY, _PREPROCESSING = "spdnas", "preprocessing."
 _FORMAT_VERSION = 1
+
+
+class _MemberRecord(Spec):
+    """Its tensors have the prefix `member.0.`, and so on."""
+
+    classifier: Architecture | Literal["tangent_space", "minimum_distance"]
+    weight: float
 
 
 class _Header(Spec):
     format_version: Literal[1] = 1
-    kind: Literal["network"] = "network"
-    architecture: Architecture
+    name: str
+    members: tuple[_MemberRecord, ...] = Field(min_length=1)
     matrix_size: int = Field(ge=2)
     channels: int = Field(ge=1)
     classes: tuple[str, ...] = Field(min_length=1)
     preprocessing: dict[str, Any]
 
 
-def serialise(
-    network: DerivedNetwork, preprocessor: Preprocessor, classes: tuple[str, ...]
-) -> bytes:
-    description, arrays = preprocessor.state()
+def serialise(model: Model) -> bytes:
+    description, arrays = model._preprocessor.state()
+    first = model._members[0].classifier
     header = _Header(
-        architecture=network.architecture,
-        matrix_size=network.size,
-        channels=network.channels,
-        classes=classes,
+        name=model.name,
+        members=[
+            _MemberRecord(classifier=_described(own), weight=weight)
+            for own, weight in model._members
+        ],
+        matrix_size=first.size,
+        channels=first.channels,
+        classes=model.classes,
         preprocessing=description,
     )
     tensors = {_PREPROCESSING + name: array for name, array in arrays.items()}
-    tensors |= {_NETWORK + name: t.numpy(force=True) for name, t in network.state_dict().items()}
+    for place, member in enumerate(model._members):
+        state = member.classifier.state_dict(prefix=f"member.{place}.")
+        tensors |= {name: tensor.numpy(force=True) for name, tensor in state.items()}
     # safetensors writes an array's memory as it lies, so each must be in row-major order.
     ordered = {name: array.copy(order="C") for name, array in tensors.items()}
     return safetensors.numpy.save(ordered, metadata={_KEY: header.model_dump_json()})
+
+
+def _described(classifier: Classifier) -> Architecture | str:
+    return classifier.architecture if isinstance(classifier, DerivedNetwork) else classifier.kind
 
 
 def load(path: str | Path) -> Model:
@@ -65,7 +82,7 @@ def load(path: str | Path) -> Model:
     try:
         return _assemble(_parse(text, name), arrays)
     except ValidationError as error:
-        raise ModelFileError(f"{name} is damaged: {explain(error)}") from None
+        raise ModelFileError(f"{name} cannot be opened: {explain(error)}") from None
     except ModelFileError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError) as error:
@@ -86,12 +103,18 @@ def _assemble(header: _Header, arrays: dict[str, Any]) -> Model:
     def section(prefix: str) -> dict[str, Any]:
         return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
 
-    # Building draws weights, which must not move the caller's random state.
-    with torch.random.fork_rng(devices=[]):
-        network = DerivedNetwork(
-            header.architecture, header.matrix_size, len(header.classes), header.channels
-        )
-    weights = {key: torch.from_numpy(array) for key, array in section(_NETWORK).items()}
-    network.double().load_state_dict(weights)
+    members = []
+    for place, record in enumerate(header.members):
+        classifier = _blank(record, header).double()
+        state = section(f"member.{place}.")
+        classifier.load_state_dict({key: torch.from_numpy(array) for key, array in state.items()})
+        members.append(Member(classifier, record.weight))
     preprocessor = Preprocessor.from_state(header.preprocessing, section(_PREPROCESSING))
-    return Model(network, preprocessor, header.classes)
+    return Model(header.name, members, preprocessor, header.classes)
+
+
+def _blank(record: _MemberRecord, header: _Header) -> Classifier:
+    shape = header.matrix_size, len(header.classes), header.channels
+    if isinstance(record.classifier, Architecture):
+        return blank_network(record.classifier, *shape)
+    return (TangentClassifier if record.classifier == "tangent_space" else MinimumDistance)(*shape)

@@ -1,22 +1,36 @@
-"""A trained network together with the preprocessing that it was trained behind."""
+"""A trained classifier together with the preprocessing that it was trained behind."""
 
 import copy
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 
-from spdcore.data import Dataset, Part, Preprocessor, Transformed, read_dataset
+from spdcore.data import Dataset, Preprocessor, Transformed, read_dataset
 from spdcore.errors import DataError
+from spdcore.models._baselines import MinimumDistance, TangentClassifier
+from spdcore.models._inference import class_scores
 from spdcore.models._network import DerivedNetwork
+from spdcore.search._size import count_parameters
 from spdcore.spec import Architecture
 
-# Bounds the memory of a prediction, whatever the number and size of the matrices.
-_ENTRIES_PER_BATCH = 2**19
+Classifier = DerivedNetwork | TangentClassifier | MinimumDistance
+
+
+class Member(NamedTuple):
+    """A model's class scores are the weighted sum of its members'. The weights calibrate them."""
+
+    classifier: Classifier
+    weight: float = 1.0
+
+
+def for_prediction(classifier: Classifier) -> Classifier:
+    return copy.deepcopy(classifier).cpu().double().eval()
 
 
 @dataclass(frozen=True)
@@ -32,10 +46,20 @@ class Model:
     """Predicts on the CPU in float64, so that a sample's answer does not depend on its batch."""
 
     def __init__(
-        self, network: DerivedNetwork, preprocessor: Preprocessor, classes: tuple[str, ...]
+        self,
+        name: str,
+        members: Sequence[Member],
+        preprocessor: Preprocessor,
+        classes: tuple[str, ...],
     ) -> None:
-        self._network = copy.deepcopy(network).to("cpu", torch.float64).eval()
-        self._preprocessor, self._classes = preprocessor, classes
+        """A model comes from `load` or from the estimator; these arguments are not public."""
+        self._members = [Member(for_prediction(own), weight) for own, weight in members]
+        self._name, self._preprocessor, self._classes = name, preprocessor, classes
+
+    @property
+    def name(self) -> str:
+        """Its row in the leaderboard, such as `searched network` or `ensemble`."""
+        return self._name
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -43,13 +67,16 @@ class Model:
         return self._classes
 
     @property
-    def architecture(self) -> Architecture:
-        return self._network.architecture
+    def architecture(self) -> Architecture | None:
+        """None unless the model is a single network."""
+        first = self._members[0].classifier
+        alone = len(self._members) == 1
+        return first.architecture if alone and isinstance(first, DerivedNetwork) else None
 
     @property
     def parameters(self) -> int:
         """The number of stored trainable values."""
-        return sum(parameter.numel() for parameter in self._network.parameters())
+        return sum(count_parameters(member.classifier) for member in self._members)
 
     def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[np.float64]:
         """Probabilities (samples, classes) for data of the kind that the model was trained on.
@@ -80,15 +107,9 @@ class Model:
         ]
         return Predictions(labels, probabilities, tuple(transformed.notices))
 
-    @torch.no_grad()
-    def _probabilities(self, samples: Part | Transformed) -> NDArray[np.float64]:
-        entries = self._network.channels * self._network.size**2
-        size = max(1, min(256, _ENTRIES_PER_BATCH // entries))
-        probabilities = np.empty((len(samples), len(self._classes)))
-        for start in range(0, len(samples), size):
-            rows = np.arange(start, min(start + size, len(samples)))
-            scores = self._network(torch.from_numpy(samples.matrices(rows)))
-            probabilities[rows] = scores.softmax(-1).numpy()
+    def _probabilities(self, samples: Transformed) -> NDArray[np.float64]:
+        scores = sum(weight * class_scores(own, samples) for own, weight in self._members)
+        probabilities: NDArray[np.float64] = softmax(scores, axis=1)
         return probabilities
 
 

@@ -1,5 +1,7 @@
 """The network that an architecture describes."""
 
+import torch
+
 from spdcore.search._cell import CellNetwork, Wiring
 from spdcore.search._layout import CellLayout
 from spdcore.search._node import Shape
@@ -42,3 +44,11 @@ class DerivedNetwork(CellNetwork):
 
         super().__init__(settings, Shape(channels, size), classes, wire)
         self.architecture = fitted
+
+
+def blank_network(
+    architecture: Architecture, size: int, classes: int, channels: int
+) -> DerivedNetwork:
+    """A network to count or to load weights into. The caller's random state does not move."""
+    with torch.random.fork_rng(devices=[]):
+        return DerivedNetwork(architecture, size, classes, channels)

@@ -1,8 +1,8 @@
 """Layers of SPD networks. They take and return (batch, channels, n, n) unless they say so."""
 
-from spdcore.nn._batch_norm import BatchNorm
+from spdcore.nn._batch_norm import BatchNorm, DispersionBatchNorm
 from spdcore.nn._bimap import BiMap
-from spdcore.nn._head import LogLinearHead
+from spdcore.nn._head import Head, LogLinearHead, PowerLinearHead, register_head
 from spdcore.nn._pooling import CovariancePooling, WeightedPooling
 from spdcore.nn._spectral import ExpEig, LogEig, ReEig
 
@@ -10,9 +10,13 @@ __all__ = [
     "BatchNorm",
     "BiMap",
     "CovariancePooling",
+    "DispersionBatchNorm",
     "ExpEig",
+    "Head",
     "LogEig",
     "LogLinearHead",
+    "PowerLinearHead",
     "ReEig",
     "WeightedPooling",
+    "register_head",
 ]

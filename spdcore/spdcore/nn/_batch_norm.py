@@ -8,9 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from spdcore.geometry._manifolds import POSITIVE_DEFINITE, Manifold
+from spdcore.linalg import expm, logm, sqrtm
+from spdcore.linalg._congruence import congruence
 from spdcore.linalg._fused import blocks, recentre
 from spdcore.linalg._native import Block
 from spdcore.nn._shapes import require_batch
+
+_INITIAL_LOG_SPREAD = -0.5
+_SMALLEST_VARIANCE = 1e-5
 
 
 class BatchNorm(nn.Module):
@@ -33,15 +38,50 @@ class BatchNorm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         require_batch(x, None, self.size)
         if self.training:
-            return blocks([self._block(x)])[0]
-        return recentre(x, self.running_mean, self.bias)
+            return self._finished(blocks([self._block(x)])[0])
+        return self._finished(recentre(x, self.running_mean, self._centre()))
 
     def _block(self, x: Tensor, weight: Tensor | None = None) -> Block:
         """The work of a training pass, to be run beside that of other layers."""
-        return Block(x, weight, self.bias, self.running_mean, self.momentum, self.karcher_steps)
+        return Block(
+            x, weight, self._centre(), self.running_mean, self.momentum, self.karcher_steps
+        )
+
+    def _centre(self) -> Tensor:
+        """Where the batch's mean is moved to."""
+        return self.bias
+
+    def _finished(self, centred: Tensor) -> Tensor:
+        return centred
 
     def extra_repr(self) -> str:
         return str(self.size)
+
+
+class DispersionBatchNorm(BatchNorm):
+    """X ↦ G^½ (M^−½ X M^−½)^(s/σ) G^½ (Kobler et al., ICASSP 2022; Chen et al., ICLR 2024).
+
+    σ² is the variance of the centred matrices' log-eigenvalues, kept as a running value like the
+    mean, and s is learned.
+    """
+
+    running_variance: Tensor
+
+    def __init__(self, size: int, momentum: float = 0.1, karcher_steps: int = 1) -> None:
+        super().__init__(size, momentum, karcher_steps)
+        self.log_spread = nn.Parameter(torch.tensor([_INITIAL_LOG_SPREAD]))
+        self.register_buffer("running_variance", torch.ones(1))
+
+    def _centre(self) -> Tensor:
+        return self.bias.new_ones(self.size).diag()
+
+    def _finished(self, centred: Tensor) -> Tensor:
+        logarithm, variance = logm(centred), self.running_variance
+        if self.training:
+            variance = logarithm.square().mean() * self.size
+            self.running_variance.lerp_(variance.detach(), self.momentum)
+        stretch = self.log_spread.exp() * (variance + _SMALLEST_VARIANCE).rsqrt()
+        return congruence(sqrtm(self.bias), expm(stretch * logarithm))
 
 
 def batch_norms(network: nn.Module) -> list[BatchNorm]:

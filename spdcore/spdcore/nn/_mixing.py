@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
+import torch
 from torch import Tensor
 
 from spdcore.geometry._means import walk_geodesics
+from spdcore.linalg import expm, logm
 from spdcore.linalg._fused import midpoint, mixture, pooling
 from spdcore.spec._network import MeanMethod
 
@@ -16,8 +19,8 @@ class Mixer:
     karcher_steps: int = 1
 
     def __post_init__(self) -> None:
-        if self.method not in ("karcher", "recursive"):
-            raise ValueError(f"the mean is 'karcher' or 'recursive', not {self.method!r}")
+        if self.method not in get_args(MeanMethod):
+            raise ValueError(f"the mean is one of {get_args(MeanMethod)}, not {self.method!r}")
 
     def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
         """The mean of K batches, for weights (K) that sum to one."""
@@ -25,6 +28,8 @@ class Mixer:
             return inputs[0]
         if self.method == "recursive":
             return walk_geodesics(inputs, weights)
+        if self.method == "log_euclidean":
+            return expm(torch.tensordot(weights, logm(torch.stack(list(inputs))), dims=1))
         return mixture(inputs, weights, self.karcher_steps)
 
     def across_channels(self, x: Tensor, weights: Tensor) -> Tensor:
@@ -32,9 +37,11 @@ class Mixer:
         if self.method == "recursive":
             repeated = x[:, :, None].expand(-1, -1, len(weights), -1, -1)
             return walk_geodesics(repeated.unbind(1), weights)
+        if self.method == "log_euclidean":
+            return expm(torch.einsum("oc,bcij->boij", weights, logm(x)))
         return pooling(x, weights, self.karcher_steps)
 
     def unweighted(self, inputs: Sequence[Tensor]) -> Tensor:
-        if len(inputs) == 2:  # both methods are exact for two
+        if len(inputs) == 2 and self.method != "log_euclidean":  # the others are exact for two
             return midpoint(*inputs)
         return self.weighted(inputs, inputs[0].new_full((len(inputs),), 1 / len(inputs)))

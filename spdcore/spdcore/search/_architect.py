@@ -18,6 +18,8 @@ _PROBE_DISTANCE = 0.01
 class Batch(NamedTuple):
     matrices: Tensor
     labels: Tensor
+    targets: Tensor | None = None
+    """One-hot labels times each sample's weight, where samples are weighted."""
 
 
 class Outcome(NamedTuple):
@@ -33,7 +35,7 @@ def differentiate(
 ) -> tuple[list[Tensor], Outcome]:
     """One pass: the loss's gradient for each parameter, which is zero for those it skipped."""
     scores = network(batch.matrices)
-    loss = cross_entropy(scores, batch.labels)
+    loss = cross_entropy(scores, batch.labels if batch.targets is None else batch.targets)
     # With one operation left on every edge, nothing depends on the alphas.
     gradients = (
         list(torch.autograd.grad(loss, parameters, materialize_grads=True))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spdcore.nn import LogLinearHead
+from spdcore.nn import Head
 from spdcore.nn._mixing import Mixer
 from spdcore.nn._shapes import require_batch
 from spdcore.search._deferred import finish
@@ -16,6 +16,7 @@ from spdcore.search._node import Node, Shape
 from spdcore.search._operations import BiMap0, BiMap2, Operation
 from spdcore.spec import NetworkSettings
 from spdcore.spec._network import CellKind
+from spdcore.spec._tables import HEADS, look_up
 
 Wiring = Sequence[Sequence[tuple[int, Sequence[Operation]]]]
 """For each inner node, its edges as (source, candidate operations)."""
@@ -46,7 +47,7 @@ class Cell(nn.Module):
 
     def forward(self, inputs: Sequence[Node], mixtures: Sequence[Mixture] | None) -> Node:
         """`mixtures` has one entry for each edge, unless each edge has a single operation."""
-        entered = [entry.start(node) for entry, node in zip(self._entries, inputs, strict=True)]
+        entered = [entry._start(node) for entry, node in zip(self._entries, inputs, strict=True)]
         nodes = list(map(Node, finish(entered)))
         remaining = iter(mixtures or repeat(_ONLY_OPERATION))
         for edges in self._wiring:
@@ -57,7 +58,7 @@ class Cell(nn.Module):
         return Node(torch.cat([node.value for node in nodes[len(inputs) :]], dim=1))
 
     def _join(self, edges: Sequence[tuple[Node, Sequence[Operation], Mixture]]) -> Tensor:
-        started = [ops[k].start(source) for source, ops, mixture in edges for k in mixture.active]
+        started = [ops[k]._start(source) for source, ops, mixture in edges for k in mixture.active]
         outputs = iter(finish(started))
         mixed = [
             self._mixer.weighted([next(outputs) for _ in mixture.active], mixture.weights)
@@ -78,23 +79,32 @@ class CellNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.channels, self.size = source
-        self._kinds = settings.cells
+        self._kinds, self._shrinkage = settings.cells, settings.shrinkage
         layout = plan(settings, source)
-        reductions = [BiMap2(before, after, settings) for before, after in pairwise(layout.stem)]
-        self.stem = nn.ModuleList([BiMap0(source, source, settings), *reductions])
+        # The first block has no ReEig, which would cut into the data before anything is learned.
+        self.stem = nn.ModuleList(
+            (BiMap2 if place else BiMap0)(before, after, settings)
+            for place, (before, after) in enumerate(pairwise(layout.stem))
+        )
         self.cells = nn.ModuleList(Cell(cell, wire(cell), settings) for cell in layout.cells)
-        channels, size = layout.cells[-1].output
-        self.head = LogLinearHead(size, channels, classes)
+        channels, size = layout.cells[-1].output if layout.cells else layout.stem[-1]
+        self.head: Head = look_up(HEADS, settings.head)(size, channels, classes, settings)
 
     def forward(
         self, x: Tensor, mixtures: Mapping[CellKind, Sequence[Mixture]] | None = None
     ) -> Tensor:
         """Class scores (batch, classes) for x (batch, channels, n, n)."""
         require_batch(x, self.channels, self.size)
-        newer = Node(x)
+        newer = Node(_shrunk(x, self._shrinkage) if self._shrinkage else x)
         for layer in self.stem:
             newer = Node(layer(newer))
         older = newer
         for kind, cell in zip(self._kinds, self.cells, strict=True):
             older, newer = newer, cell((older, newer), mixtures and mixtures[kind])
         return self.head.forward(newer.value)
+
+
+def _shrunk(x: Tensor, weight: float) -> Tensor:
+    diagonal = x.diagonal(dim1=-2, dim2=-1)
+    ridge = weight * diagonal.mean(-1, keepdim=True)
+    return (1 - weight) * x + ridge.expand_as(diagonal).diag_embed()

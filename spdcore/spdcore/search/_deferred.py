@@ -11,10 +11,10 @@ from spdcore.nn import BatchNorm
 
 
 class Deferred(NamedTuple):
-    """BiMap if there is a weight, then batch norm, then ReEig if there is a floor."""
+    """BiMap if there is a weight, then batch norm and ReEig where they are given."""
 
     x: Tensor
-    norm: BatchNorm
+    norm: BatchNorm | None
     weight: Tensor | None = None
     floor: float | None = None
 
@@ -26,11 +26,18 @@ def finish(started: Sequence[Tensor | Deferred]) -> list[Tensor]:
 
 
 def _run(deferred: Sequence[Deferred]) -> list[Tensor]:
-    if deferred and all(item.norm.training for item in deferred):
-        normalised = blocks([item.norm._block(item.x, item.weight) for item in deferred])
+    learning = [(norm, x, w) for x, norm, w, _ in deferred if norm is not None and norm.training]
+    if deferred and len(learning) == len(deferred):
+        centred = blocks([norm._block(x, weight) for norm, x, weight in learning])
+        normalised = [norm._finished(y) for (norm, _, _), y in zip(learning, centred, strict=True)]
     else:
-        normalised = [norm(x if w is None else bimap(x, w)) for x, norm, w, _ in deferred]
+        normalised = list(map(_one_by_one, deferred))
     return [
         y if item.floor is None else floor_eigenvalues(y, item.floor)
         for item, y in zip(deferred, normalised, strict=True)
     ]
+
+
+def _one_by_one(item: Deferred) -> Tensor:
+    mapped = item.x if item.weight is None else bimap(item.x, item.weight)
+    return mapped if item.norm is None else item.norm.forward(mapped)

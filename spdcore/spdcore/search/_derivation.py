@@ -6,7 +6,7 @@ from itertools import groupby
 from spdcore.spec import Edge, EdgeAlphas
 from spdcore.spec._architecture import Cell
 
-_EDGES_PER_NODE = 2
+EDGES_PER_NODE = 2
 
 
 def derive_cell(edges: Sequence[EdgeAlphas]) -> Cell:
@@ -14,7 +14,7 @@ def derive_cell(edges: Sequence[EdgeAlphas]) -> Cell:
     nodes = []
     for _, arriving in groupby(edges, key=lambda edge: edge.target):
         ranked = sorted(map(_strongest, arriving), key=lambda pair: pair[0], reverse=True)
-        kept = [edge for _, edge in ranked[:_EDGES_PER_NODE]]
+        kept = [edge for _, edge in ranked[:EDGES_PER_NODE]]
         nodes.append(tuple(sorted(kept, key=lambda edge: edge.source)))
     return tuple(nodes)
 

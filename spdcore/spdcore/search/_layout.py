@@ -30,14 +30,15 @@ class CellLayout:
 @dataclass(frozen=True)
 class Layout:
     stem: tuple[Shape, ...]
-    """The input, then the result of each preprocessing reduction."""
+    """The input, then the result of each block before the cells."""
     cells: tuple[CellLayout, ...]
 
 
 def plan(settings: NetworkSettings, source: Shape) -> Layout:
     if source.size < 2:
         raise SettingsError(f"a network needs matrices of 2×2 or more, not of size {source.size}")
-    stem = [source, *(Shape(source.channels, size) for size in settings.stem_sizes)]
+    stem_widths = settings.stem_channels or [source.channels] * len(settings.stem_sizes)
+    stem = [source] * (1 + settings.full_stem) + list(map(Shape, stem_widths, settings.stem_sizes))
     for before, after in pairwise(stem):
         _require_no_growth("network.stem_sizes", before.size, after.size)
     widths = settings.channels or [_DEFAULT_WIDTHS[kind] for kind in settings.cells]

@@ -5,16 +5,20 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from spdcore.linalg import floor_eigenvalues, logm
-from spdcore.nn import BatchNorm, BiMap, WeightedPooling
+from spdcore.nn import BatchNorm, BiMap, DispersionBatchNorm, WeightedPooling
 from spdcore.nn._pooling import average_pool, max_pool
 from spdcore.search._deferred import Deferred, finish
 from spdcore.search._layout import CellLayout
 from spdcore.search._node import Node, Shape
 from spdcore.spec import NetworkSettings
+from spdcore.spec._tables import OPERATIONS, look_up, register
 
 
 class Operation(nn.Module):
-    """Maps a node of shape `source` to a batch of shape `target`."""
+    """An edge of a cell. `source` and `target` give the `channels` and `size` before and after.
+
+    A subclass makes its layers in `build` and computes in `transform`.
+    """
 
     def __init__(self, source: Shape, target: Shape, settings: NetworkSettings) -> None:
         super().__init__()
@@ -24,18 +28,25 @@ class Operation(nn.Module):
     def build(self) -> None:
         """Creates the layers."""
 
-    def start(self, node: Node) -> Tensor | Deferred:
-        """The result, or what is left to do for it."""
+    def transform(self, x: Tensor) -> Tensor:
+        """SPD matrices (batch, channels, size, size) of the target's shape."""
         raise NotImplementedError
 
     def forward(self, node: Node) -> Tensor:
-        return finish([self.start(node)])[0]
+        return finish([self._start(node)])[0]
 
-    def new_bimap(self, size: int) -> BiMap:
+    def _start(self, node: Node) -> Tensor | Deferred:
+        """The result, or what is left to do for it. Work on the node is shared between edges."""
+        return self.transform(node.value)
+
+    def _new_bimap(self, size: int) -> BiMap:
         return BiMap(self.source.size, size, self.source.channels, self.target.channels)
 
-    def new_batch_norm(self) -> BatchNorm:
-        return BatchNorm(self.target.size, karcher_steps=self.settings.karcher_steps)
+    def _new_batch_norm(self) -> BatchNorm | None:
+        if self.settings.batch_norm == "none":
+            return None
+        kind = DispersionBatchNorm if self.settings.batch_norm == "dispersion" else BatchNorm
+        return kind(self.target.size, karcher_steps=self.settings.karcher_steps)
 
 
 def _identities(x: Tensor, shape: Shape) -> Tensor:
@@ -46,12 +57,12 @@ def _identities(x: Tensor, shape: Shape) -> Tensor:
 class NoConnection(Operation):
     """The identity matrix, which is the manifold's zero."""
 
-    def start(self, node: Node) -> Tensor:
+    def _start(self, node: Node) -> Tensor:
         return node.derive(_identities, self.target).value
 
 
 class Skip(Operation):
-    def start(self, node: Node) -> Tensor:
+    def _start(self, node: Node) -> Tensor:
         return node.value
 
 
@@ -59,10 +70,10 @@ class SkipReduced(Operation):
     """The block diagonal of two BiMaps. The paper's two SVDs cancel when it is multiplied out."""
 
     def build(self) -> None:
-        self.upper = self.new_bimap((self.target.size + 1) // 2)
-        self.lower = self.new_bimap(self.target.size // 2)
+        self.upper = self._new_bimap((self.target.size + 1) // 2)
+        self.lower = self._new_bimap(self.target.size // 2)
 
-    def start(self, node: Node) -> Tensor:
+    def _start(self, node: Node) -> Tensor:
         upper, lower = self.upper.forward(node.value), self.lower.forward(node.value)
         before, after = upper.shape[-1], lower.shape[-1]
         return pad(upper, (0, after, 0, after)) + pad(lower, (before, 0, before, 0))
@@ -72,25 +83,25 @@ class BiMap0(Operation):
     """BiMap, batch norm."""
 
     def build(self) -> None:
-        self.bimap = self.new_bimap(self.target.size)
-        self.norm = self.new_batch_norm()
+        self.bimap = self._new_bimap(self.target.size)
+        self.norm = self._new_batch_norm()
 
-    def start(self, node: Node) -> Deferred:
+    def _start(self, node: Node) -> Deferred:
         return Deferred(node.value, self.norm, self.bimap.weight)
 
 
 class BiMap1(BiMap0):
     """BiMap, batch norm, ReEig."""
 
-    def start(self, node: Node) -> Deferred:
+    def _start(self, node: Node) -> Deferred:
         return Deferred(node.value, self.norm, self.bimap.weight, self.settings.reeig_floor)
 
 
 class BiMap2(BiMap0):
     """ReEig, BiMap, batch norm."""
 
-    def start(self, node: Node) -> Deferred:
-        return super().start(node.derive(floor_eigenvalues, self.settings.reeig_floor))
+    def _start(self, node: Node) -> Deferred:
+        return super()._start(node.derive(floor_eigenvalues, self.settings.reeig_floor))
 
 
 class ChannelPooling(Operation):
@@ -103,9 +114,9 @@ class ChannelPooling(Operation):
             self.settings.mean,
             self.settings.karcher_steps,
         )
-        self.norm = self.new_batch_norm()
+        self.norm = self._new_batch_norm()
 
-    def start(self, node: Node) -> Deferred:
+    def _start(self, node: Node) -> Deferred:
         return Deferred(self.pool.forward(node.value), self.norm)
 
 
@@ -115,9 +126,9 @@ class AveragePooling(Operation):
     pool = staticmethod(average_pool)
 
     def build(self) -> None:
-        self.norm = self.new_batch_norm()
+        self.norm = self._new_batch_norm()
 
-    def start(self, node: Node) -> Deferred:
+    def _start(self, node: Node) -> Deferred:
         return Deferred(node.derive(logm).derive(self.pool, self.target.size).value, self.norm)
 
 
@@ -127,21 +138,14 @@ class MaxPooling(AveragePooling):
     pool = staticmethod(max_pool)
 
 
-OPERATIONS: dict[str, type[Operation]] = {
-    "none": NoConnection,
-    "skip": Skip,
-    "skip_reduced": SkipReduced,
-    "bimap_0": BiMap0,
-    "bimap_1": BiMap1,
-    "bimap_2": BiMap2,
-    "weighted_pooling": ChannelPooling,
-    "average_pooling": AveragePooling,
-    "max_pooling": MaxPooling,
-}
+def register_operation(name: str, operation: type[Operation]) -> None:
+    """Lets architectures and `search.extra_operations` name an operation, here and in trials."""
+    register(OPERATIONS, name, operation, Operation)
 
 
 def build_operation(
     name: str, cell: CellLayout, source: int, settings: NetworkSettings
 ) -> Operation:
     """An operation for the edge that leaves node `source` of a cell."""
-    return OPERATIONS[name](cell.source_shape(source), cell.inner, settings)
+    kind: type[Operation] = look_up(OPERATIONS, name)
+    return kind(cell.source_shape(source), cell.inner, settings)

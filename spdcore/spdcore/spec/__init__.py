@@ -9,11 +9,23 @@ from spdcore.spec._architecture import (
 from spdcore.spec._data_report import DataReport
 from spdcore.spec._data_settings import DataSettings
 from spdcore.spec._network import NetworkSettings
-from spdcore.spec._progress import AlphaRecord, EdgeAlphas, EpochRecord, Event, Notice, Progress
+from spdcore.spec._progress import (
+    AlphaRecord,
+    Checkpointed,
+    EdgeAlphas,
+    EpochRecord,
+    Event,
+    Notice,
+    Progress,
+    TrialRecord,
+)
 from spdcore.spec._result import (
     ARCHITECTURE_FILE,
     MODEL_FILE,
     RESULT_FILE,
+    ClassScores,
+    Comparison,
+    GroupScores,
     LeaderboardRow,
     Result,
     Runtime,
@@ -22,11 +34,11 @@ from spdcore.spec._result import (
 )
 from spdcore.spec._settings import (
     Preset,
-    SearchSettings,
+    RaceSettings,
     Settings,
-    TrainSettings,
     resolve_settings,
 )
+from spdcore.spec._training import Recipe, SearchSettings, TrainSettings
 
 __all__ = [
     "ARCHITECTURE_FILE",
@@ -35,17 +47,23 @@ __all__ = [
     "RESULT_FILE",
     "AlphaRecord",
     "Architecture",
+    "Checkpointed",
+    "ClassScores",
+    "Comparison",
     "DataReport",
     "DataSettings",
     "Edge",
     "EdgeAlphas",
     "EpochRecord",
     "Event",
+    "GroupScores",
     "LeaderboardRow",
     "NetworkSettings",
     "Notice",
     "Preset",
     "Progress",
+    "RaceSettings",
+    "Recipe",
     "Result",
     "Runtime",
     "Scores",
@@ -53,6 +71,7 @@ __all__ = [
     "Settings",
     "Timing",
     "TrainSettings",
+    "TrialRecord",
     "load_architecture",
     "resolve_settings",
 ]

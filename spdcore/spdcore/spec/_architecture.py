@@ -8,18 +8,10 @@ from pydantic import Field, ValidationError, model_validator
 from spdcore.errors import SettingsError
 from spdcore.spec._base import Spec, explain
 from spdcore.spec._network import CellKind, NetworkSettings
+from spdcore.spec._tables import KEEPING_OPERATIONS, REDUCING_OPERATIONS, extra_operations
+from spdcore.spec._training import Recipe
 
 CELL_INPUTS = 2
-
-KEEPING_OPERATIONS = ("none", "weighted_pooling", "bimap_0", "bimap_1", "bimap_2", "skip")
-REDUCING_OPERATIONS = (
-    "none",
-    "average_pooling",
-    "max_pooling",
-    "bimap_1",
-    "bimap_2",
-    "skip_reduced",
-)
 
 
 def edge_reduces(kind: CellKind, source: int) -> bool:
@@ -27,9 +19,9 @@ def edge_reduces(kind: CellKind, source: int) -> bool:
     return kind == "reduction" and source < CELL_INPUTS
 
 
-def candidate_operations(kind: CellKind, source: int) -> tuple[str, ...]:
+def candidate_operations(kind: CellKind, source: int, extras: tuple[str, ...]) -> tuple[str, ...]:
     """The operations that an edge may have, in the order of its alphas."""
-    return REDUCING_OPERATIONS if edge_reduces(kind, source) else KEEPING_OPERATIONS
+    return (REDUCING_OPERATIONS if edge_reduces(kind, source) else KEEPING_OPERATIONS) + extras
 
 
 class Edge(Spec):
@@ -53,6 +45,7 @@ class Architecture(Spec):
     network: NetworkSettings = NetworkSettings()
     matrix_size: int | None = Field(None, ge=1)
     """The input size that the sizes in `network` refer to. On other input they scale with it."""
+    recipe: Recipe | None = None
 
     @model_validator(mode="after")
     def _cells_are_buildable(self) -> Self:
@@ -76,7 +69,7 @@ def _check_node(kind: CellKind, node: int, edges: tuple[Edge, ...]) -> None:
     for edge in edges:
         if edge.source >= node:
             raise ValueError(f"{where} cannot read node {edge.source}, which does not precede it")
-        allowed = candidate_operations(kind, edge.source)
+        allowed = candidate_operations(kind, edge.source, extra_operations())
         if edge.operation not in allowed:
             raise ValueError(
                 f"{where}: the edge from {edge.source} takes one of {', '.join(allowed)}, "

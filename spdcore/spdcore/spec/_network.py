@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from spdcore.spec._base import Spec
+from spdcore.spec._tables import known_head
 
 CellKind = Literal["reduction", "normal"]
-MeanMethod = Literal["karcher", "recursive"]
+MeanMethod = Literal["karcher", "recursive", "log_euclidean"]
 _Size = Annotated[int, Field(ge=2, le=4096)]
 _Width = Annotated[int, Field(ge=1, le=64)]
 
@@ -15,7 +16,7 @@ _Width = Annotated[int, Field(ge=1, le=64)]
 class NetworkSettings(Spec):
     """The `network` part of the settings, which architecture.json also stores."""
 
-    cells: tuple[CellKind, ...] = Field(("reduction", "normal"), min_length=1, max_length=12)
+    cells: tuple[CellKind, ...] = Field(("reduction", "normal"), max_length=12)
     """The sequence of cells. Cells of one kind have the same operations and their own weights."""
     nodes: int = Field(2, ge=1, le=6)
     """Inner nodes in a cell."""
@@ -24,13 +25,25 @@ class NetworkSettings(Spec):
     reduced_size: _Size | tuple[_Size, ...] | None = None
     """Matrix size after the first reduction cell, or after each. By default half, at most 30."""
     stem_sizes: tuple[_Size, ...] = Field((), max_length=8)
-    """Sizes that the matrices are reduced through before the first cell, such as [70, 50]."""
+    """Sizes of the plain blocks (ReEig, BiMap, batch norm) before the cells, such as [70, 50]."""
+    stem_channels: tuple[_Width, ...] | None = None
+    """Matrices after each plain block. By default as many as the input has."""
+    full_stem: bool = True
+    """Start with the paper's BiMap and batch norm at the input's size."""
+    shrinkage: float = Field(0.0, ge=0, lt=1)
+    """Weight a in (1 − a) X + a tr(X)/n I, on the whitened input."""
+    batch_norm: Literal["mean", "dispersion", "none"] = "mean"
+    """`dispersion` also scales the spread about the mean."""
     reeig_floor: float = Field(1e-4, gt=0, le=10)
     """The smallest eigenvalue that ReEig lets through, in units of the training mean."""
     mean: MeanMethod = "karcher"
-    """How Frechet means of operations, edges and channels are estimated."""
+    """The mean of operations, edges and channels. The first two are affine-invariant."""
     karcher_steps: int = Field(1, ge=1, le=20)
     """Steps of Karcher flow, from the arithmetic mean, in each mean and batch norm."""
+    head: Annotated[str, AfterValidator(known_head)] = "log"
+    """What turns the last matrices into class scores: `log`, `power`, or a registered name."""
+    head_power: float = Field(0.5, gt=0, le=1)
+    """The exponent of the `power` head."""
 
     @property
     def reduced_sizes(self) -> tuple[int, ...]:
@@ -43,6 +56,10 @@ class NetworkSettings(Spec):
     def _lists_match_the_cells(self) -> Self:
         if self.channels is not None and len(self.channels) != len(self.cells):
             raise ValueError(f"channels needs one width for each of the {len(self.cells)} cells")
+        if self.stem_channels is not None and len(self.stem_channels) != len(self.stem_sizes):
+            raise ValueError("stem_channels needs one width for each of the stem_sizes")
+        if not (self.cells or self.stem_sizes or self.full_stem):
+            raise ValueError("a network needs a cell, one of stem_sizes, or the full stem")
         if len(self.reduced_sizes) > self.cells.count("reduction"):
             raise ValueError("reduced_size lists more sizes than there are reduction cells")
         return self

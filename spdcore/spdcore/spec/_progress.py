@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from spdcore.spec._architecture import Cell
+from spdcore.spec._architecture import Architecture, Cell
 from spdcore.spec._base import Spec
 from spdcore.spec._network import CellKind
 
-Phase = Literal["prepare", "search", "train", "score"]
+Phase = Literal["prepare", "search", "race", "train", "score"]
+Origin = Literal["baseline", "simple", "supernet", "random", "variation"]
 
 
 class Progress(Spec):
@@ -55,10 +56,37 @@ class AlphaRecord(Spec):
     """The cells that the search would return if it ended here."""
 
 
+class TrialRecord(Spec):
+    """A network in the race, after one rung. `(number, rung)` is unique in a run."""
+
+    number: int
+    rung: int
+    """From 0. Only the best of a rung go on, to be scored on more folds."""
+    origin: Origin
+    description: str
+    architecture: Architecture
+    parameters: int
+    folds: int
+    val_loss: float
+    """Calibrated log loss over those folds. Only trials of one rung compare."""
+    val_accuracy: float
+    fit_seconds: float
+    """For one fold."""
+    at_seconds: float
+    """The run's clock when the score came in."""
+
+
+class Checkpointed(Spec):
+    """The checkpoint file has been replaced by a newer one, whole."""
+
+    checkpoint: int
+    """Counts the checkpoints of the run, across resumptions."""
+
+
 class Notice(Spec):
     """Something that the run did on its own and that the user should know."""
 
     message: str
 
 
-Event = Progress | EpochRecord | AlphaRecord | Notice
+Event = Progress | EpochRecord | AlphaRecord | TrialRecord | Checkpointed | Notice

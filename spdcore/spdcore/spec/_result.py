@@ -1,15 +1,32 @@
-"""result.json: what a run did and how its model scored."""
+"""result.json: what a run did and how its models scored."""
 
 from typing import Literal
 
 from spdcore.spec._architecture import Architecture
 from spdcore.spec._base import Spec
-from spdcore.spec._progress import AlphaRecord, EpochRecord
+from spdcore.spec._progress import AlphaRecord, EpochRecord, TrialRecord
 from spdcore.spec._settings import Settings
 
 ARCHITECTURE_FILE = "architecture.json"
 MODEL_FILE = "model.safetensors"
 RESULT_FILE = "result.json"
+
+Role = Literal["baseline", "network", "ensemble"]
+
+
+class ClassScores(Spec):
+    """One class of the test part. A ratio of nothing is null."""
+
+    samples: int
+    recall: float | None
+    precision: float | None
+
+
+class GroupScores(Spec):
+    """One group of the test part."""
+
+    samples: int
+    accuracy: float
 
 
 class Scores(Spec):
@@ -20,19 +37,45 @@ class Scores(Spec):
     accuracy_interval: tuple[float, float]
     """Wilson's 95% interval, which takes the samples to be independent."""
     balanced_accuracy: float
+    log_loss: float
+    calibration_error: float
+    """The mean gap between confidence and accuracy, over ten bins of confidence."""
     confusion: tuple[tuple[int, ...], ...]
     """Counts by true class (rows) and predicted class (columns), in the order of `classes`."""
+    per_class: dict[str, ClassScores]
+    per_group: dict[str, GroupScores]
 
 
 class LeaderboardRow(Spec):
-    """One model on the test part."""
+    """One model. The first three figures are of the test part, which took no part in any choice."""
 
     name: str
+    role: Role
+    description: str
     accuracy: float
     accuracy_interval: tuple[float, float]
     balanced_accuracy: float
+    val_accuracy: float | None
+    """On the validation folds; null for a model that was not scored on them."""
+    val_loss: float | None
+    """The calibrated log loss on those folds, by which models are chosen."""
     parameters: int
     fit_seconds: float
+    """Of its last fit, without the search."""
+    latency_seconds: float
+    """To predict one prepared sample on its own."""
+
+
+class Comparison(Spec):
+    """The returned model against its rival, on the same test samples."""
+
+    rival: str
+    """The baseline that did best on validation, or the best network if a baseline was returned."""
+    difference: float
+    """The returned model's accuracy less the rival's."""
+    interval: tuple[float, float]
+    """A paired 95% interval, over groups if the test part has three or more."""
+    within_noise: bool
 
 
 class Timing(Spec):
@@ -40,6 +83,7 @@ class Timing(Spec):
 
     search_seconds: float
     search_steps: int
+    race_seconds: float
     train_seconds: float
     total_seconds: float
 
@@ -51,7 +95,7 @@ class Runtime(Spec):
     kernels: str
     threads: int
     dtype: Literal["float32", "float64"]
-    """The precision at the end of the run."""
+    """The precision in which the best network ended its training."""
 
 
 class Result(Spec):
@@ -59,15 +103,23 @@ class Result(Spec):
 
     format_version: Literal[1] = 1
     kind: Literal["search", "train"]
-    settings: Settings
-    architecture: Architecture
-    classes: tuple[str, ...]
-    samples: dict[Literal["train", "val", "test"], int]
+    verdict: str
+    """One sentence: what was returned, how it compares, and whether that is within noise."""
+    returned: str
+    """The leaderboard row that model.safetensors holds. `parameters` and `test` are its own."""
+    best_network: str
+    """The leaderboard row that `architecture` describes."""
     parameters: int
     test: Scores
+    comparison: Comparison | None
     leaderboard: tuple[LeaderboardRow, ...]
+    architecture: Architecture
+    settings: Settings
+    classes: tuple[str, ...]
+    samples: dict[Literal["train", "val", "test"], int]
     timing: Timing
     runtime: Runtime
     notices: tuple[str, ...]
     history: tuple[EpochRecord, ...]
     alphas: tuple[AlphaRecord, ...]
+    trials: tuple[TrialRecord, ...]

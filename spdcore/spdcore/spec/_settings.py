@@ -2,77 +2,114 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from spdcore.errors import SettingsError
 from spdcore.spec._base import Spec, explain
 from spdcore.spec._data_settings import DataSettings
 from spdcore.spec._network import NetworkSettings
+from spdcore.spec._tables import known_head
+from spdcore.spec._training import SearchSettings, TrainSettings
 
-Preset = Literal["paper"]
-Relaxation = Literal["sparsemax", "sparsemax_cvx", "softmax", "sigmoid"]
+Preset = Literal["auto", "paper"]
 
-
-class OptimiserSettings(Spec):
-    """How a network's weights are fitted."""
-
-    optimiser: Literal["sgd", "adam"] = "sgd"
-    """Riemannian SGD or Riemannian Adam."""
-    learning_rate: float = Field(0.025, gt=0, le=10)
-    """Step size for the weights."""
-    momentum: float = Field(0.0, ge=0, lt=1)
-    """Momentum of SGD."""
-    weight_decay: float = Field(0.0, ge=0, le=10)
-    """Decay of the weights that lie on no manifold, such as the classifier's."""
-    gradient_clip: float = Field(5.0, gt=0, le=1e6)
-    """Largest norm of the whole Riemannian gradient."""
-    batch_size: int = Field(30, ge=2, le=4096)
-    """Most samples in one step."""
-
-
-class SearchSettings(OptimiserSettings):
-    """The `search` part of the settings."""
-
-    epochs: int = Field(50, ge=1, le=10_000)
-    """Passes over the training part."""
-    order: Literal[1, 2] = 2
-    """Order of the alphas' gradient. A second-order step takes five passes, not two."""
-    relaxation: Relaxation = "sparsemax"
-    """The map from alphas to the weights of the operations."""
-    alpha_learning_rate: float = Field(3e-4, gt=0, le=10)
-    """Adam's step size for the alphas."""
-    alpha_weight_decay: float = Field(1e-3, ge=0, le=10)
-    """Decay of the alphas."""
+_AUTO_SECONDS = 300.0
+_AUTO_OPTIMISER = {
+    "optimiser": "adamw",
+    "learning_rate": 3e-3,
+    "manifold_learning_rate": 0.05,
+    "weight_decay": 0.1,
+    "schedule": "cosine",
+    "batch_size": 32,
+}
+_AUTO_DEFAULTS: dict[str | None, dict[str, object]] = {
+    "train": _AUTO_OPTIMISER | {"epochs": 15},
+    "search": _AUTO_OPTIMISER
+    | {
+        "epochs": 12,
+        "order": 1,
+        "alpha_learning_rate": 3e-3,
+        "warm_up": 0.3,
+        "max_plain_share": 0.5,
+    },
+}
 
 
-class TrainSettings(OptimiserSettings):
-    """The `train` part of the settings."""
+class RaceSettings(Spec):
+    """The `race` part of the settings, for the `auto` preset."""
 
-    epochs: int = Field(100, ge=1, le=10_000)
-    """Passes over the training data."""
-    include_validation: bool = True
-    """Train on the validation part too. When false, it is scored after each epoch."""
+    trials: int | None = Field(None, ge=1, le=2000)
+    """Networks to try. Without `budget_seconds`, no clock is read and the seed decides all."""
+    folds: int = Field(4, ge=2, le=20)
+    """Validation folds, cut from the training and validation parts together."""
+    proposals: Literal["supernet", "random"] = "supernet"
+    """`random` draws every network blindly from the same space, as a control."""
+    heads: tuple[Annotated[str, AfterValidator(known_head)], ...] = Field(
+        ("log", "power"), min_length=1, max_length=16
+    )
+    """The heads to choose from."""
+    ensemble_size: int = Field(5, ge=1, le=16)
+    """Most networks in the ensemble; 1 makes none."""
+    tune_data: bool = True
+    """Try other shrinkage and, for signals, other covariance settings."""
 
 
 class Settings(Spec):
-    """Everything that decides a run's outcome."""
+    """Everything that decides a run's outcome.
 
-    preset: Preset = "paper"
-    """The recipe that the other settings amend."""
+    The defaults in `search` and `train` are those of `paper`. `auto` has its own, and searches
+    the keys of `network`, `train` and `data.signal` that are not given.
+    """
+
+    preset: Preset = "auto"
+    """`auto` returns the best model that it finds in time; `paper` is SPDNetNAS as published."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the split, the weights and the order of batches."""
     budget_seconds: float | None = Field(None, ge=1, le=30 * 86_400)
-    """Time limit for the run. Epochs are cut short to keep it."""
+    """Time limit for the whole run. By default 300 under `auto`, unless `race.trials` is given."""
+    max_parameters: int | None = Field(None, ge=1, le=10**10)
+    """The most parameters that the returned model, and the best network, may have."""
+    class_weights: Literal["none", "balanced"] = "none"
+    """`balanced` makes every class count alike, in training and in the choice of a model."""
+    baselines: Literal["all", "classical", "none"] = "all"
+    """The leaderboard's other models. `classical` leaves out SPDNet, SPDNetBN and a random cell."""
     dtype: Literal["float32", "float64"] = "float32"
     """Precision of training. A run moves to float64, with a notice, when it has to."""
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:[0-9]{1,2})?)$")
     """The torch device. The native kernels serve the CPU."""
     data: DataSettings = DataSettings()
     network: NetworkSettings = NetworkSettings()
-    search: SearchSettings = SearchSettings()
-    train: TrainSettings = TrainSettings()
+    search: SearchSettings = Field(SearchSettings(), validate_default=True)
+    train: TrainSettings = Field(TrainSettings(), validate_default=True)
+    race: RaceSettings = RaceSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_budget(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or given.get("preset", "auto") != "auto":
+            return given
+        race = given.get("race")
+        trials = race.get("trials") if isinstance(race, Mapping) else getattr(race, "trials", None)
+        return given if trials else {"budget_seconds": _AUTO_SECONDS, **given}
+
+    @field_validator("search", "train")
+    @classmethod
+    def _preset_defaults(cls, section: Spec, info: ValidationInfo) -> Spec:
+        if info.data.get("preset") != "auto":
+            return section
+        given = section.model_fields_set
+        values = dict(section) | _AUTO_DEFAULTS[info.field_name] | section.model_dump(include=given)
+        # The preset's values must not count as given, or the search would leave them alone.
+        return section.model_construct(set(given), **values)
 
 
 def resolve_settings(overrides: Mapping[str, Any]) -> Settings:

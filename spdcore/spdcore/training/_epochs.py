@@ -1,40 +1,28 @@
-"""What the search loop and the training loop share: batches, epochs and their records."""
+"""What the search loop and the training loop share: epochs, their records, and resumption."""
 
-import math
-import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 
 from spdcore.search._architect import Outcome
 from spdcore.spec import EpochRecord
 from spdcore.training._monitor import Monitor
-
-Rows = NDArray[np.int64]
-
-
-def batch_count(samples: int, batch_size: int) -> int:
-    return math.ceil(samples / batch_size)
-
-
-def shuffled_batches(samples: int, batch_size: int, seed: Sequence[int]) -> Iterator[Rows]:
-    """Endless batches. They are of near-equal size, since batch norm suffers from a small rest."""
-    for cycle in count():
-        order = np.random.default_rng([*seed, cycle]).permutation(samples)
-        yield from np.array_split(order, batch_count(samples, batch_size))
+from spdcore.training._optimisers import _Optimiser
+from spdcore.training._precision import Precision
 
 
 class Schedule(NamedTuple):
     phase: Literal["search", "train"]
     epochs: int
     steps_per_epoch: int
-    budget_share: float
-    """The phase ends before this part of the run's time budget is spent."""
+    deadline: float
+    """On the run's clock; infinite without a budget."""
     spare_steps: float
-    """The time to keep for what follows the phase, in its own steps."""
+    """The time to keep for what follows the loop, in its own steps."""
 
 
 class Epoch(NamedTuple):
@@ -42,40 +30,99 @@ class Epoch(NamedTuple):
     started: float
     training: list[Outcome]
 
-    def record(self, schedule: Schedule, validation: Sequence[Outcome]) -> EpochRecord:
-        train_loss, train_accuracy = _means(self.training)
+
+class Loop:
+    """Takes the steps of a schedule, from where the journal says that an earlier attempt stood."""
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        module: nn.Module,
+        optimisers: Sequence[_Optimiser],
+        precision: Precision,
+        monitor: Monitor,
+    ) -> None:
+        self._schedule, self._module, self._optimisers = schedule, module, optimisers
+        self._precision, self._monitor, self._journal = precision, monitor, monitor.journal
+        self._planned = schedule.epochs * schedule.steps_per_epoch
+        self.steps_done, self.seconds, self._ended = 0, 0.0, False
+        precision.place(module)
+        if state := self._journal.recall(schedule.phase):
+            self._restore(state)
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, by the steps or by the time, whichever will run out first."""
+        left = max(1e-9, self._schedule.deadline - self._monitor.seconds - self._spare_seconds)
+        return max(self.steps_done / self._planned, self.seconds / (self.seconds + left))
+
+    @property
+    def _spare_seconds(self) -> float:
+        return self._schedule.spare_steps * self.seconds / max(1, self.steps_done)
+
+    def epochs(self, step: Callable[[], Outcome]) -> Iterator[Epoch]:
+        """Yields each epoch once its steps are taken. The deadline may cut the last one short."""
+        schedule, monitor = self._schedule, self._monitor
+        monitor.begin(schedule.phase, schedule.epochs, self.progress)
+        started = monitor.seconds - self.seconds
+        while not self._ended:
+            epoch = Epoch(self.steps_done // schedule.steps_per_epoch + 1, monitor.seconds, [])
+            while len(epoch.training) < schedule.steps_per_epoch and not self._ended:
+                epoch.training.append(step())
+                self.steps_done, self.seconds = self.steps_done + 1, monitor.seconds - started
+                monitor.pulse(self.progress, epoch.number)
+                late = monitor.seconds + self._spare_seconds > schedule.deadline
+                self._ended = late or self.steps_done == self._planned
+            if self._ended and self.steps_done < self._planned:
+                self._journal.notice(
+                    f"The time budget ended the {schedule.phase} phase in epoch {epoch.number} "
+                    f"of {schedule.epochs}."
+                )
+            yield epoch
+            if self._ended or self._journal.checkpoint_is_due:
+                self._journal.remember(schedule.phase, self._snapshot())
+
+    def record(self, epoch: Epoch, validation: Sequence[Outcome]) -> None:
+        train_loss, train_accuracy = _means(epoch.training)
         val_loss, val_accuracy = _means(validation) if validation else (None, None)
-        return EpochRecord(
-            phase=schedule.phase,
-            epoch=self.number,
+        record = EpochRecord(
+            phase=self._schedule.phase,
+            epoch=epoch.number,
             train_loss=train_loss,
             train_accuracy=train_accuracy,
             val_loss=val_loss,
             val_accuracy=val_accuracy,
-            seconds=time.monotonic() - self.started,
+            seconds=self._monitor.seconds - epoch.started,
         )
+        self._journal.record(record)
+
+    def _snapshot(self) -> Any:
+        state = {
+            "position": [self.steps_done, self.seconds, self._ended],
+            "dtype": self._precision.name,
+            "module": dict(self._module.state_dict()),
+            "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+            "generator": torch.get_rng_state(),
+        }
+        return as_arrays(state)
+
+    def _restore(self, stored: Any) -> None:
+        state = as_tensors(stored)
+        self.steps_done, self.seconds, self._ended = state["position"]
+        self._precision.name = state["dtype"]
+        self._precision.place(self._module)
+        self._module.load_state_dict(state["module"])
+        for optimiser, own in zip(self._optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(own)
+        torch.set_rng_state(state["generator"])
 
 
-def run_epochs(
-    schedule: Schedule, monitor: Monitor, step: Callable[[], Outcome]
-) -> Iterator[Epoch]:
-    """Takes steps and yields each epoch. The time budget may cut the last one short."""
-    monitor.begin(schedule.phase, schedule.epochs, schedule.steps_per_epoch)
-    planned = schedule.epochs * schedule.steps_per_epoch
-    for number in range(1, schedule.epochs + 1):
-        epoch = Epoch(number, time.monotonic(), [])
-        for _ in range(schedule.steps_per_epoch):
-            epoch.training.append(step())
-            monitor.step_done(number)
-            late = monitor.out_of_time(schedule.budget_share, schedule.spare_steps)
-            if late and monitor.steps_done < planned:
-                monitor.notice(
-                    f"The time budget ended the {schedule.phase} phase in epoch {number} "
-                    f"of {schedule.epochs}."
-                )
-                yield epoch
-                return
-        yield epoch
+def as_arrays(nested: Any) -> Any:
+    return tree_map_only(Tensor, lambda tensor: tensor.numpy(force=True).copy(), nested)
+
+
+def as_tensors(nested: Any) -> Any:
+    return tree_map_only(np.ndarray, torch.tensor, nested)
 
 
 def _means(outcomes: Sequence[Outcome]) -> tuple[float, float]:

@@ -1,63 +1,91 @@
 """Trains a network's weights from scratch."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from spdcore.data import Part
+from spdcore.models import DerivedNetwork
 from spdcore.nn._batch_norm import batch_norms, with_momentum
 from spdcore.search._architect import Outcome, differentiate, outcome_of
 from spdcore.spec import Settings
-from spdcore.training._epochs import Rows, Schedule, batch_count, run_epochs, shuffled_batches
+from spdcore.training._batches import (
+    Rows,
+    Samples,
+    batch_count,
+    sample_weights,
+    shuffled_batches,
+    weighted,
+)
+from spdcore.training._epochs import Loop, Schedule
 from spdcore.training._monitor import Monitor
-from spdcore.training._optimisers import weight_optimiser
+from spdcore.training._optimisers import scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 
 _MOST_SETTLING_BATCHES = 32
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch's generator for a while, and leaves the caller's random state as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
 def fit(
-    network: nn.Module,
-    training: Part,
-    validation: Part | None,
+    network: DerivedNetwork,
+    training: Samples,
     settings: Settings,
     precision: Precision,
     monitor: Monitor,
+    *,
+    validation: Samples | None = None,
+    deadline: float = math.inf,
     samples_to_score: int = 0,
-) -> None:
-    """A time budget keeps enough in hand to predict `samples_to_score` samples afterwards."""
-    precision.place(network)
-    optimiser, size = weight_optimiser(network, settings.train), settings.train.batch_size
+) -> Loop:
+    """Ends early enough to predict `samples_to_score` samples by the deadline."""
+    recipe, size = settings.train, settings.train.batch_size
+    steps = batch_count(len(training), size)
+    settling = min(steps, _MOST_SETTLING_BATCHES) if batch_norms(network) else 0
+    spare_steps = 1 + (settling + samples_to_score / size) / 2  # a forward pass is half a step
+    schedule = Schedule("train", recipe.epochs, steps, deadline, spare_steps)
+    optimiser = weight_optimiser(network, recipe)
+    loop = Loop(schedule, network, [optimiser], precision, monitor)
     batches = shuffled_batches(len(training), size, [settings.seed, 2])
+    batches = islice(batches, loop.steps_done, None)
+    weights = sample_weights(training.labels, settings.class_weights)
 
     def update(rows: Rows) -> Outcome:
-        batch = precision.batch(training, rows)
+        batch = weighted(precision.batch(training, rows), weights[rows], network.head.classes)
         gradients, outcome = differentiate(network, batch, optimiser.parameters)
         optimiser.step(gradients)
         return outcome
 
     def step() -> Outcome:
+        optimiser.learning_rate = scheduled_rate(recipe, loop.progress)
         return precision.attempt(network, update, next(batches))
 
-    steps = batch_count(len(training), size)
-    settling = min(steps, _MOST_SETTLING_BATCHES)
-    spare_steps = 1 + (settling + samples_to_score / size) / 2  # a forward pass is half a step
-    schedule = Schedule("train", settings.train.epochs, steps, 1.0, spare_steps)
-    for epoch in run_epochs(schedule, monitor, step):
+    for epoch in loop.epochs(step):
         held_out = (
             []
             if validation is None
             else precision.attempt(network, _evaluate, network, validation, size, precision)
         )
-        monitor.record(epoch.record(schedule, held_out))
-    rows = [next(batches) for _ in range(settling)]
+        loop.record(epoch, held_out)
+    rows = list(islice(batches, settling))
     precision.attempt(network, _settle_running_means, network, training, rows, precision)
+    return loop
 
 
 @torch.no_grad()
 def _evaluate(
-    network: nn.Module, part: Part, batch_size: int, precision: Precision
+    network: nn.Module, part: Samples, batch_size: int, precision: Precision
 ) -> list[Outcome]:
     network.eval()
     outcomes = []
@@ -71,7 +99,7 @@ def _evaluate(
 
 @torch.no_grad()
 def _settle_running_means(
-    network: nn.Module, part: Part, batches: list[Rows], precision: Precision
+    network: nn.Module, part: Samples, batches: list[Rows], precision: Precision
 ) -> None:
     """Averages the batch means afresh. Those of training lag behind the final weights."""
     layers = batch_norms(network)

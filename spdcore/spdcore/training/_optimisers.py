@@ -1,12 +1,14 @@
 """Riemannian SGD and Adam. Each layer's weights stay on their manifold."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from torch import Tensor, nn
 
 from spdcore.geometry._manifolds import EUCLIDEAN
 from spdcore.nn._weights import Stacks, Weights, clipping_factor
-from spdcore.spec._settings import OptimiserSettings
+from spdcore.spec._training import OptimiserSettings
 
 
 class _Optimiser:
@@ -16,6 +18,7 @@ class _Optimiser:
         self, module: nn.Module, learning_rate: float, weight_decay: float, clip: float | None
     ) -> None:
         self.learning_rate, self._weight_decay, self._clip = learning_rate, weight_decay, clip
+        self._manifold_gain, self._direct_decay = 1.0, 0.0
         self._weights = Weights(module)
         self._steps = 0
         self._state: list[Stacks] = []
@@ -35,8 +38,20 @@ class _Optimiser:
             gradients = [parameter.grad for parameter in self.parameters]
         point = self._weights.point()
         direction, state = self._direction(point, self._regularised(point, gradients))
+        direction = [
+            along + self._direct_decay * at
+            if block.manifold is EUCLIDEAN
+            else self._manifold_gain * along
+            for block, at, along in zip(self._weights.blocks, point, direction, strict=True)
+        ]
         self._weights.assign(self._weights.retract(point, direction, -self.learning_rate))
         self._steps, self._state = self._steps + 1, state
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"steps": self._steps, "state": self._state}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._steps, self._state = state["steps"], state["state"]
 
     def _regularised(self, point: Stacks, euclidean: Sequence[Tensor | None]) -> Stacks:
         gradient = self._weights.gradient(point, euclidean)
@@ -104,7 +119,9 @@ class RiemannianAdam(_Optimiser):
         if self._state:
             carried = self._weights.carry(point, self._state[0])
             means = [new + first * old for new, old in zip(means, carried, strict=True)]
-            squares = [new + second * old for new, old in zip(squares, self._state[1], strict=True)]
+            squares = [
+                new + second * old.to(new) for new, old in zip(squares, self._state[1], strict=True)
+            ]
         step = self._steps + 1
         direction = [
             mean / (1 - first**step) / ((square / (1 - second**step)).sqrt() + 1e-8)
@@ -115,6 +132,20 @@ class RiemannianAdam(_Optimiser):
 
 def weight_optimiser(module: nn.Module, settings: OptimiserSettings) -> _Optimiser:
     rate, decay, clip = settings.learning_rate, settings.weight_decay, settings.gradient_clip
-    if settings.optimiser == "adam":
-        return RiemannianAdam(module, rate, weight_decay=decay, clip=clip)
-    return RiemannianSGD(module, rate, momentum=settings.momentum, weight_decay=decay, clip=clip)
+    optimiser: _Optimiser
+    if settings.optimiser == "sgd":
+        momentum = settings.momentum
+        optimiser = RiemannianSGD(module, rate, momentum=momentum, weight_decay=decay, clip=clip)
+    elif settings.optimiser == "adam":
+        optimiser = RiemannianAdam(module, rate, weight_decay=decay, clip=clip)
+    else:
+        optimiser = RiemannianAdam(module, rate, clip=clip)
+        optimiser._direct_decay = decay
+    optimiser._manifold_gain = (settings.manifold_learning_rate or rate) / rate
+    return optimiser
+
+
+def scheduled_rate(settings: OptimiserSettings, progress: float) -> float:
+    """The learning rate once `progress`, from 0 to 1, of the training is done."""
+    falling = settings.schedule == "cosine"
+    return settings.learning_rate * ((1 + math.cos(math.pi * progress)) / 2 if falling else 1)

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
-from spdcore.data import Part
 from spdcore.errors import NumericalError, SettingsError
 from spdcore.search._architect import Batch
 from spdcore.spec import Settings
+from spdcore.training._batches import Rows, Samples
 
 _Value = TypeVar("_Value")
 
@@ -20,18 +18,22 @@ _Value = TypeVar("_Value")
 _LARGEST_FLOAT32_CONDITION = 1.5e5
 
 
+def starting_dtype(settings: Settings, condition: float) -> Literal["float32", "float64"]:
+    return "float64" if condition > _LARGEST_FLOAT32_CONDITION else settings.dtype
+
+
 class Precision:
     def __init__(self, settings: Settings, condition: float, notice: Callable[[str], None]) -> None:
-        self._device = _usable(torch.device(settings.device))
+        self._device = usable_device(settings)
         self._notice = notice
         self.name: Literal["float32", "float64"] = settings.dtype
-        if self.name == "float32" and condition > _LARGEST_FLOAT32_CONDITION:
+        if self.name != starting_dtype(settings, condition):
             self._promote(f"condition numbers reach {condition:.0e} after whitening")
 
     def place(self, network: nn.Module) -> None:
         network.to(self._device, getattr(torch, self.name))
 
-    def batch(self, part: Part, rows: NDArray[np.int64]) -> Batch:
+    def batch(self, part: Samples, rows: Rows) -> Batch:
         matrices = torch.from_numpy(part.matrices(rows)).to(self._device, getattr(torch, self.name))
         return Batch(matrices, torch.from_numpy(part.labels[rows]).to(self._device))
 
@@ -56,8 +58,8 @@ class Precision:
         self._notice(f"The run moved to float64, which is slower, because {reason}.")
 
 
-def _usable(device: torch.device) -> torch.device:
-    found = torch.cuda.device_count()
+def usable_device(settings: Settings) -> torch.device:
+    device, found = torch.device(settings.device), torch.cuda.device_count()
     if device.type == "cuda" and (device.index or 0) >= found:
         raise SettingsError(f"device: {device} is not available; torch finds {found} CUDA devices")
     return device

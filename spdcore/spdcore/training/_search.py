@@ -1,17 +1,25 @@
 """The bilevel search (Algorithm 1). Alphas learn from validation data alone."""
 
-from spdcore.data import Part
+import math
+from itertools import islice
+
 from spdcore.search import Supernet
 from spdcore.search._architect import Architect, Batch, Outcome
 from spdcore.spec import AlphaRecord, SearchSettings, Settings
-from spdcore.training._epochs import Rows, Schedule, batch_count, run_epochs, shuffled_batches
+from spdcore.training._batches import (
+    Rows,
+    Samples,
+    batch_count,
+    sample_weights,
+    shuffled_batches,
+    weighted,
+)
+from spdcore.training._epochs import Loop, Schedule
 from spdcore.training._monitor import Monitor
-from spdcore.training._optimisers import RiemannianAdam, weight_optimiser
+from spdcore.training._optimisers import RiemannianAdam, scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 
 _ALPHA_BETAS = (0.5, 0.999)
-# Under a time budget, the rest is kept for training the derived network.
-_BUDGET_SHARE = 0.7
 
 
 class SearchStep:
@@ -27,15 +35,21 @@ class SearchStep:
             betas=_ALPHA_BETAS,
             weight_decay=settings.alpha_weight_decay,
         )
+        self.optimisers = [self._weights, self._alphas]
+
+    def anneal(self, progress: float) -> None:
+        self._weights.learning_rate = scheduled_rate(self._settings, progress)
 
     def update_alphas(self, training: Batch, validation: Batch) -> Outcome:
         if self._settings.order == 1:
             gradients, outcome = self._architect.first_order(validation)
         else:
             gradients, outcome = self._architect.second_order(
-                training, validation, self._settings.learning_rate, self._settings.gradient_clip
+                training, validation, self._weights.learning_rate, self._settings.gradient_clip
             )
         self._alphas.step(gradients)
+        if self._settings.max_plain_share < 1:
+            self._supernet._cap_plain_share(self._settings.max_plain_share)
         return outcome
 
     def update_weights(self, training: Batch) -> Outcome:
@@ -52,38 +66,43 @@ def search_passes(settings: SearchSettings, samples: int) -> int:
 
 def search(
     supernet: Supernet,
-    training: Part,
-    validation: Part,
+    training: Samples,
+    validation: Samples,
     settings: Settings,
     precision: Precision,
     monitor: Monitor,
-) -> None:
-    precision.place(supernet)
+    deadline: float = math.inf,
+) -> Loop:
     updates, size = SearchStep(supernet, settings.search), settings.search.batch_size
-    training_batches = shuffled_batches(len(training), size, [settings.seed, 0])
-    validation_batches = shuffled_batches(len(validation), size, [settings.seed, 1])
+    steps = batch_count(len(training), size)
+    schedule = Schedule("search", settings.search.epochs, steps, deadline, spare_steps=1)
+    loop = Loop(schedule, supernet, updates.optimisers, precision, monitor)
+    parts = training, validation
+    streams = [shuffled_batches(len(parts[k]), size, [settings.seed, k]) for k in (0, 1)]
+    pairs = islice(zip(*streams, strict=True), loop.steps_done, None)
+    weights = [sample_weights(part.labels, settings.class_weights) for part in parts]
     held_out: list[Outcome] = []
 
-    def update_alphas(rows: Rows, held_out_rows: Rows) -> Outcome:
-        return updates.update_alphas(
-            precision.batch(training, rows), precision.batch(validation, held_out_rows)
-        )
-
-    def update_weights(rows: Rows) -> Outcome:
-        return updates.update_weights(precision.batch(training, rows))
+    def batch(part: int, rows: Rows) -> Batch:
+        plain = precision.batch(parts[part], rows)
+        return weighted(plain, weights[part][rows], supernet.network.head.classes)
 
     def step() -> Outcome:
-        rows = next(training_batches)
-        held_out.append(precision.attempt(supernet, update_alphas, rows, next(validation_batches)))
-        return precision.attempt(supernet, update_weights, rows)
+        rows, held_out_rows = next(pairs)
+        updates.anneal(loop.progress)
+        if loop.progress >= settings.search.warm_up:
+            outcome = precision.attempt(
+                supernet, lambda: updates.update_alphas(batch(0, rows), batch(1, held_out_rows))
+            )
+            held_out.append(outcome)
+        return precision.attempt(supernet, lambda: updates.update_weights(batch(0, rows)))
 
-    steps = batch_count(len(training), size)
-    schedule = Schedule("search", settings.search.epochs, steps, _BUDGET_SHARE, spare_steps=1)
-    monitor.record(_alpha_record(supernet, epoch=0))
-    for epoch in run_epochs(schedule, monitor, step):
-        monitor.record(epoch.record(schedule, held_out))
-        monitor.record(_alpha_record(supernet, epoch.number))
+    monitor.journal.record(_alpha_record(supernet, epoch=0))
+    for epoch in loop.epochs(step):
+        loop.record(epoch, held_out)
+        monitor.journal.record(_alpha_record(supernet, epoch.number))
         held_out.clear()
+    return loop
 
 
 def _alpha_record(supernet: Supernet, epoch: int) -> AlphaRecord:

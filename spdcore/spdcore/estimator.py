@@ -1,0 +1,97 @@
+"""The search as a scikit-learn classifier."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from spdcore.data import Dataset
+from spdcore.errors import SettingsError
+from spdcore.experiments._runs import select
+from spdcore.experiments._threads import quiet_blas, using_threads
+from spdcore.models._file import serialise
+from spdcore.spec import Notice, Settings, TrialRecord, resolve_settings
+from spdcore.training._monitor import Monitor
+
+
+class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Searches for a classifier of SPD matrices or of signals. All samples go into the model.
+
+    `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
+    `{"race": {"trials": 20}}`. `threads` is by default torch's count.
+
+    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, of the best
+    single network; `validation_accuracy_` by model; `trials_`; and `notices_`.
+    """
+
+    def __init__(
+        self,
+        preset: str = "auto",
+        budget: float | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.preset, self.budget, self.random_state = preset, budget, random_state
+        self.settings, self.threads = settings, threads
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups`, such as subjects, are kept whole in the validation folds."""
+        settings, y = self._resolved(), column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        dataset = Dataset.from_arrays(X, codes, groups=groups)
+        monitor = Monitor(budget_seconds=settings.budget_seconds)
+        with using_threads(self.threads), quiet_blas():
+            selection = select(dataset, None, settings, monitor, with_test=False)
+        self.model_, self.architecture_ = selection.model(), selection.architecture
+        # The model learned numbers, as two labels may share a spelling. Its file gets the names.
+        self.classes_ = classes[list(map(int, self.model_.classes))]
+        self.model_._classes = tuple(map(str, self.classes_))
+        self.validation_accuracy_ = {
+            name: entry.judged.accuracy for name, entry in selection.entries.items() if entry.judged
+        }
+        self.trials_ = monitor.journal.records(TrialRecord)
+        self.notices_ = tuple(notice.message for notice in monitor.journal.records(Notice))
+        return self
+
+    def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[np.float64]:
+        """Calibrated probabilities, in the order of `classes_`. `data.recenter` reads `groups`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(X, groups)
+
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[Any]:
+        likeliest = self.predict_proba(X, groups).argmax(1)
+        labels: NDArray[Any] = self.classes_[likeliest]
+        return labels
+
+    def save(self, path: str | Path) -> None:
+        """Writes a model.safetensors, for `spdcore.load` and `spdnas predict`."""
+        check_is_fitted(self)
+        Path(path).write_bytes(serialise(self.model_))
+
+    def _resolved(self) -> Settings:
+        overrides = dict(self.settings or {})
+        if doubled := sorted(overrides.keys() & {"preset", "budget_seconds", "seed"}):
+            raise SettingsError(f"settings: give {doubled[0]} as preset, budget or random_state")
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        overrides |= {"preset": self.preset, "seed": int(seed)}
+        if self.budget is not None:
+            overrides["budget_seconds"] = self.budget
+        if self.preset == "paper":
+            overrides["baselines"] = "none"  # without a test part, nothing would score them
+        return resolve_settings(overrides)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags

@@ -1,0 +1,141 @@
+"""Successive halving. All networks are trained in full, and the better ones on more folds."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
+from typing import Literal
+
+from spdcore.experiments._auto._space import Candidate
+from spdcore.experiments._describe import describe
+from spdcore.experiments._fitting import FoldFit, fit_on_fold
+from spdcore.experiments._pool import Pool, Task
+from spdcore.experiments._problem import Problem
+from spdcore.spec import TrialRecord
+from spdcore.training._calibration import Judged
+from spdcore.training._monitor import Monitor
+
+# The first rung takes as many folds as it needs to see this many samples.
+_FEWEST_SAMPLES = 100
+_KEPT_SHARE = 1 / 3
+
+
+@dataclass(eq=False)
+class Runner:
+    number: int
+    candidate: Candidate
+    fits: dict[int, FoldFit] = field(default_factory=dict)
+    by_rung: dict[int, Judged] = field(default_factory=dict)
+
+    @property
+    def rung(self) -> int:
+        return max(self.by_rung)
+
+    @property
+    def judged(self) -> Judged:
+        return self.by_rung[self.rung]
+
+    def mean(self, figure: Literal["seconds", "epochs", "seconds_per_prediction"]) -> float:
+        return fmean(fit[figure] for fit in self.fits.values())
+
+
+class Race:
+    def __init__(
+        self, problem: Problem, pool: Pool, monitor: Monitor, seconds_each: float, entries: int
+    ) -> None:
+        """One fit may take `seconds_each`. `entries` serves the estimate of the time left."""
+        self._problem, self._pool, self._monitor = problem, pool, monitor
+        self._seconds_each = seconds_each
+        folds = problem.validation.folds
+        first = min(len(folds), math.ceil(_FEWEST_SAMPLES / len(folds[0].val)))
+        self.folds_by_rung = sorted({first, min(2 * first, len(folds)), len(folds)})
+        self._runners: list[Runner] = []
+        self._fits_done, self._fits_planned = 0, entries * (first + (len(folds) - first) / 4)
+
+    def ranking(self) -> list[Runner]:
+        """Those that got furthest come first, and among them the lowest loss."""
+        return sorted(self._runners, key=lambda r: (-r.rung, r.judged.loss, r.number))
+
+    def enter(self, heat: str, numbered: Iterable[tuple[int, Candidate]], deadline: float) -> None:
+        """Runs new candidates in the first rung until they or the time run out."""
+        self._runners += self._run(heat, (Runner(*entry) for entry in numbered), 0, deadline)
+
+    def promote(self, rung: int, fewest: int, deadline: float) -> None:
+        eligible = [runner for runner in self.ranking() if runner.rung == rung - 1]
+        kept = eligible[: max(fewest, math.ceil(_KEPT_SHARE * len(eligible)))]
+        self._run(f"rung {rung}", kept, rung, deadline)
+
+    def _run(
+        self, heat: str, runners: Iterable[Runner], rung: int, deadline: float
+    ) -> list[Runner]:
+        """Returns those that finished. A resumed run takes the same ones, whatever its clock."""
+        journal, folds = self._monitor.journal, range(self.folds_by_rung[rung])
+        closed: Sequence[int] | None = journal.recall(heat)
+        finished: list[Runner] = []
+
+        def collect(runner: Runner, fold: int) -> None:
+            self._fits_done += 1
+            if (fit := journal.recall(_key(runner, fold))) is not None:
+                runner.fits[fold] = fit
+                if len(runner.fits) == len(folds):
+                    self._score(runner, rung)
+                    finished.append(runner)
+
+        def tasks() -> Iterator[tuple[tuple[Runner, int], Task]]:
+            for runner in runners:
+                missing = [fold for fold in folds if fold not in runner.fits]
+                if closed is not None and len(finished) == len(closed):
+                    return
+                if closed is not None and runner.number not in closed:
+                    continue
+                unknown = [fold for fold in missing if not journal.has(_key(runner, fold))]
+                if unknown and self._is_late(runner, len(unknown), deadline, bool(finished)):
+                    return
+                for fold in missing:
+                    if fold in unknown:
+                        yield (runner, fold), self._task(runner, fold)
+                    else:
+                        collect(runner, fold)
+
+        for (runner, fold), fit in self._pool.run(tasks(), self._pulse):
+            journal.remember(_key(runner, fold), fit)
+            collect(runner, fold)
+        journal.remember(heat, [runner.number for runner in finished])
+        return finished
+
+    def _is_late(self, runner: Runner, fits: int, deadline: float, any_finished: bool) -> bool:
+        """The race goes on, however late, until it has one network to return."""
+        each = runner.mean("seconds") if runner.fits else 0
+        ends = self._monitor.seconds + each * math.ceil(fits / self._pool.lanes)
+        return ends > deadline and (any_finished or bool(self._runners))
+
+    def _task(self, runner: Runner, fold: int) -> Task:
+        architecture = runner.candidate.architecture
+        return partial(fit_on_fold, self._problem, architecture, fold, self._seconds_each)
+
+    def _pulse(self) -> None:
+        self._monitor.pulse(min(1, self._fits_done / self._fits_planned))
+
+    def _score(self, runner: Runner, rung: int) -> None:
+        problem, candidate = self._problem, runner.candidate
+        by_fold = [runner.fits[fold]["scores"] for fold in range(len(runner.fits))]
+        runner.by_rung[rung] = judged = problem.validation.judge(by_fold)
+        record = TrialRecord(
+            number=runner.number,
+            rung=rung,
+            origin=candidate.origin,
+            description=describe(candidate.architecture, problem.size, problem.channels),
+            architecture=candidate.architecture,
+            parameters=candidate.parameters,
+            folds=len(by_fold),
+            val_loss=judged.loss,
+            val_accuracy=judged.accuracy,
+            fit_seconds=runner.mean("seconds"),
+            at_seconds=self._monitor.seconds,
+        )
+        self._monitor.journal.record(record)
+
+
+def _key(runner: Runner, fold: int) -> str:
+    return f"trial {runner.number} on fold {fold}"

@@ -1,0 +1,189 @@
+"""The networks that enter the race."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, cycle
+from typing import TypeVar
+
+import numpy as np
+
+from spdcore.data import PreparedData
+from spdcore.errors import SettingsError
+from spdcore.experiments._auto._genes import (
+    CHOICES,
+    DEFAULT,
+    SIMPLE,
+    Genes,
+    network_from,
+    training_from,
+)
+from spdcore.experiments._cells import Mixtures, draw_cells
+from spdcore.experiments._given import DESCRIBING_KEYS
+from spdcore.experiments._problem import Problem
+from spdcore.search import Supernet
+from spdcore.spec import Architecture, NetworkSettings, Recipe
+from spdcore.spec._architecture import Cell
+from spdcore.spec._data_settings import SignalSettings
+from spdcore.spec._network import CellKind
+from spdcore.spec._progress import Origin
+
+Cells = dict[CellKind, Cell]
+_Option = TypeVar("_Option")
+
+_CELL_GENES = {"depth": "two cells", "width": 4}
+_LEADERS = 4
+# So many draws in a row that give nothing new mean that the space is used up.
+_PATIENCE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    architecture: Architecture
+    parameters: int
+    origin: Origin
+    genes: Genes | None = None
+    name: str | None = None
+    """Of a baseline."""
+
+
+class Space:
+    """Draws candidates from one seeded stream. None comes twice, and all keep to the size limit."""
+
+    def __init__(self, problem: Problem, data: PreparedData) -> None:
+        self._problem, self._settings = problem, problem.settings
+        self._rng = np.random.default_rng([problem.settings.seed, 6])
+        self._choices = CHOICES | {"head": problem.settings.race.heads}
+        self._default = DEFAULT | {"head": problem.settings.race.heads[0]}
+        self._recipe = _data_recipe(data, problem)
+        self._mixtures: Mixtures | None = None
+        self._derived: Cells = {}
+        self._seen: set[str] = set()
+
+    def default(self) -> Candidate:
+        if (candidate := self._fitting(self._default, "simple")) is None:
+            raise SettingsError(
+                f"max_parameters is {self._settings.max_parameters:,}, but the smallest network "
+                f"for this data and these settings has {self._smallest():,}"
+            )
+        self._is_new(candidate)
+        return candidate
+
+    def given(self, architecture: Architecture) -> Candidate:
+        return Candidate(architecture, self._problem.parameters(architecture), "simple")
+
+    def reference(self, name: str, architecture: Architecture) -> Candidate:
+        train = training_from(self._default, len(self._problem.fitted), self._settings.train)
+        recipe = self._recipe.model_copy(update={"train": train})
+        architecture = architecture.model_copy(update={"recipe": recipe})
+        return replace(self.given(architecture), origin="baseline", name=name)
+
+    def random_cell_shape(self) -> NetworkSettings:
+        return network_from(self._default | _CELL_GENES, self._problem.size, self._settings.network)
+
+    def supernet_shape(self) -> NetworkSettings | None:
+        """None if the settings leave no room for a cell."""
+        candidate = self._fitting(self._default | _CELL_GENES, "supernet", keep_depth=True)
+        if candidate is None or not candidate.architecture.network.cells:
+            return None
+        return candidate.architecture.network
+
+    def follow(self, supernet: Supernet) -> None:
+        self._mixtures, self._derived = supernet.edges(), supernet.derive().cells
+
+    def proposals(self) -> Iterator[Candidate]:
+        """Simple networks, then in turn the supernet's cells and plain blocks drawn at random."""
+        if self._settings.race.proposals == "random":
+            return self._new(self._fitting(self._drawn(), "random") for _ in count())
+        return self._new(self._guided())
+
+    def _guided(self) -> Iterator[Candidate | None]:
+        origin: Origin = "random" if self._mixtures is None else "supernet"
+        for change in SIMPLE:
+            if change.get("head", self._default["head"]) in self._choices["head"]:
+                yield self._fitting(self._default | change, "simple")
+        yield self._fitting(self._default | _CELL_GENES, origin, self._derived)
+        for depth in cycle(("two blocks", "block", "cell", "two blocks", "block", "two cells")):
+            genes = self._drawn() | {"depth": depth}
+            yield self._fitting(genes, origin if "cell" in depth else "random")
+
+    def variations(self, ranked: Sequence[Candidate]) -> Iterator[Candidate]:
+        """The leaders, each with two choices moved to a neighbour or taken from another leader."""
+        leaders = [candidate for candidate in ranked if candidate.genes is not None][:_LEADERS]
+        return self._new(self._varied(leader, leaders) for leader in cycle(leaders))
+
+    def _varied(self, leader: Candidate, leaders: Sequence[Candidate]) -> Candidate | None:
+        genes, other = dict(leader.genes or {}), self._pick(leaders).genes or {}
+        for key in self._rng.choice(list(self._choices), 2, replace=False):
+            options = self._choices[key]
+            step = options.index(genes[key]) + self._pick((-1, 1))
+            neighbour = options[min(max(step, 0), len(options) - 1)]
+            genes[key] = other[key] if other[key] != genes[key] else neighbour
+        return self._fitting(genes, "variation", leader.architecture.cells)
+
+    def _drawn(self) -> Genes:
+        return {key: self._pick(options) for key, options in self._choices.items()}
+
+    def _pick(self, options: Sequence[_Option]) -> _Option:
+        return options[self._rng.integers(len(options))]
+
+    def _new(self, stream: Iterator[Candidate | None]) -> Iterator[Candidate]:
+        misses = 0
+        for candidate in stream:
+            if candidate is not None and self._is_new(candidate):
+                misses = 0
+                yield candidate
+            elif (misses := misses + 1) == _PATIENCE:
+                return
+
+    def _is_new(self, candidate: Candidate) -> bool:
+        text = candidate.architecture.model_dump_json()
+        known = text in self._seen
+        self._seen.add(text)
+        return not known
+
+    def _fitting(
+        self, genes: Genes, origin: Origin, cells: Cells | None = None, keep_depth: bool = False
+    ) -> Candidate | None:
+        """The candidate of these genes, or of the nearest smaller ones that the limit allows."""
+        for smaller in _shrinking(genes, keep_depth):
+            candidate = self._built(smaller, origin, cells or {})
+            if self._problem.allows(candidate.parameters):
+                return candidate
+        return None
+
+    def _smallest(self) -> int:
+        *_, genes = _shrinking(self._default, keep_depth=False)
+        return self._built(genes, "simple", {}).parameters
+
+    def _built(self, genes: Genes, origin: Origin, cells: Cells) -> Candidate:
+        problem, settings = self._problem, self._settings
+        network = network_from(genes, problem.size, settings.network)
+        drawn = draw_cells(network, self._rng, self._mixtures, settings.search.extra_operations)
+        train = training_from(genes, len(problem.fitted), settings.train)
+        architecture = Architecture(
+            cells={kind: cells.get(kind, cell) for kind, cell in drawn.items()},
+            network=network,
+            matrix_size=problem.size,
+            recipe=self._recipe.model_copy(update={"train": train}),
+        )
+        return Candidate(architecture, problem.parameters(architecture), origin, genes)
+
+
+def _shrinking(genes: Genes, keep_depth: bool) -> Iterator[Genes]:
+    """The genes, then ever smaller ones: narrower and smaller in turn, and at last shallower."""
+    yield genes
+    for _ in range(len(CHOICES["size_share"])):
+        for key in ("width", "entry_width", "entry_share", "size_share"):
+            if place := CHOICES[key].index(genes[key]):
+                genes = genes | {key: CHOICES[key][place - 1]}
+                yield genes
+    if not keep_depth:
+        yield genes | {"depth": "block", "batch_norm": "none"}
+
+
+def _data_recipe(data: PreparedData, problem: Problem) -> Recipe:
+    record = data.preprocessor._record
+    signal = None
+    if record.layout.kind == "signals":
+        signal = SignalSettings(**record.settings.signal.model_dump(exclude=DESCRIBING_KEYS))
+    return Recipe(train=problem.settings.train, shrinkage=record.settings.shrinkage, signal=signal)

@@ -1,0 +1,112 @@
+"""One network's training, as a whole run's or as a task. Tasks give what a checkpoint can hold."""
+
+import math
+import time
+import zlib
+from typing import Any, NamedTuple, TypedDict
+
+from spdcore.errors import NumericalError
+from spdcore.experiments._pool import Pulse
+from spdcore.experiments._problem import Problem
+from spdcore.models import DerivedNetwork
+from spdcore.models._inference import class_scores
+from spdcore.spec import Architecture
+from spdcore.training._batches import Floats, Rows, Subset, batch_count
+from spdcore.training._epochs import as_arrays, as_tensors
+from spdcore.training._fit import fit, seeded
+from spdcore.training._monitor import Monitor
+from spdcore.training._precision import Precision
+
+
+class Trained(NamedTuple):
+    network: DerivedNetwork
+    seconds: float
+    epochs: float
+    precision: Precision
+
+
+class FoldFit(TypedDict):
+    scores: Floats
+    seconds: float
+    epochs: float
+    seconds_per_prediction: float
+
+
+class FinalFit(TypedDict):
+    state: dict[str, Any]
+    seconds: float
+
+
+def train_network(
+    problem: Problem,
+    architecture: Architecture,
+    rows: Rows,
+    monitor: Monitor,
+    deadline: float = math.inf,
+    **options: Any,
+) -> Trained:
+    """From fresh weights, by the architecture's recipe or else by the run's settings."""
+    settings = problem.settings
+    if architecture.recipe is not None:
+        # Like networks that started alike would make the same mistakes, and a poor ensemble.
+        text = architecture.model_dump_json(exclude={"recipe": {"train": {"epochs"}}})
+        seed = zlib.crc32(text.encode(), settings.seed)
+        settings = settings.model_copy(update={"train": architecture.recipe.train, "seed": seed})
+    precision = Precision(settings, problem.condition, monitor.journal.notice)
+    with seeded(settings.seed):
+        network = DerivedNetwork(architecture, *problem.shape)
+        training = Subset(problem.samples, rows)
+        loop = fit(network, training, settings, precision, monitor, deadline=deadline, **options)
+    epochs = loop.steps_done / batch_count(len(rows), settings.train.batch_size)
+    return Trained(network.eval(), loop.seconds, epochs, precision)
+
+
+def fit_on_fold(
+    problem: Problem, architecture: Architecture, fold: int, seconds: float, pulse: Pulse
+) -> FoldFit | None:
+    """None for a network that diverges."""
+    train, val = problem.validation.folds[fold]
+    try:
+        trained = _quietly(problem, architecture, train, seconds, pulse, len(val))
+        network, started = trained.network, time.monotonic()
+        scores = trained.precision.attempt(
+            network, class_scores, network, Subset(problem.samples, val)
+        )
+    except NumericalError:
+        return None
+    return FoldFit(
+        scores=scores,
+        seconds=trained.seconds,
+        epochs=trained.epochs,
+        seconds_per_prediction=(time.monotonic() - started) / len(val),
+    )
+
+
+def fit_finally(
+    problem: Problem, architecture: Architecture, seconds: float, pulse: Pulse
+) -> FinalFit | None:
+    try:
+        trained = _quietly(problem, architecture, problem.fitted, seconds, pulse, 0)
+    except NumericalError:
+        return None
+    return FinalFit(state=as_arrays(dict(trained.network.state_dict())), seconds=trained.seconds)
+
+
+def rebuilt(problem: Problem, architecture: Architecture, final: FinalFit) -> DerivedNetwork:
+    network = problem.blank(architecture).double()
+    network.load_state_dict(as_tensors(final["state"]))
+    return network
+
+
+def _quietly(
+    problem: Problem,
+    architecture: Architecture,
+    rows: Rows,
+    seconds: float,
+    pulse: Pulse,
+    samples_to_score: int,
+) -> Trained:
+    monitor = Monitor(should_stop=lambda: bool(pulse()))
+    return train_network(
+        problem, architecture, rows, monitor, seconds, samples_to_score=samples_to_score
+    )

@@ -1,0 +1,40 @@
+"""The bilevel search as one phase of a run."""
+
+from typing import NamedTuple
+
+from spdcore.data import PreparedData
+from spdcore.search import Supernet
+from spdcore.spec import NetworkSettings, Settings
+from spdcore.training._fit import seeded
+from spdcore.training._monitor import Monitor
+from spdcore.training._precision import Precision
+from spdcore.training._search import search
+
+
+class Searched(NamedTuple):
+    supernet: Supernet
+    seconds: float
+    steps: int
+
+
+def search_supernet(
+    data: PreparedData,
+    network: NetworkSettings,
+    settings: Settings,
+    monitor: Monitor,
+    deadline: float,
+) -> Searched:
+    precision = Precision(settings, data.condition, monitor.journal.notice)
+    with seeded(settings.seed):
+        supernet = Supernet(
+            data.matrix_size,
+            len(data.classes),
+            data.channels,
+            network,
+            settings.search.relaxation,
+            extra_operations=settings.search.extra_operations,
+        )
+        if settings.max_parameters is not None:
+            supernet._limit_size(settings.max_parameters)
+        loop = search(supernet, data.train, data.val, settings, precision, monitor, deadline)
+    return Searched(supernet, loop.seconds, loop.steps_done)

@@ -1,0 +1,77 @@
+"""The operations and heads that an architecture may name.
+
+A class of this package stands as `module:Class`, so that names can be checked without torch.
+"""
+
+import re
+from pkgutil import resolve_name
+from typing import Any
+
+from spdcore.errors import SettingsError
+
+Table = dict[str, str | type]
+
+OPERATIONS: Table = {
+    "none": "spdcore.search._operations:NoConnection",
+    "skip": "spdcore.search._operations:Skip",
+    "skip_reduced": "spdcore.search._operations:SkipReduced",
+    "bimap_0": "spdcore.search._operations:BiMap0",
+    "bimap_1": "spdcore.search._operations:BiMap1",
+    "bimap_2": "spdcore.search._operations:BiMap2",
+    "weighted_pooling": "spdcore.search._operations:ChannelPooling",
+    "average_pooling": "spdcore.search._operations:AveragePooling",
+    "max_pooling": "spdcore.search._operations:MaxPooling",
+}
+HEADS: Table = {
+    "log": "spdcore.nn._head:LogLinearHead",
+    "power": "spdcore.nn._head:PowerLinearHead",
+}
+
+# The paper's Table 1, in the order of the alphas. Any other operation serves both kinds of edge.
+KEEPING_OPERATIONS = ("none", "weighted_pooling", "bimap_0", "bimap_1", "bimap_2", "skip")
+REDUCING_OPERATIONS = (
+    "none",
+    "average_pooling",
+    "max_pooling",
+    "bimap_1",
+    "bimap_2",
+    "skip_reduced",
+)
+# These learn no projection. They are quick to fit, so a search that is left alone drifts to them.
+PLAIN_OPERATIONS = frozenset({"none", "skip", "weighted_pooling", "average_pooling", "max_pooling"})
+
+
+def extra_operations() -> tuple[str, ...]:
+    return tuple(
+        name for name in OPERATIONS if name not in KEEPING_OPERATIONS + REDUCING_OPERATIONS
+    )
+
+
+def known_extra_operation(name: str) -> str:
+    return _one_of(name, extra_operations(), "further operations")
+
+
+def known_head(name: str) -> str:
+    return _one_of(name, tuple(HEADS), "heads")
+
+
+def _one_of(name: str, names: tuple[str, ...], what: str) -> str:
+    if name not in names:
+        raise ValueError(f"{name!r} is none of the registered {what} ({', '.join(names)})")
+    return name
+
+
+def look_up(table: Table, name: str) -> Any:
+    entry = table[name]
+    return resolve_name(entry) if isinstance(entry, str) else entry
+
+
+def register(table: Table, name: str, entry: type, base: type) -> None:
+    """A user's own name may be registered again, as a notebook cell that is run twice does."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise SettingsError(f"{name!r} is no name of up to 40 small letters, digits or underscores")
+    if isinstance(table.get(name), str):
+        raise SettingsError(f"{name!r} is built in; choose another name")
+    if not issubclass(entry, base):
+        raise TypeError(f"expected a subclass of {base.__name__}, not {entry.__name__}")
+    table[name] = entry

@@ -1,0 +1,63 @@
+"""Samples, and the batches that training draws from them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import one_hot
+
+from spdcore.models._inference import Matrices
+from spdcore.search._architect import Batch
+
+Rows = NDArray[np.int64]
+Floats = NDArray[np.float64]
+ClassWeights = Literal["none", "balanced"]
+
+
+class Samples(Matrices, Protocol):
+    @property
+    def labels(self) -> Rows: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    whole: Samples
+    rows: Rows
+
+    @property
+    def labels(self) -> Rows:
+        return self.whole.labels[self.rows]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def matrices(self, rows: Rows) -> NDArray[np.floating]:
+        return self.whole.matrices(self.rows[rows])
+
+
+def batch_count(samples: int, batch_size: int) -> int:
+    return math.ceil(samples / batch_size)
+
+
+def shuffled_batches(samples: int, batch_size: int, seed: Sequence[int]) -> Iterator[Rows]:
+    """Endless batches. They are of near-equal size, since batch norm suffers from a small rest."""
+    for cycle in count():
+        order = np.random.default_rng([*seed, cycle]).permutation(samples)
+        yield from np.array_split(order, batch_count(samples, batch_size))
+
+
+def sample_weights(labels: Rows, kind: ClassWeights) -> Floats:
+    """Weights with a mean of one. Under `balanced` those of each class have the same sum."""
+    weights = 1 / np.bincount(labels)[labels] if kind == "balanced" else np.ones(len(labels))
+    scaled: Floats = weights / weights.mean()
+    return scaled
+
+
+def weighted(batch: Batch, weights: Floats, classes: int) -> Batch:
+    scale = torch.from_numpy(weights).to(batch.matrices)
+    return batch._replace(targets=scale[:, None] * one_hot(batch.labels, classes))
