@@ -1,64 +1,131 @@
 """The HTTP API, as far as the dashboard uses it."""
 
-from typing import Any
+import json
+from functools import lru_cache
+from typing import IO, Any
 from urllib.parse import quote
 
 import httpx
 
 Json = dict[str, Any]
 
+_SECONDS = 20.0
+# Reading a file takes as long as it takes, but a server that is not there says so at once.
+_UNHURRIED = httpx.Timeout(None, connect=_SECONDS)
+
 
 class UnreachableError(Exception):
-    """The API gave no answer."""
+    """The API gave no answer, or has lost its database."""
 
 
 class RefusedError(Exception):
     """The API answered with an error. The message may quote a user's text."""
 
+    def __init__(self, status: int, problem: Json) -> None:
+        super().__init__(problem["detail"])
+        self.status = status
+        self.setting: str | None = problem.get("setting")
+        self.choices: list[str] = problem.get("choices", [])
+
 
 class Api:
-    def __init__(self, url: str) -> None:
-        self.url = url
-        self._client = httpx.Client(base_url=url, timeout=10, trust_env=False)
+    """One for all visitors. What it caches is shared, so callers must not change a reply."""
+
+    def __init__(self, url: str, *, public_url: str, token: str | None) -> None:
+        self.url, self.public_url, self.token = url, public_url, token
+        headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
+        self._client = httpx.Client(
+            base_url=url, headers=headers, timeout=_SECONDS, trust_env=False
+        )
+        self._get_unchanging = lru_cache(maxsize=32)(self._get_unhurried)
 
     def has_workers(self) -> bool:
         return bool(self._get("/health")["workers"])
 
-    def jobs(self, *, limit: int, offset: int) -> Json:
-        return self._get("/jobs", limit=limit, offset=offset)
+    def schemas(self) -> Json:
+        schemas: Json = self._get("/openapi.json")["components"]["schemas"]
+        return schemas
+
+    def demos(self) -> list[Json]:
+        return list(self._send("GET", "/demos").json())
+
+    def add_demo(self, name: str) -> Json:
+        return self._post(_path("demos", name))
+
+    def upload(self, name: str, file: IO[bytes], settings: Json) -> Json:
+        form = {"settings": json.dumps(settings)}
+        return self._post("/datasets", files={"file": (name, file)}, data=form)
+
+    def datasets(self, **query: Any) -> Json:
+        return self._get("/datasets", **query)
+
+    def dataset(self, dataset_id: str) -> Json:
+        return self._get(_path("datasets", dataset_id))
+
+    def overview(self, dataset_id: str) -> Json:
+        return self._get_unchanging(_path("datasets", dataset_id, "overview"))
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._send("DELETE", _path("datasets", dataset_id))
+
+    def submit(self, kind: str, body: Json) -> Json:
+        return self._post(_path("jobs", kind), json=body)
+
+    def jobs(self, **query: Any) -> Json:
+        return self._get("/jobs", **query)
 
     def job(self, job_id: str) -> Json:
-        return self._get(_job_path(job_id))
+        return self._get(_path("jobs", job_id))
+
+    def cancel(self, job_id: str) -> None:
+        self._post(_path("jobs", job_id, "cancel"))
+
+    def resume(self, job_id: str) -> None:
+        self._post(_path("jobs", job_id, "resume"))
+
+    def delete_job(self, job_id: str) -> None:
+        self._send("DELETE", _path("jobs", job_id))
 
     def metrics(self, job_id: str) -> Json:
-        return self._get(f"{_job_path(job_id)}/metrics")
+        return self._get(_path("jobs", job_id, "metrics"))
 
-    def newest_alphas(self, job_id: str) -> Json | None:
-        records = self._get(f"{_job_path(job_id)}/alphas", last=1)["alphas"]
-        return records[0] if records else None
+    def alphas(self, job_id: str, after: int | None = None) -> list[Json]:
+        return list(self._get(_path("jobs", job_id, "alphas"), after=after)["alphas"])
 
     def result(self, job_id: str) -> Json:
-        return self._get(f"{_job_path(job_id)}/result")
+        return self._get_unchanging(_path("jobs", job_id, "result"))
 
     def download(self, job_id: str, route: str) -> bytes:
-        return self._fetch(f"{_job_path(job_id)}/{route}").content
+        return self._send("GET", _path("jobs", job_id, route)).content
 
-    def _get(self, path: str, **query: int) -> Json:
-        body: Json = self._fetch(path, **query).json()
-        return body
+    def predict(self, job_id: str, name: str, file: IO[bytes]) -> Json:
+        return self._post(_path("jobs", job_id, "predict"), files={"file": (name, file)})
 
-    def _fetch(self, path: str, **query: int) -> httpx.Response:
+    def _get(self, path: str, **query: Any) -> Json:
+        given = {name: value for name, value in query.items() if value is not None}
+        return dict(self._send("GET", path, params=given).json())
+
+    def _get_unhurried(self, path: str) -> Json:
+        return dict(self._send("GET", path, timeout=_UNHURRIED).json())
+
+    def _post(self, path: str, **request: Any) -> Json:
+        return dict(self._send("POST", path, timeout=_UNHURRIED, **request).json())
+
+    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
         try:
-            response = self._client.get(path, params=query)
+            response = self._client.request(method, path, **request)
         except httpx.TransportError as error:
             raise UnreachableError from error
-        if response.is_client_error:
-            raise RefusedError(response.json()["detail"])
-        if not response.is_success:
-            raise RefusedError(f"the API answered with status {response.status_code}")
-        return response
+        if response.is_success:
+            return response
+        if response.status_code in (502, 503, 504):
+            raise UnreachableError
+        problem = {"detail": f"the API answered with status {response.status_code}"}
+        if response.headers.get("content-type") == "application/json":
+            problem |= response.json()
+        raise RefusedError(response.status_code, problem)
 
 
-def _job_path(job_id: str) -> str:
-    # The id comes from the address bar. Dots too are escaped, or ".." would leave /jobs.
-    return "/jobs/" + quote(job_id, safe="").replace(".", "%2E")
+def _path(*segments: str) -> str:
+    # Ids come from the address bar. Dots too are escaped, or ".." would climb out of the route.
+    return "".join("/" + quote(segment, safe="").replace(".", "%2E") for segment in segments)

@@ -4,9 +4,11 @@ from datetime import UTC, datetime
 
 from spdnas_dashboard.client import Json
 
+KINDS = {"search": "Search", "train": "Training"}
 _PHASES = {
     "prepare": "Preparing the data",
     "search": "Searching",
+    "race": "Racing candidates",
     "train": "Training",
     "score": "Scoring",
 }
@@ -16,11 +18,25 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
+def percent_range(shares: tuple[float, float]) -> str:
+    return " to ".join(map(percent, shares))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
+    if seconds < 0.1:
+        return f"{1000 * seconds:.2g} ms"
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def age(timestamp: str) -> str:
@@ -28,13 +44,22 @@ def age(timestamp: str) -> str:
     return "just now" if seconds < 120 else f"{duration(seconds)} ago"
 
 
+def short_id(item: Json) -> str:
+    return str(item["id"][:8])
+
+
+def kind_of(job: Json) -> str:
+    return KINDS.get(job["kind"], "Run")
+
+
 def standing(progress: Json | None) -> str:
-    """Such as "Searching, epoch 3 of 50, about 4 min left"."""
+    """Such as "Searching, epoch 3 of 50. 12% done, about 4 min left"."""
     if progress is None:
         return "Starting"
-    parts = [_PHASES.get(progress["phase"], "Running")]
+    text = _PHASES.get(progress["phase"], "Running")
     if progress["epochs"]:
-        parts.append(f"epoch {progress['epoch']} of {progress['epochs']}")
+        text += f", epoch {progress['epoch']} of {progress['epochs']}"
+    text += f". {progress['fraction']:.0%} done"
     if progress["seconds_left"] is not None:
-        parts.append(f"about {duration(progress['seconds_left'])} left")
-    return ", ".join(parts)
+        text += f", about {duration(progress['seconds_left'])} left"
+    return text

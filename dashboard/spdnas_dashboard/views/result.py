@@ -1,47 +1,122 @@
-"""What a job that succeeded has to show: its scores and its files."""
-
-from functools import partial
+"""A run's Result tab: its models against each other, and the returned one in depth."""
 
 import streamlit as st
 
-from spdnas_dashboard.client import Api, Json
-from spdnas_dashboard.wording import duration, percent
+from spdnas_dashboard import wording
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.figures import scores as figures
+from spdnas_dashboard.figures.data import bars
+from spdnas_dashboard.parts.panels import show_cells, show_figure, show_table
+from spdnas_dashboard.parts.text import Formats, show_list
+from spdnas_dashboard.site import Site
 
-_DOWNLOADS = {
-    "architecture": "architecture.json",
-    "model": "model.safetensors",
-    "result": "result.json",
+_FORMATS: Formats = {
+    **dict.fromkeys(
+        ["Test accuracy", "Balanced", "Validation", "Recall", "Precision", "Accuracy"],
+        wording.percent,
+    ),
+    **dict.fromkeys(["Fit", "One prediction"], wording.duration),
+    "95% interval": wording.percent_range,
 }
 
 
-def show_result(api: Api, job_id: str, result: Json) -> None:
-    st.table(
-        [_table_row(row) for row in result["leaderboard"]], border="horizontal", hide_index=True
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for route, name in _DOWNLOADS.items():
-            st.download_button(
-                name,
-                partial(api.download, job_id, route),  # Fetched only on a click.
-                file_name=name,
-                on_click="ignore",
-                icon=":material/download:",
-            )
-        runtime = result["runtime"]
-        st.text(
-            f"{result['test']['samples']:,} test samples in {len(result['classes'])} classes. "
-            f"{duration(result['timing']['total_seconds'])} in all, on {runtime['threads']} "
-            f"thread{'s' * (runtime['threads'] != 1)}. Kernels: {runtime['kernels']}."
+def show(site: Site, job: Json) -> None:
+    if job["state"] != "succeeded":
+        st.info("The result appears here once the run has succeeded.")
+        return
+    result = site.api.result(job["id"])
+    _show_leaderboard(result)
+    with st.grid(2, gap="large"):
+        show_figure(
+            "Accuracy against size",
+            "accuracy-against-size",
+            figures.accuracy_against_size(result["leaderboard"]),
+            "Bars are 95% intervals. The dashed line is the Pareto front: no model is both smaller "
+            "and more accurate than one on it.",
         )
+        _show_confusion(result, job)
+    _show_parts(result["test"])
+    st.subheader("The best network", anchor=False)
+    st.text(f"{result['best_network']}, which architecture.json describes.")
+    show_cells(result["architecture"]["cells"], "architecture")
+    if result["notices"]:
+        st.subheader("What the run did on its own", anchor=False)
+        show_list(result["notices"])
 
 
-def _table_row(row: Json) -> dict[str, str]:
-    low, high = row["accuracy_interval"]
-    return {
-        "Model": row["name"],
-        "Test accuracy": percent(row["accuracy"]),
-        "95% interval": f"{percent(low)} to {percent(high)}",
-        "Balanced accuracy": percent(row["balanced_accuracy"]),
-        "Parameters": f"{row['parameters']:,}",
-        "Time to fit": duration(row["fit_seconds"]),
-    }
+def _show_leaderboard(result: Json) -> None:
+    models = result["leaderboard"]
+    rows = [
+        {
+            "Model": model["name"],
+            "Role": model["role"],
+            "Test accuracy": model["accuracy"],
+            "95% interval": tuple(model["accuracy_interval"]),
+            "Balanced": model["balanced_accuracy"],
+            "Validation": model["val_accuracy"],
+            "Parameters": model["parameters"],
+            "Fit": model["fit_seconds"],
+            "One prediction": model["latency_seconds"],
+        }
+        for model in models
+    ]
+    show_table(
+        "Accuracy and size",
+        "leaderboard",
+        rows,
+        _FORMATS,
+        marked=[model["name"] for model in models].index(result["returned"]),
+        note="The marked model is the one in model.safetensors. The "
+        f"{wording.counted(result['test']['samples'], 'test sample')} took no part in choosing it.",
+        csv=lambda: [
+            {**row, "Description": model["description"]}
+            for row, model in zip(rows, models, strict=True)
+        ],
+    )
+
+
+def _show_confusion(result: Json, job: Json) -> None:
+    classes, confusion = result["classes"], result["test"]["confusion"]
+    key, many = f"all-classes-{job['id']}", len(classes) > figures.MOST_NAMED_CLASSES
+    whole = not many or st.session_state.get(key, False)
+    places = range(len(classes)) if whole else figures.most_confused(confusion)
+    with st.container(gap="xsmall"):
+        show_figure(
+            "Confusion matrix"
+            if whole
+            else f"Confusion of the {len(places)} most confused classes",
+            "confusion",
+            figures.confusion_matrix(classes, confusion, places),
+            "Test samples, shaded by their share of the true class.",
+            csv=lambda: [
+                {"true class": true, "predicted": predicted, "samples": count}
+                for true, counts in zip(classes, confusion, strict=True)
+                for predicted, count in zip(classes, counts, strict=True)
+            ],
+        )
+        if many:
+            st.toggle(f"Show all {len(classes)} classes", key=key)
+
+
+def _show_parts(scores: Json) -> None:
+    classes = [
+        {
+            "Class": name,
+            "Test samples": own["samples"],
+            "Recall": own["recall"],
+            "Precision": own["precision"],
+        }
+        for name, own in scores["per_class"].items()
+    ]
+    groups = [
+        {"Group": name, "Test samples": own["samples"], "Accuracy": own["accuracy"]}
+        for name, own in scores["per_group"].items()
+    ]
+    with st.grid(2, gap="large"):
+        show_table("Scores per class", "scores-per-class", classes, _FORMATS)
+        if groups:
+            accuracies = {group["Group"]: group["Accuracy"] for group in groups}
+            with st.container():
+                chart = bars(accuracies, "group", "Test accuracy", ".1~%")
+                show_figure("Accuracy per group", "accuracy-per-group", chart)
+                show_table("Scores per group", "scores-per-group", groups, _FORMATS)

@@ -1,0 +1,78 @@
+"""The colours, and the pieces of Vega-Lite that the figures share."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from spdnas_dashboard.client import Json
+
+_Item = TypeVar("_Item")
+
+BLUE, ORANGE, GREY = "#2b7bbf", "#f08c00", "#8a94a0"
+PALETTE = (
+    *(BLUE, ORANGE, "#3aa655", "#e0524d", "#9b6bd3"),
+    *("#22b3b8", "#e377c2", "#b5a31c", "#a0705a", "#7f9cf5"),
+)
+INK = "currentColor"
+"""The page's text colour, in either theme."""
+LABEL_PIXELS = 160
+NUMBER = ".3~g"
+
+
+def chart(rows: Iterable[Json], height: int | None = None, **spec: Any) -> Json:
+    """Named data lets the browser update a figure in place."""
+    size = {} if height is None else {"height": height}
+    return {"datasets": {"rows": list(rows)}, "data": {"name": "rows"}, **size, **spec}
+
+
+def layer(mark: str, encoding: Json | None = None, where: str = "", **style: Any) -> Json:
+    """`where` is a Vega expression that picks the layer's rows."""
+    picked = {"transform": [{"filter": where}]} if where else {}
+    return {"mark": {"type": mark, **style}, "encoding": encoding or {}, **picked}
+
+
+def number(field: str, title: str | None = None, **more: Any) -> Json:
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def share(field: str, title: str | None = None, **more: Any) -> Json:
+    return number(field, title, axis={"format": ".1~%", "tickCount": 6}, **more)
+
+
+def name(field: str, title: str | None = None, **more: Any) -> Json:
+    """Names in the order in which the rows have them."""
+    return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
+
+
+def epochs(first: int) -> Json:
+    axis = {"format": "d", "tickMinStep": 1, "tickCount": 5}
+    return number("epoch", "Epoch", axis=axis, scale={"domainMin": first, "nice": False})
+
+
+def colour(
+    field: str, names: Iterable[str], colours: Sequence[str] = PALETTE, **legend: Any
+) -> Json:
+    style = {"orient": "bottom", "labelLimit": LABEL_PIXELS, "symbolOpacity": 1, "title": None}
+    scale = {"domain": list(dict.fromkeys(names)), "range": list(colours)}
+    return name(field, scale=scale, legend=style | legend)
+
+
+def tooltip(*names: str, **formats: str) -> list[Json]:
+    numbers = [number(field, field.replace("_", " "), format=f) for field, f in formats.items()]
+    return [*({"field": field, "type": "nominal"} for field in names), *numbers]
+
+
+def shaded(field: str, top: float, legend: Json | None = None) -> Json:
+    """One blue at varying opacity, which suits a light page and a dark one."""
+    return number(field, scale={"domain": [0, top], "range": [0.07, 1]}, legend=legend)
+
+
+def readable_on(field: str, top: float) -> Json:
+    """The colour of text on a tile that is `shaded`."""
+    return {"condition": {"test": f"datum.{field} > {0.7 * top}", "value": "white"}, "value": INK}
+
+
+def thinned(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+    """Evenly spaced items, with the last."""
+    step = max(1, math.ceil(len(items) / most))
+    return [*items[:-1:step], *items[-1:]]

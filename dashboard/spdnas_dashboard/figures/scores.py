@@ -1,0 +1,139 @@
+"""Figures of test scores."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.figures import grammar as g
+from spdnas_dashboard.variants import Variant
+
+MOST_NAMED_CLASSES = 15
+_SHAPES = {"baseline": "square", "network": "circle", "ensemble": "diamond"}
+
+
+def pareto_front(models: Sequence[Json]) -> list[Json]:
+    """The models that no other beats in accuracy or size without losing in the other."""
+    places = [(model["parameters"], -model["accuracy"]) for model in models]
+    return [
+        model
+        for model, own in zip(models, places, strict=True)
+        if not any(other != own and other[0] <= own[0] and other[1] <= own[1] for other in places)
+    ]
+
+
+def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
+    front = pareto_front(leaderboard)
+    rows = [
+        {
+            "model": model["name"],
+            "role": model["role"],
+            "parameters": max(1, model["parameters"]),  # The axis is logarithmic.
+            "accuracy": model["accuracy"],
+            "low": model["accuracy_interval"][0],
+            "high": model["accuracy_interval"][1],
+            "on_front": model in front,
+        }
+        for model in leaderboard
+    ]
+    names = [model["name"] for model in leaderboard]
+    colour = g.colour("model", names, columns=2, labelLimit=250)
+    shapes = {"domain": names, "range": [_SHAPES[model["role"]] for model in leaderboard]}
+    accuracy = g.share("accuracy", "Test accuracy", scale={"zero": False, "padding": 8})
+    points = {
+        "y": accuracy,
+        "color": colour,
+        "shape": g.name("model", scale=shapes),
+        "tooltip": g.tooltip("model", "role", accuracy=".1%", parameters=",d"),
+    }
+    interval = {"y": g.share("low", "Test accuracy"), "y2": {"field": "high"}, "color": colour}
+    steps = {"interpolate": "step-after", "strokeDash": [5, 4], "color": g.GREY}
+    layers = [
+        g.layer("line", {"y": accuracy}, "datum.on_front", **steps),
+        g.layer("rule", interval, opacity=0.55, strokeWidth=1.5),
+        g.layer("point", points, filled=True, size=130, opacity=1),
+    ]
+    scale = {"type": "log", "padding": 24, "nice": False}
+    size = g.number("parameters", "Parameters", scale=scale, axis={"format": "~s", "tickCount": 5})
+    return g.chart(rows, 420, encoding={"x": size}, layer=layers)
+
+
+def most_confused(confusion: Sequence[Sequence[int]]) -> list[int]:
+    """The places of the classes in the most frequent mix-ups, as many as can be named."""
+    mistakes = np.array(confusion)
+    np.fill_diagonal(mistakes, 0)
+    pairs = np.column_stack(
+        np.unravel_index(np.argsort(-mistakes, axis=None, kind="stable"), mistakes.shape)
+    )
+    return sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:MOST_NAMED_CLASSES])
+
+
+def confusion_matrix(
+    classes: Sequence[str], confusion: Sequence[Sequence[int]], places: Sequence[int]
+) -> Json:
+    """The classes at `places`, shaded by the share of the true class's samples."""
+    named = len(places) <= MOST_NAMED_CLASSES
+    rows = [
+        {
+            "true class": classes[true],
+            "predicted": classes[predicted],
+            "samples": confusion[true][predicted],
+            "share": confusion[true][predicted] / max(1, sum(confusion[true])),
+        }
+        for true in places
+        for predicted in places
+        if named or confusion[true][predicted]
+    ]
+    names = [classes[place] for place in places]
+    scale = {"domain": names, "paddingInner": 0.06 if named else 0}
+    labelled = names[:: math.ceil(len(names) / MOST_NAMED_CLASSES)]
+    down = {"values": labelled, "labelOverlap": False, "labelLimit": 130, "labelFontSize": 11}
+    flat = len(labelled) * (max(map(len, labelled)) + 1) <= 55
+    across = {**down, "labelAngle": 0 if flat else -45, "labelLimit": 110}
+    encoding = {
+        "x": g.name("predicted", "Predicted class", scale=scale, axis=across),
+        "y": g.name("true class", "True class", scale=scale, axis=down),
+        "tooltip": g.tooltip("true class", "predicted", samples=",d", share=".1%"),
+    }
+    shade = g.shaded("share", 1)
+    if not named:  # A lone mistake in a tile of a few pixels must still show.
+        shade["scale"]["range"] = [0.3, 1]
+    layers = [g.layer("rect", {"fillOpacity": shade}, color=g.BLUE)]
+    if named:
+        counts = {"text": g.number("samples", format="d"), "color": g.readable_on("share", 1)}
+        where = "" if len(places) <= 6 else "datum.samples > 0"
+        layers.append(g.layer("text", counts, where, fontSize=13 if len(places) <= 8 else 11))
+    return g.chart(rows, 420, encoding=encoding, layer=layers)
+
+
+def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
+    """A dot for each seed, a tick at the mean, and a band of one standard deviation around it."""
+    rows: list[Json] = []
+    for variant in variants:
+        mean, spread = variant.mean_and_spread("test", "accuracy")
+        band = {"mean": mean, "low": mean - (spread or 0), "high": mean + (spread or 0)}
+        rows += [
+            {
+                **{"variant": variant.name, "seed": run.seed, "first": run is variant.runs[0]},
+                **{"accuracy": run.result["test"]["accuracy"], **band},
+            }
+            for run in variant.runs
+        ]
+
+    def along(field: str) -> Json:
+        return {"x": g.share(field, "Test accuracy", scale={"zero": False, "padding": 16})}
+
+    names = [variant.name for variant in variants]
+    encoding = {
+        "y": g.name("variant", "Variant", scale={"domain": names}),
+        "color": {**g.colour("variant", names), "legend": None},
+    }
+    hint = {"tooltip": g.tooltip("variant", "seed", accuracy=".1%", mean=".1%")}
+    extent = {**along("low"), "x2": {"field": "high"}}
+    layers = [
+        g.layer("rule", extent, "datum.first", strokeWidth=16, opacity=0.2),
+        g.layer("tick", along("mean"), "datum.first", thickness=3, size=26, opacity=1),
+        g.layer("circle", along("accuracy") | hint, size=80, opacity=0.8),
+    ]
+    return g.chart(rows, 42 * len(variants) + 70, encoding=encoding, layer=layers)

@@ -1,0 +1,96 @@
+"""A figure, a graph or a table under its title, with its downloads.
+
+`name` is the stem of the downloaded file, and must be unique on its page.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.exports import as_csv, as_svg
+from spdnas_dashboard.figures.cells import cell_graph
+from spdnas_dashboard.parts.text import Formats, show_rows
+
+CELL_KINDS = ("reduction", "normal")
+_DOWNLOAD = ":material/download:"
+_SAVE_GRAPH = f"<script>{Path(__file__).with_name('save_graph.js').read_text()}</script>"
+
+Rows = Callable[[], Sequence[Json]]
+"""Called only when the file is asked for."""
+
+
+def show_figure(
+    title: str, name: str, chart: Json, note: str = "", csv: Rows | None = None
+) -> None:
+    with st.container(key=f"figure-{name}", gap="xsmall"):
+        with _heading(title):
+            if csv:
+                offer_csv(name, csv)
+            _offer("SVG", f"{name}.svg", "image/svg+xml", lambda: as_svg(chart))
+        st.vega_lite_chart(spec=chart, alt=title)
+        if note:
+            st.caption(note)
+
+
+def show_table(
+    title: str,
+    name: str,
+    rows: Sequence[Json],
+    formats: Formats | None = None,
+    *,
+    marked: int | None = None,
+    note: str = "",
+    csv: Rows | None = None,
+) -> None:
+    """`csv` gives the file's rows, where they are more than the page's."""
+    with st.container(key=f"table-{name}", gap="xsmall"):
+        with _heading(title):
+            offer_csv(name, csv or (lambda: rows))
+        show_rows(rows, formats or {}, marked)
+        if note:
+            st.caption(note)
+
+
+def show_cells(cells: Json, name: str) -> None:
+    """Side by side while they are small enough to read so."""
+    kinds = kinds_in(cells)
+    with st.grid(2 if len(cells[kinds[0]]) <= 2 else 1, gap="large"):
+        for kind in kinds:
+            with st.container(key=f"graph-{name}-{kind}", gap="xsmall"):
+                with _heading(f"{kind.capitalize()} cell"):
+                    key = f"save-{name}-{kind}"
+                    st.button("SVG", key=key, icon=_DOWNLOAD, type="tertiary", size="small")
+                st.graphviz_chart(cell_graph(cells[kind]), alt=f"The {kind} cell")
+                st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
+
+
+def kinds_in(by_kind: Json) -> list[str]:
+    return [kind for kind in CELL_KINDS if kind in by_kind]
+
+
+def offer_csv(name: str, rows: Rows, label: str = "CSV") -> None:
+    _offer(label, f"{name}.csv", "text/csv", lambda: as_csv(rows()))
+
+
+def _offer(label: str, file_name: str, mime: str, content: Callable[[], str | bytes]) -> None:
+    st.download_button(
+        label,
+        content,
+        file_name,
+        mime,
+        key=f"download-{file_name}",
+        on_click="ignore",
+        icon=_DOWNLOAD,
+        type="tertiary",
+        size="small",
+    )
+
+
+@contextmanager
+def _heading(title: str) -> Iterator[None]:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(f"**{title}**", width="stretch")
+        yield

@@ -1,0 +1,52 @@
+"""Fields for settings. A blank field is not sent, so that the preset decides it."""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.settings import Setting, spelled
+
+
+def ask_by_section(
+    settings: Sequence[Setting], form: str, filled: Json, automatic: Container[str] = ()
+) -> Json:
+    """The values that were given, by dotted key. `filled` is what the fields start with.
+
+    In the `automatic` sections the schema's defaults do not hold, so they are not shown.
+    """
+    sections = list(dict.fromkeys(setting.section for setting in settings))
+    given: Json = {}
+    for section, tab in zip(sections, st.tabs([s or "general" for s in sections]), strict=True):
+        with tab, st.grid(4, min_column_width=200):
+            own = [setting for setting in settings if setting.section == section]
+            given |= ask(own, form, filled, "auto" if section in automatic else "")
+    return given
+
+
+def ask(settings: Iterable[Setting], form: str, filled: Json, blank: str = "") -> Json:
+    """`blank` stands in an empty field, in place of the schema's default."""
+    values = {s.key: _ask_one(s, f"{form}-{s.key}", filled.get(s.key), blank) for s in settings}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _ask_one(setting: Setting, key: str, start: Any, blank: str) -> Any:
+    label = setting.name.replace("_", " ").capitalize()
+    bounds = f"{setting.bounds.capitalize()}. " if setting.bounds else ""
+    options: dict[str, Any] = {
+        "key": key,
+        "help": f"{setting.description}\n\n{bounds}The key is `{setting.key}`.",
+        "placeholder": blank or _default(setting),
+        "persist_state": "page",
+    }
+    if setting.choices:
+        if start in setting.choices:  # Not by `index`, which would make the box one to keep full.
+            st.session_state.setdefault(key, start)
+        return st.selectbox(label, setting.choices, index=None, format_func=spelled, **options)
+    text = st.text_input(label, "" if start is None else spelled(start), **options).strip()
+    return setting.parse(text) if text else None
+
+
+def _default(setting: Setting) -> str:
+    return "default" if setting.default in (None, []) else spelled(setting.default)

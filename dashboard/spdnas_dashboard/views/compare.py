@@ -1,0 +1,203 @@
+"""Runs side by side. The link lists their ids."""
+
+import streamlit as st
+
+from spdnas_dashboard import wording
+from spdnas_dashboard.client import Api, Json, RefusedError
+from spdnas_dashboard.figures import alphas, learning, scores
+from spdnas_dashboard.parts.controls import show_state
+from spdnas_dashboard.parts.panels import CELL_KINDS, show_figure, show_table
+from spdnas_dashboard.parts.problems import explaining_errors, warn_without_workers
+from spdnas_dashboard.parts.text import show_title
+from spdnas_dashboard.settings import spelled
+from spdnas_dashboard.site import Site
+from spdnas_dashboard.variants import Run, Variant, differences, variants_of
+
+_MOST_RUNS = 30
+_MOST_LISTED = 200
+_REFRESH_SECONDS = 3
+_CURVES = {
+    ("search", "val_loss"): "Search: validation loss",
+    ("train", "train_loss"): "Training loss",
+}
+_FORMATS = {
+    **dict.fromkeys(["Test accuracy", "Balanced"], wording.percent),
+    **dict.fromkeys(["Spread", "Spread, balanced"], lambda share: f"± {100 * share:.1f}"),
+    "Parameters": "{:,.0f}".format,
+    "Took": wording.duration,
+}
+
+
+def show(site: Site) -> None:
+    show_title("Compare")
+    jobs = _choose(site.api)
+    if not jobs:
+        st.info("Choose runs above, or tick them in the list of runs. Seeds are pooled.")
+        site.link("new", "Start several seeds or relaxations at once")
+        return
+    if going := [job["id"] for job in jobs if job["finished_at"] is None]:
+        _show_waiting(site, going)
+    if lost := [wording.short_id(j) for j in jobs if j["state"] in ("failed", "cancelled")]:
+        st.warning(f"Left out, as they failed or were cancelled: {', '.join(lost)}.")
+    runs = [Run(job, site.api.result(job["id"])) for job in jobs if job["state"] == "succeeded"]
+    if not runs:
+        return
+    variants = variants_of(runs)
+    _show_scores(variants, repeats=len(runs) - sum(len(variant.runs) for variant in variants))
+    _show_alphas(variants)
+    _show_curves(variants)
+    _show_runs(site, variants)
+
+
+def _choose(api: Api) -> list[Json]:
+    linked = list(dict.fromkeys(st.query_params.get_all("id")))
+    if len(linked) > _MOST_RUNS:
+        st.warning(f"At most {_MOST_RUNS} runs can be compared, so these are the first.")
+    jobs = {job["id"]: job for job in api.jobs(state="succeeded", limit=_MOST_LISTED)["items"]}
+    chosen = []
+    for job_id in linked[:_MOST_RUNS]:
+        try:
+            jobs[job_id] = jobs.get(job_id) or api.job(job_id)
+            chosen.append(job_id)
+        except RefusedError:
+            st.warning("A run in this link is no longer stored, and is left out.")
+
+    def describe(job_id: str) -> str:
+        job = jobs[job_id]
+        return (
+            f"{wording.short_id(job)} · {job['kind']}, seed {job['seed']} · {job['dataset_name']}"
+        )
+
+    def relink() -> None:
+        st.query_params["id"] = st.session_state["compared"]
+
+    st.session_state["compared"] = chosen
+    st.multiselect(
+        "Runs",
+        list(jobs),
+        format_func=describe,
+        key="compared",
+        on_change=relink,
+        max_selections=_MOST_RUNS,
+    )
+    return [jobs[job_id] for job_id in chosen]
+
+
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _show_waiting(site: Site, job_ids: list[str]) -> None:
+    with explaining_errors(site):
+        jobs = [site.api.job(job_id) for job_id in job_ids]
+        if any(job["finished_at"] for job in jobs):
+            st.rerun()
+        st.info(f"Still to end: {wording.counted(len(jobs), 'run')}. Each joins in when it has.")
+        warn_without_workers(site.api)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            for job in jobs:
+                site.link("run", wording.short_id(job), id=job["id"])
+                show_state(job)
+
+
+def _show_scores(variants: list[Variant], repeats: int) -> None:
+    differing = differences(variants)
+    note = (
+        "Runs that differ only in their seed form a variant. Figures are means over its seeds, and "
+        "the spread is their standard deviation, in points."
+    )
+    if repeats:
+        note += f" A seed counts once, which leaves out {wording.counted(repeats, 'run')}."
+    if "data" in differing:
+        note += " **These runs are on different data, so their accuracies do not compare.**"
+    show_table(
+        "Scores over seeds", "variants", list(map(_score_row, variants)), _FORMATS, note=note
+    )
+    with st.grid(2 if len(variants) <= 4 else 1, gap="large"):
+        if differing:
+            rows = [
+                {"Setting": key}
+                | {
+                    variant.name: None if value is None else spelled(value)
+                    for variant, value in zip(variants, values, strict=True)
+                }
+                for key, values in differing.items()
+            ]
+            blanks = any(None in values for values in differing.values())
+            note = "A dash means that it was not given." if blanks else ""
+            show_table("Settings that differ", "differences", rows, note=note)
+        show_figure(
+            "Test accuracy of each seed",
+            "accuracy-by-variant",
+            scores.accuracy_by_variant(variants),
+            "The tick is the mean, and the band one standard deviation to each side.",
+        )
+
+
+def _score_row(variant: Variant) -> Json:
+    accuracy, spread = variant.mean_and_spread("test", "accuracy")
+    balanced, balanced_spread = variant.mean_and_spread("test", "balanced_accuracy")
+    return {
+        "Variant": variant.name,
+        "Data": variant.runs[0].job["dataset_name"],
+        "Seeds": len(variant.runs),
+        "Test accuracy": accuracy,
+        "Spread": spread,
+        "Balanced": balanced,
+        "Spread, balanced": balanced_spread,
+        "Parameters": variant.mean_and_spread("parameters")[0],
+        "Took": variant.mean_and_spread("timing", "total_seconds")[0],
+    }
+
+
+def _show_alphas(variants: list[Variant]) -> None:
+    searches = [(v.name, run) for v in variants for run in v.runs if run.result["alphas"]]
+    if not searches:
+        return
+    st.subheader("Alphas at the end of the search", anchor=False)
+    seeds = sorted({run.seed for _, run in searches})
+    if len(variants) > 1 and len(seeds) > 1:
+        seed = st.segmented_control("Seed", seeds, default=seeds[0], required=True)
+        searches = [(name, run) for name, run in searches if run.seed == seed]
+    top = alphas.darkest_weight(run.result["alphas"][-1] for _, run in searches)
+    for kind in CELL_KINDS:
+        with st.grid(3, gap="medium", min_column_width=300):
+            for name, run in searches:
+                if kind in (record := run.result["alphas"][-1])["edges"]:
+                    relaxation = run.result["settings"]["search"]["relaxation"]
+                    show_figure(
+                        f"{name}, {relaxation}, seed {run.seed}: {kind} cell",
+                        f"alphas-{name}-{run.seed}-{kind}",
+                        alphas.heat_map(record, kind, top, narrow=True),
+                    )
+
+
+def _show_curves(variants: list[Variant]) -> None:
+    with st.grid(2, gap="large"):
+        for (phase, field), title in _CURVES.items():
+            histories = {
+                (variant.name, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
+                for variant in variants
+                for run in variant.runs
+            }
+            if any(histories.values()):
+                show_figure(title, f"{phase}-curves", learning.compared_curves(histories, field))
+
+
+def _show_runs(site: Site, variants: list[Variant]) -> None:
+    runs = [(variant.name, run) for variant in variants for run in variant.runs]
+    rows = [
+        {
+            "Variant": name,
+            "Run": wording.short_id(run.job),
+            "Seed": run.seed,
+            "Returned model": run.result["returned"],
+            "Test accuracy": run.result["test"]["accuracy"],
+            "Balanced": run.result["test"]["balanced_accuracy"],
+            "Parameters": run.result["parameters"],
+            "Took": run.result["timing"]["total_seconds"],
+        }
+        for name, run in runs
+    ]
+    show_table("Each run", "runs", rows, _FORMATS)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Open", width="content")
+        for _, run in runs:
+            site.link("run", wording.short_id(run.job), id=run.job["id"])

@@ -1,0 +1,154 @@
+"""One data set: its report, its balance and its geometry."""
+
+from functools import partial
+
+import streamlit as st
+
+from spdnas_dashboard import wording
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.figures import data as figures
+from spdnas_dashboard.figures.grammar import PALETTE
+from spdnas_dashboard.parts.controls import deleted
+from spdnas_dashboard.parts.panels import show_figure, show_table
+from spdnas_dashboard.parts.text import show_list, show_title
+from spdnas_dashboard.settings import flattened, spelled
+from spdnas_dashboard.site import Site
+
+_MEANS_AT_FIRST = 4
+_SPREADS = {"scale": "Mean eigenvalue", "rank": "Rank", "condition": "Condition number"}
+
+
+def show(site: Site, dataset: Json) -> None:
+    report = dataset["report"]
+    _show_heading(site, dataset)
+    st.text(report["layout"])
+    _show_counts(report)
+    if report["warnings"]:
+        with st.container(border=True, gap="xsmall"):
+            st.markdown(":orange[:material/warning:] **Worth knowing before a run**")
+            show_list(report["warnings"])
+    with st.grid(2, gap="large"):
+        _show_balance(report["classes"], "class", "Class balance")
+        _show_balance(report["groups"], "group", "Group balance")
+        show_table("The matrices, before any repair", "matrices", _spreads(report))
+        if facts := _further_facts(dataset):
+            show_table("Parts and settings", "facts", facts)
+    if report["set_aside"]:
+        note = f"The first {len(report['set_aside'])} of {report['set_aside_count']:,}."
+        show_table("Samples set aside", "set-aside", report["set_aside"], note=note)
+    with st.spinner("Looking at the matrices"):
+        overview = site.api.overview(dataset["id"])
+    _show_geometry(overview, dataset)
+
+
+def _show_heading(site: Site, dataset: Json) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_title(dataset["name"])
+        st.space("stretch")
+        labelled = len(dataset["report"]["classes"]) > 1
+        if st.button("Search on this data", type="primary", disabled=not labelled):
+            site.go("new", data=dataset["id"])
+        if st.button("Its runs"):
+            site.go("runs", data=dataset["id"])
+        warning = "The file is removed. Runs that have ended keep their results."
+        if deleted(warning, partial(site.api.delete_dataset, dataset["id"])):
+            site.go("data")
+
+
+def _show_counts(report: Json) -> None:
+    counts = {
+        "Samples": f"{report['samples']:,}",
+        "Classes": len(report["classes"]),
+        "Groups": len(report["groups"]),
+        "Matrix size": f"{report['matrix_size']}×{report['matrix_size']}",
+        "Matrices per sample": report["channels"],
+        "Set aside": f"{report['set_aside_count']:,}",
+        "Duplicates": f"{report['duplicates']:,}",
+    }
+    with st.grid(len(counts), min_column_width=130):
+        for label, value in counts.items():
+            st.metric(label, value)
+
+
+def _show_balance(counts: dict[str, int], what: str, title: str) -> None:
+    if counts:
+        show_figure(
+            title,
+            f"{what}-balance",
+            figures.bars(counts, what, "Samples", ",d"),
+            f"From {min(counts.values()):,} to {max(counts.values()):,} samples a {what}.",
+            csv=lambda: [{what: name, "samples": count} for name, count in counts.items()],
+        )
+
+
+def _spreads(report: Json) -> list[Json]:
+    return [
+        {
+            "Over the samples": label,
+            **{end: float(f"{value:.3g}") for end, value in report[key].items()},
+        }
+        for key, label in _SPREADS.items()
+        if report[key]
+    ]
+
+
+def _further_facts(dataset: Json) -> list[Json]:
+    report = dataset["report"]
+    facts = {f"Samples in the {part} part": count for part, count in report["split"].items()}
+    if report["sampling_rate"]:
+        facts["Sampling rate"] = f"{report['sampling_rate']:g} Hz"
+    facts |= flattened(dataset["settings"], "data.")
+    return [{"Item": item, "Value": spelled(value)} for item, value in facts.items()]
+
+
+def _show_geometry(overview: Json, dataset: Json) -> None:
+    classes = [figures.label_of(own["name"]) for own in overview["classes"]]
+    groups = list(dataset["report"]["groups"])
+    st.subheader("Geometry", anchor=False)
+    st.caption(f"From {len(overview['points']):,} samples, drawn from each class in turn.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = _pick("Classes in colour", classes, len(PALETTE), dataset)
+        by_group = bool(groups) and st.toggle("Colour the tangent space by group")
+    coloured = _pick("Groups in colour", groups, len(PALETTE), dataset) if by_group else chosen
+    with st.grid(2, gap="large"):
+        show_figure(
+            "Eigenvalue spectra",
+            "spectra",
+            figures.spectra(overview, chosen),
+            "Each class's median and quartiles. A flat tail is rounding noise: there the matrices "
+            "are singular.",
+        )
+        show_figure(
+            "The tangent space in two dimensions",
+            "tangent-space",
+            figures.tangent_plane(overview, "group" if by_group else "label", coloured),
+            "Principal components of the matrices' logarithms at their mean. Classes that overlap "
+            "here may still part along other axes.",
+            csv=lambda: overview["points"],
+        )
+    _show_means(overview, classes, dataset)
+
+
+def _show_means(overview: Json, classes: list[str], dataset: Json) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = _pick("Means to show", classes, _MEANS_AT_FIRST, dataset)
+        contrast = len(classes) > 1 and st.toggle("Less the mean of all classes", value=True)
+    if chosen:
+        block = overview["block"]
+        show_figure(
+            "Class means",
+            "class-means",
+            figures.class_means(overview, chosen, contrast=contrast),
+            "Each matrix is first scaled to a mean eigenvalue of 1."
+            + (f" A tile averages {block}×{block} entries." if block > 1 else ""),
+        )
+
+
+def _pick(label: str, names: list[str], at_first: int, dataset: Json) -> list[str]:
+    return st.multiselect(
+        label,
+        names,
+        names[:at_first],
+        max_selections=len(PALETTE),
+        key=f"{label}-{wording.short_id(dataset)}",
+    )

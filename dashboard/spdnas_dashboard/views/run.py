@@ -1,0 +1,118 @@
+"""One run: live while it goes, and at rest once it has ended."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from spdnas_dashboard import wording
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.parts.controls import deleted, show_state
+from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_without_workers
+from spdnas_dashboard.parts.text import show_lead, show_title
+from spdnas_dashboard.site import Site
+from spdnas_dashboard.views import details, learning, predict, result, search
+
+_REFRESH_SECONDS = 2
+_TABS: dict[str, Callable[[Site, Json], None]] = {
+    "Result": result.show,
+    "Search": search.show,
+    "Race": learning.show_race,
+    "Curves": learning.show_curves,
+    "Predict": predict.show,
+    "Details": details.show,
+}
+_DOWNLOADS = {
+    "architecture": "architecture.json",
+    "model": "model.safetensors",
+    "result": "result.json",
+}
+
+
+def show(site: Site) -> None:
+    if not (job_id := st.query_params.get("id")):
+        site.go("runs")
+    live = site.api.job(job_id)["finished_at"] is None
+    st.fragment(_show_body, run_every=_REFRESH_SECONDS if live else None)(site, job_id, live)
+
+
+def _show_body(site: Site, job_id: str, live: bool) -> None:
+    with explaining_errors(site):
+        job = site.api.job(job_id)
+        if live != (job["finished_at"] is None):
+            st.rerun()  # The whole page, to stop or start the timer.
+        _show_heading(site, job)
+        with st.container():
+            _show_standing(site, job)
+        _show_tabs(site, job)
+
+
+def _show_heading(site: Site, job: Json) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        show_title(f"{wording.kind_of(job)} {wording.short_id(job)}")
+        show_state(job)
+        about = f"on {job['dataset_name']}, submitted {wording.age(job['created_at'])}"
+        st.text(about, width="stretch", wrap=False)
+        if job["finished_at"] is None:
+            _offer_action("Cancel", ":material/stop:", site.api.cancel, job)
+            return
+        if job["state"] != "succeeded":
+            _offer_action("Resume", ":material/play_arrow:", site.api.resume, job)
+        if st.button("Change and run again", icon=":material/tune:"):
+            site.go("new", like=job["id"])
+        warning = "The run is removed, with its model and its result."
+        if deleted(warning, partial(site.api.delete_job, job["id"])):
+            st.session_state.get("ticked", {}).pop(job["id"], None)
+            site.go("runs")
+
+
+def _offer_action(label: str, icon: str, action: Callable[[str], None], job: Json) -> None:
+    if st.button(label, icon=icon):
+        action(job["id"])
+        st.rerun()
+
+
+def _show_standing(site: Site, job: Json) -> None:
+    match job["state"]:
+        case "queued":
+            st.info("This run waits for a free worker.")
+            warn_without_workers(site.api)
+        case "running":
+            progress = job["progress"]
+            text = wording.standing(progress)
+            if job["attempt"] > 1:
+                text += f". Resumed, attempt {job['attempt']}"
+            st.progress(progress["fraction"] if progress else 0.0, text)
+        case "failed":
+            show_problem(
+                "This run failed. If the reason below lies in the data or the settings, use "
+                "**Change and run again**; otherwise **Resume**. Its log is under **Details**.",
+                job["error"],
+            )
+        case "cancelled":
+            st.warning("This run was cancelled. **Resume** goes on from its last checkpoint.")
+        case "succeeded":
+            show_lead(site.api.result(job["id"])["verdict"])
+            _offer_files(site, job)
+
+
+def _offer_files(site: Site, job: Json) -> None:
+    with st.container(horizontal=True):
+        for route, name in _DOWNLOADS.items():
+            fetch = partial(site.api.download, job["id"], route)
+            st.download_button(name, fetch, name, on_click="ignore", icon=":material/download:")
+        if st.button("Train this architecture on other data", icon=":material/move_up:"):
+            site.go("new", architecture=job["id"])
+
+
+def _show_tabs(site: Site, job: Json) -> None:
+    """Only the open tab is drawn. It stays open when the run ends, or the API drops out."""
+    labels = [label for label in _TABS if label != "Search" or job["kind"] == "search"]
+    first = {"succeeded": "Result", "failed": "Details"}.get(job["state"], labels[1])
+    key, memory = f"tab-{job['id']}", st.session_state.setdefault("open-tabs", {})
+    st.session_state.setdefault(key, memory.get(job["id"], first))
+    for label, tab in zip(labels, st.tabs(labels, key=key, on_change="rerun"), strict=True):
+        if tab.open:
+            memory[job["id"]] = label
+            with tab:
+                _TABS[label](site, job)

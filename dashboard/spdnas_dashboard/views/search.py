@@ -1,0 +1,68 @@
+"""A run's Search tab: the supernet's mixtures at any epoch, and the cells that they give."""
+
+import streamlit as st
+
+from spdnas_dashboard.client import Api, Json
+from spdnas_dashboard.figures import alphas as figures
+from spdnas_dashboard.parts.panels import kinds_in, offer_csv, show_cells, show_figure
+from spdnas_dashboard.site import Site
+
+
+def show(site: Site, job: Json) -> None:
+    records = _records(site.api, job)
+    if not records:
+        ended = job["finished_at"] is not None
+        st.info(
+            "This run trained no supernet." if ended else "The alphas appear as the search starts."
+        )
+        return
+    record = _choose_epoch(records, job)
+    kinds, top = kinds_in(record["edges"]), figures.darkest_weight([record, records[-1]])
+    with st.grid(2, gap="large"):
+        for kind in kinds:
+            title = f"{kind.capitalize()} cell: weights after epoch {record['epoch']}"
+            show_figure(title, f"alphas-{kind}", figures.heat_map(record, kind, top))
+    st.caption(
+        "Each row is an edge from one node to another, and mixes its operations with these "
+        "weights. The framed ones make up the cells below."
+    )
+    show_cells(record["derived"], "derived")
+    if len(records) > 1:
+        for kind in kinds:
+            title = f"{kind.capitalize()} cell: each edge's weights over time"
+            show_figure(title, f"weights-{kind}", figures.weights_over_time(records, kind))
+
+
+def _records(api: Api, job: Json) -> list[Json]:
+    """A long search has megabytes of these, so a live page asks only for the new ones."""
+    if job["state"] == "succeeded":
+        return list(api.result(job["id"])["alphas"])
+    attempt = job["id"], job["attempt"]
+    held_for, held = st.session_state.get("alphas", (None, []))
+    held = held if held_for == attempt else []
+    records = [*held, *api.alphas(job["id"], after=held[-1]["epoch"] if held else None)]
+    st.session_state["alphas"] = attempt, records
+    return records
+
+
+def _choose_epoch(records: list[Json], job: Json) -> Json:
+    """The newest epoch, until the user picks another."""
+    by_epoch = {record["epoch"]: record for record in records}
+    slider, follow = f"epoch-{job['id']}", f"follow-{job['id']}"
+    following = st.session_state.setdefault(follow, True)
+    if following or st.session_state.get(slider) not in by_epoch:
+        st.session_state[slider] = records[-1]["epoch"]
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if len(records) > 1:
+            st.select_slider(
+                "Epoch",
+                list(by_epoch),
+                key=slider,
+                on_change=st.session_state.update,
+                args=({follow: False},),
+                persist_state="session",
+            )
+        if job["finished_at"] is None:
+            st.toggle("Follow the newest", key=follow, persist_state="session")
+        offer_csv("alphas", lambda: figures.weight_table(records), "CSV of all epochs")
+    return by_epoch[st.session_state[slider]]

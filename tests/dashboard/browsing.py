@@ -1,0 +1,156 @@
+"""Chromium on the dashboard: the steps that a user takes, and checks on what is drawn."""
+
+import csv
+import io
+from contextlib import contextmanager
+from urllib.parse import parse_qs, urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+from service.harness import PATIENCE_SECONDS
+
+LAPTOP = {"width": 1366, "height": 768}
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+_LAYOUT_FAULTS = """() => {
+  const faults = [];
+  for (const svg of document.querySelectorAll(".stVegaLiteChart svg, .stGraphVizChart svg")) {
+    const frame = svg.getBoundingClientRect();
+    const texts = [...svg.querySelectorAll("text")]
+      .filter(text => text.textContent && text.getAttribute("opacity") !== "0")
+      .map(text => [text, text.getBoundingClientRect()]);
+    texts.forEach(([text, box], place) => {
+      if (box.left < frame.left - 2 || box.right > frame.right + 2 || box.top < frame.top - 3
+          || box.bottom > frame.bottom + 3) faults.push(`clipped: ${text.textContent}`);
+      if (Math.min(box.height, box.width * 3) < 9) faults.push(`tiny: ${text.textContent}`);
+      if (text.getAttribute("transform")?.includes("rotate(315")) return;  // Its box is too big.
+      for (const [other, its] of texts.slice(place + 1))
+        if (Math.min(box.right, its.right) - Math.max(box.left, its.left) > 1
+            && Math.min(box.bottom, its.bottom) - Math.max(box.top, its.top) > 3)
+          faults.push(`overlap: ${text.textContent} and ${other.textContent}`);
+    });
+  }
+  for (const box of document.querySelectorAll(".stMain, .stVegaLiteChart, .spd-table"))
+    if (box.scrollWidth > box.clientWidth + 2) faults.push(`too wide: ${box.className}`);
+  return faults;
+}"""
+
+
+@contextmanager
+def launched(chromium):
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+
+
+@contextmanager
+def watched_page(browser, viewport=LAPTOP, **options):
+    """A tab that fails its test on a traceback, or on a request that is not the dashboard's own.
+
+    A request that would leave loopback is stopped.
+    """
+    strays = []
+
+    def note(request):
+        own = request.url.startswith(("http://127.0.0.1:", "blob:", "data:"))
+        if not own or "pixel" in request.url:
+            strays.append(request.url)
+
+    with browser.new_context(viewport=viewport, **options) as context:
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda r: r.abort())
+        context.on("request", note)
+        page = context.new_page()
+        yield page
+        assert page.get_by_test_id("stException").all_inner_texts() == []
+    assert strays == []
+
+
+def settle(page):
+    """Wait until the script has run and every figure is drawn."""
+    page.wait_for_function("""() =>
+      document.querySelector("[data-test-script-state='notRunning'] .spd-title")
+      && !document.querySelector("[data-testid='stSkeleton']")
+      && [...document.querySelectorAll(".stVegaLiteChart, .stGraphVizChart")]
+        .every(figure => figure.querySelector("svg g, canvas"))""")
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def layout_faults(page):
+    """Text in figures that is clipped, overlapping or tiny, and whatever is too wide."""
+    settle(page)
+    return page.evaluate(_LAYOUT_FAULTS)
+
+
+def linked_ids(page, path):
+    """The ids in the address, once the page at `path` is open."""
+    page.wait_for_url(f"**/{path}?id=*")
+    return parse_qs(urlsplit(page.url).query)["id"]
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def open_tab(page, name):
+    tab = page.get_by_role("tab", name=name, exact=True)
+    tab.click()
+    expect(tab).to_have_attribute("aria-selected", "true")
+
+
+def field(page, key):
+    """The form's field for a setting, such as `search.epochs`."""
+    return page.locator(f"[class*='st-key-'][class*='-{key.replace('.', '-')} '] input")
+
+
+def type_in(box, text):
+    box.fill(str(text))
+    box.press("Enter")
+
+
+def choose(page, box, option):
+    box.click()
+    page.get_by_role("option", name=option).click()
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def panel(page, name):
+    """The figure, graph or table whose file has this stem."""
+    return page.locator(
+        ", ".join(f".st-key-{kind}-{name}" for kind in ("figure", "graph", "table"))
+    )
+
+
+def marks(page, name):
+    """The numbers written into a figure."""
+    return panel(page, name).locator(".mark-text.role-mark text")
+
+
+def table_rows(page, name):
+    rows = panel(page, name).locator("tbody tr")
+    expect(rows.first).to_be_visible()
+    return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.textContent))")
+
+
+def download(page, label, name=None):
+    """The file behind a button of the page, or of the panel with this `name`."""
+    with page.expect_download() as started:
+        press(panel(page, name) if name else page, label)
+    suffix = f".{label.lower()}"
+    assert started.value.suggested_filename == (name + suffix if name else label)
+    return started.value.path()
+
+
+def download_csv(page, name):
+    text = download(page, "CSV", name).read_bytes().decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text)))

@@ -1,0 +1,125 @@
+"""What the dashboard works out by itself: forms, exports, variants and fronts."""
+
+import csv
+import io
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+from spdcore.spec import Settings, resolve_settings
+from spdnas_dashboard.exports import as_csv, as_curl
+from spdnas_dashboard.figures.grammar import thinned
+from spdnas_dashboard.figures.scores import most_confused, pareto_front
+from spdnas_dashboard.settings import flattened, nested, settings_in, spelled
+from spdnas_dashboard.variants import Run, differences, variants_of
+
+SCHEMA = Settings.model_json_schema()
+FORM = {s.key: s for s in settings_in({**SCHEMA["$defs"], "Settings": SCHEMA})}
+
+
+def test_the_form_has_every_setting_and_reads_back_what_it_shows():
+    defaults = Settings().model_dump(mode="json")
+    assert FORM.keys() == flattened(defaults).keys()
+    assert nested(flattened(defaults)) == defaults
+    for key, value in flattened(defaults).items():
+        assert FORM[key].description, key
+        if value is not None:
+            assert value in (FORM[key].choices or [FORM[key].parse(spelled(value))]), key
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "value"),
+    [
+        ("train.learning_rate", "1e-3", 0.001),
+        ("network.stem_sizes", "70, 50", [70, 50]),
+        ("network.stem_sizes", "70", [70]),
+        ("network.reduced_size", "10", 10),
+        ("network.cells", "reduction, normal", ["reduction", "normal"]),
+        ("data.signal.bands", "[8, 12], [12, 30]", [[8, 12], [12, 30]]),
+        ("data.signal.bands", "[8, 12]", [[8, 12]]),
+        ("data.split.test_groups", "s1, 02", ["s1", "02"]),
+        ("data.split.test_groups", "1.10, 4", ["1.10", "4"]),
+        ("data.read.samples", "1e3", "1e3"),
+    ],
+)
+def test_typed_values_become_valid_settings(key, typed, value):
+    settings = resolve_settings(nested({key: FORM[key].parse(typed)}))
+    assert flattened(settings.model_dump(mode="json"))[key] == value
+
+
+@pytest.mark.parametrize("typed", ["NaN", "1e999", "-Infinity", "0,5", "[[["])
+def test_a_bad_number_reaches_the_api_and_is_refused_by_name(typed):
+    body = json.dumps(
+        nested({"train.momentum": FORM["train.momentum"].parse(typed)}), allow_nan=False
+    )
+    with pytest.raises(ValueError, match=r"train\.momentum"):
+        resolve_settings(json.loads(body))
+
+
+def test_no_cell_of_a_csv_is_a_formula():
+    formulas = ["=1+1", "+A1", "-1+1", "@SUM(A1)", " =1", "\t=1", "\r=1"]
+    plain = ["-1", "+1.5", "a=b", '"];', "x;=1+1", "two\nlines", "größer"]
+    content = as_csv([{"=name": name, "n": -1.5, "range": (0, 1)} for name in formulas + plain])
+    head, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
+    assert head == ["'=name", "n", "range, low", "range, high"]
+    assert rows == [[name, "-1.5", "0", "1"] for name in [f"'{f}" for f in formulas] + plain]
+
+
+def test_a_shell_passes_the_curl_command_on_unchanged():
+    body = {"settings": {"name": 'it\'s "$(echo x)" `echo y` \\ ü'}}
+    command = as_curl("http://127.0.0.1:1/jobs/search", body, with_token=True)
+    script = f"curl() {{ printf '%s\\n' \"$@\"; }}; SPDNAS_TOKEN=abc; {command}"
+    words = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
+    assert "Authorization: Bearer abc" in words
+    assert json.loads(words[-1]) == body
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_pareto_front_is_what_a_sweep_by_size_finds(seed):
+    pairs = set(map(tuple, np.random.default_rng(seed).integers(6, size=(8, 2)).tolist()))
+    swept, best = set(), -1
+    for size, accuracy in sorted(pairs, key=lambda pair: (pair[0], -pair[1])):
+        if accuracy > best:
+            swept, best = swept | {(size, accuracy)}, accuracy
+    front = pareto_front([{"parameters": size, "accuracy": accuracy} for size, accuracy in pairs])
+    assert {tuple(model.values()) for model in front} == swept
+
+
+def test_the_most_confused_classes_hold_the_worst_mix_ups():
+    confusion = 50 * np.eye(117, dtype=int)
+    confusion[100, 40], confusion[77, 116] = 9, 3
+    places = most_confused(confusion.tolist())
+    assert {40, 77, 100, 116} <= set(places)
+    assert len(places) == 15
+
+
+@pytest.mark.parametrize("count", [0, 1, 60, 61, 10_000])
+def test_thinning_keeps_both_ends(count):
+    items = list(range(count))
+    kept = thinned(items, 60)
+    assert (kept[:1], kept[-1:]) == (items[:1], items[-1:])
+    assert min(count, 30) <= len(set(kept)) == len(kept) <= 61
+
+
+def run(seed, accuracy, data="a", operation=None, **settings):
+    job = {"dataset_name": "x.npz", "dataset_id": data, "settings": {"seed": seed, **settings}}
+    result = {"settings": {"seed": seed, "preset": "auto"}, "test": {"accuracy": accuracy}}
+    result["architecture"] = {"cells": {"normal": [[{"operation": operation, "source": 0}]]}}
+    return Run({**job, "kind": "train" if operation else "search"}, result)
+
+
+def test_a_variant_pools_seeds_and_counts_each_once():
+    plain, pinned = variants_of(
+        [run(0, 0.5), run(0, 0.7, train={"epochs": 3}), run(1, 0.7, preset="auto"), run(0, 0.5)]
+    )
+    assert plain.mean_and_spread("test", "accuracy") == pytest.approx((0.6, 0.02**0.5))
+    assert pinned.mean_and_spread("test", "accuracy") == (0.7, None)
+    assert differences([plain, pinned]) == {"train.epochs": [None, 3]}
+
+
+def test_other_data_or_other_cells_are_never_pooled():
+    assert list(differences(variants_of([run(0, 1), run(1, 1, data="b")]))) == ["data"]
+    trained = variants_of([run(0, 1, operation="skip"), run(1, 1, operation="bimap_1")])
+    assert differences(trained) == {"normal cell": ["skip(0)", "bimap_1(0)"]}

@@ -1,0 +1,338 @@
+"""The dashboard in a real browser, on one real service and a few runs that the tests share."""
+
+import json
+import re
+import shlex
+from xml.etree import ElementTree
+
+import jsonschema
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import spdcore
+from dashboard.browsing import (
+    choose,
+    download,
+    download_csv,
+    field,
+    layout_faults,
+    linked_ids,
+    marks,
+    open_tab,
+    panel,
+    press,
+    settle,
+    table_rows,
+    type_in,
+    upload,
+)
+from service.harness import covariances, npz, serving, wait_until
+from spdcore.spec import Architecture
+
+NAMES = ["![x](pixel.png)", '"];', "<b>", "<img src=pixel.png>", "=1+1"]
+FILE_NAME = '![x](pixel.png) <b> "]; =1+1 :red[red] $1$.npz'
+QUICK = {"preset": "paper", "baselines": "none", "search": {"epochs": 2}, "train": {"epochs": 3}}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("home")) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def marked_up(service):
+    """A finished `auto` search on data whose every name is markup: the job, and its result."""
+    groups = np.repeat([*NAMES, "plain"], 20)
+    dataset_id = service.api.add_dataset(npz(**covariances(120, NAMES), groups=groups), FILE_NAME)
+    settings = {"race": {"trials": 4}, "search": {"epochs": 2}, "train": {"epochs": 3}}
+    settings["data"] = {"split": {"test_groups": NAMES[::2]}}
+    job_id = service.api.submit(dataset_id, settings)
+    result = service.api.succeeded(job_id)
+    return service.api.job(job_id), result
+
+
+def percent(share):
+    return f"{100 * share:.1f}%"
+
+
+def svg_texts(path):
+    tree = ElementTree.parse(path)
+    assert {node.tag.partition("}")[2] for node in tree.iter()}.isdisjoint({"image", "b", "img"})
+    return {"".join(node.itertext()) for node in tree.iterfind(".//{*}text")}
+
+
+def expect_alphas(page, record):
+    for kind, edges in record["edges"].items():
+        weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
+        expect(marks(page, f"alphas-{kind}")).to_have_text(weights)
+
+
+def shown_request(page):
+    *_, body = words = shlex.split(page.get_by_test_id("stCode").inner_text().replace("\\\n", ""))
+    return words[1], json.loads(body)
+
+
+def test_from_upload_through_a_live_search_to_a_prediction(service, page):
+    api = service.api
+    page.goto(f"{service.dashboard}/data")
+    upload(page, "mine.npz", npz(**covariances()))
+    [dataset_id] = linked_ids(page, "data")
+    expect(panel(page, "tangent-space").locator(".mark-symbol.role-mark path")).to_have_count(80)
+
+    press(page, "Search on this data")
+    choose(page, field(page, "preset"), "paper")
+    page.get_by_text("All settings").click()
+    choose(page, field(page, "baselines"), "classical")
+    open_tab(page, "search")
+    type_in(field(page, "search.alpha_learning_rate"), "3e-3")
+    type_in(field(page, "search.epochs"), 0)
+    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 0')
+    press(page, "Start the run")
+    expect(page.get_by_text(re.compile("search.epochs: .* 1"))).to_be_visible()
+    type_in(field(page, "search.epochs"), 150)
+    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 150')
+    changed = {"search": {"epochs": 150, "alpha_learning_rate": 0.003}}
+    changed |= {"preset": "paper", "baselines": "classical"}
+    body = {"dataset_id": dataset_id, "settings": changed}
+    assert shown_request(page) == (f"{api.url}/jobs/search", body)
+    press(page, "Start the run")
+    [job_id] = linked_ids(page, "run")
+    assert api.job(job_id)["settings"] == changed
+
+    expect(page.get_by_text(re.compile(r"Searching, epoch \d+ of 150"))).to_be_visible()
+    expect(marks(page, "alphas-normal")).to_have_count(5 * 6)
+    result = api.succeeded(job_id)
+    expect(page.get_by_text(result["verdict"])).to_be_visible()
+    expect_alphas(page, result["alphas"][-1])
+
+    architecture = json.loads(download(page, "architecture.json").read_text())
+    jsonschema.validate(architecture, Architecture.model_json_schema())
+    assert architecture == result["architecture"]
+    model = spdcore.load(download(page, "model.safetensors"))
+
+    open_tab(page, "Predict")
+    upload(page, "wrong-size.npz", npz(X=covariances(size=7)["X"]))
+    expect(page.get_by_text("The model cannot take this file")).to_be_visible()
+    new = covariances(20, seed=1)
+    upload(page, "new.npz", npz(X=new["X"]))
+    assert [label for _, label, _ in table_rows(page, "predictions")] == list(new["y"])
+    shares = [[row["p(left)"], row["p(right)"]] for row in download_csv(page, "predictions")]
+    np.testing.assert_allclose(np.array(shares, float), model.predict_proba(new["X"]), atol=1e-5)
+
+
+def test_eeg_goes_from_upload_to_the_browser_and_its_downloads(service, page, benchmark_data):
+    from spdcore.linalg import backend
+
+    api, data = service.api, benchmark_data / "ssvep_exo.npz"
+    page.goto(f"{service.dashboard}/data")
+    upload(page, data.name, data.read_bytes())
+    [dataset_id] = linked_ids(page, "data")
+    job_id = api.submit(dataset_id, QUICK | {"train": {"epochs": 8}})
+    expect(page.get_by_test_id("stMetricValue")).to_contain_text(["864", "4", "12", "24×24"])
+    expect(panel(page, "class-means")).to_be_visible()
+    assert layout_faults(page) == []
+
+    result = api.succeeded(job_id)
+    assert result["runtime"]["kernels"].startswith("native") == backend().startswith("native")
+    assert result["test"]["accuracy"] > 0.35  # Chance is a quarter.
+    press(page, "Its runs")
+    page.get_by_role("link", name=job_id[:8]).click()
+    expect(page).to_have_url(f"{service.dashboard}/run?id={job_id}")
+    returned = panel(page, "leaderboard").locator(".marked")
+    expect(returned).to_contain_text(percent(result["test"]["accuracy"]))
+    expect(returned).to_contain_text(f"{result['parameters']:,}")
+    counts = [str(count) for row in result["test"]["confusion"] for count in row]
+    expect(marks(page, "confusion")).to_have_text(counts)
+    per_group = result["test"]["per_group"].items()
+    expected = [[name, str(own["samples"]), percent(own["accuracy"])] for name, own in per_group]
+    assert table_rows(page, "scores-per-group") == expected
+    for kind, cell in result["architecture"]["cells"].items():
+        labels = panel(page, f"architecture-{kind}").locator(".edge text")
+        expect(labels).to_have_count(4)
+        assert sorted(labels.all_text_contents()) == sorted(e["operation"] for n in cell for e in n)
+    assert layout_faults(page) == []
+    assert json.loads(download(page, "result.json").read_text()) == result
+    assert list(spdcore.load(download(page, "model.safetensors")).classes) == result["classes"]
+
+
+def test_an_ambiguous_file_is_settled_on_the_page(service, page):
+    arrays = covariances()
+    page.goto(f"{service.dashboard}/data")
+    upload(page, "two.npz", npz(**{NAMES[0]: arrays["X"], "b": arrays["X"] * 2, "y": arrays["y"]}))
+    choose(page, page.get_by_role("combobox", name="Your answer"), NAMES[0])
+    press(page, "Read it so")
+    [dataset_id] = linked_ids(page, "data")
+    assert service.api.read(f"/datasets/{dataset_id}")["settings"] == {
+        "read": {"samples": NAMES[0]}
+    }
+    expect(panel(page, "class-means")).to_be_visible()
+
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.get_by_text("Upload a file")).to_be_visible()
+    assert service.api.get(f"/datasets/{dataset_id}").status_code == 404
+
+
+def test_live_updates_keep_the_users_place(service, page):
+    api = service.api
+    endless = QUICK | {"search": {"epochs": 10_000, "alpha_learning_rate": 0.003}}
+    job_id = api.submit(api.add_dataset(), endless)
+    scrolled = page.locator(".stMain")
+
+    def await_updates():
+        for _ in range(2):
+            standing = page.get_by_text(re.compile(r"Searching, epoch \d+ of 10000"))
+            expect(standing).not_to_have_text(standing.inner_text())
+
+    try:
+        page.goto(f"{service.dashboard}/run?id={job_id}")
+        numbers = marks(page, "alphas-normal")
+        expect(panel(page, "weights-normal").locator("svg.marks")).to_be_visible()
+        earlier = wait_until(numbers.all_text_contents)
+        wait_until(lambda: numbers.all_text_contents() not in ([], earlier))
+
+        page.get_by_role("slider").press("Home")
+        expect(panel(page, "alphas-normal")).to_contain_text("after epoch 0")
+        scrolled.evaluate("main => main.scrollTo(0, 400)")
+        await_updates()
+        expect_alphas(page, api.read(f"/jobs/{job_id}/alphas")["alphas"][0])
+        assert scrolled.evaluate("main => main.scrollTop") == 400
+        assert "bimap_1" in svg_texts(download(page, "SVG", "weights-normal"))
+
+        open_tab(page, "Curves")
+        await_updates()
+        expect(panel(page, "search-loss")).to_be_visible()
+        press(page, "Cancel")
+        expect(page.get_by_text("This run was cancelled")).to_be_visible()
+        press(page, "Resume")
+        expect(page.get_by_text("Resumed, attempt 2")).to_be_visible()
+        expect(panel(page, "search-loss")).to_be_visible()
+        open_tab(page, "Search")
+        expect(panel(page, "alphas-normal")).to_contain_text("after epoch 0")
+    finally:
+        api.post(f"/jobs/{job_id}/cancel")
+
+
+def test_names_stay_text_in_pages_figures_and_exports(service, page, marked_up):
+    job, result = marked_up
+    page.goto(f"{service.dashboard}/data?id={job['dataset_id']}")
+    expect(page.get_by_role("heading", name=FILE_NAME, exact=True)).to_be_visible()
+    for name in ("class-balance", "group-balance", "spectra", "tangent-space"):
+        for text in NAMES:
+            expect(panel(page, name).get_by_text(text, exact=True)).to_be_visible()
+    assert svg_texts(download(page, "SVG", "spectra")) >= set(NAMES)
+    assert svg_texts(download(page, "SVG", "class-means")) >= set(NAMES[:4])
+    panel(page, "class-balance").locator(".mark-rect.role-mark path").nth(3).hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(NAMES[3])
+    expect(page.get_by_role("button", name="Show data")).to_have_count(0)
+
+    press(page, "Its runs")
+    expect(page.get_by_text(FILE_NAME, exact=True)).to_be_visible()
+    page.get_by_role("link", name=job["id"][:8]).click()
+    assert [row[0] for row in table_rows(page, "scores-per-class")] == result["classes"] == NAMES
+    assert svg_texts(download(page, "SVG", "confusion")) >= set(NAMES)
+    assert "input 0" in svg_texts(download(page, "SVG", "architecture-normal"))
+    in_csv = [*NAMES[:-1], "'=1+1"]
+    assert [row["Class"] for row in download_csv(page, "scores-per-class")] == in_csv
+    assert [row["Group"] for row in download_csv(page, "scores-per-group")] == in_csv[::2]
+
+    open_tab(page, "Details")
+    assert ["Data", FILE_NAME] in table_rows(page, "run")
+    open_tab(page, "Predict")
+    upload(page, FILE_NAME, npz(X=covariances(10, NAMES)["X"]))
+    assert [label for _, label, _ in table_rows(page, "predictions")] == NAMES * 2
+    assert [row["label"] for row in download_csv(page, "predictions")] == in_csv * 2
+
+
+def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, marked_up):
+    job, result = marked_up
+    page.goto(f"{service.dashboard}/run?id={job['id']}")
+    expect(page.get_by_text(result["verdict"])).to_be_visible()
+    saved = [
+        (row["Model"], float(row["Test accuracy"])) for row in download_csv(page, "leaderboard")
+    ]
+    assert saved == [(row["name"], row["accuracy"]) for row in result["leaderboard"]]
+    assert layout_faults(page) == []
+
+    open_tab(page, "Race")
+    rows = table_rows(page, "trials")
+    assert sorted(int(row[0]) for row in rows) == sorted({t["number"] for t in result["trials"]})
+    dots = panel(page, "race-by-rung").locator(".mark-symbol.role-mark path")
+    expect(dots).to_have_count(len(result["trials"]))
+    assert layout_faults(page) == []
+
+
+def test_a_failed_run_says_why_and_can_be_mended(service, page, marked_up):
+    settings = QUICK | {"data": {"read": {"samples": NAMES[0]}}}
+    job = service.api.ended(service.api.submit(marked_up[0]["dataset_id"], settings))
+    assert NAMES[0] in job["error"]
+    page.goto(f"{service.dashboard}/run?id={job['id']}")
+    expect(page.get_by_text("This run failed")).to_be_visible()
+    expect(page.get_by_text(job["error"], exact=True)).to_be_visible()
+
+    press(page, "Change and run again")
+    open_tab(page, "data.read")
+    assert shown_request(page)[1]["settings"] == settings
+    type_in(field(page, "data.read.samples"), "")
+    expect(page.get_by_test_id("stCode")).not_to_contain_text("pixel")
+    assert shown_request(page)[1]["settings"] == QUICK
+
+
+def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page, marked_up):
+    names = [f"action_{number}_with_a_long_name" for number in range(117)]
+    many = {"X": covariances(117 * 8)["X"], "y": names * 8}
+    dataset_id = service.api.add_dataset(npz(**many), "many.npz")
+    page.goto(f"{service.dashboard}/run?id={marked_up[0]['id']}")
+    press(page, "Train this architecture on other data")
+    choose(page, page.get_by_role("combobox", name="Data", exact=True), "many.npz")
+    choose(page, field(page, "preset"), "paper")
+    page.get_by_text("All settings").click()
+    choose(page, field(page, "baselines"), "none")
+    open_tab(page, "train")
+    type_in(field(page, "train.epochs"), 2)
+    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 2')
+    press(page, "Start the run")
+    result = service.api.succeeded(*linked_ids(page, "run"))
+    assert result["architecture"]["cells"] == marked_up[1]["architecture"]["cells"]
+
+    open_tab(page, "Result")
+    assert len(table_rows(page, "scores-per-class")) == 117
+    assert layout_faults(page) == []
+    page.get_by_text("Show all 117 classes").click()
+    tiles = panel(page, "confusion").locator(".mark-rect.role-mark path")
+    expect(tiles).to_have_count(np.count_nonzero(result["test"]["confusion"]))
+    assert layout_faults(page) == []
+    page.goto(f"{service.dashboard}/data?id={dataset_id}")
+    expect(panel(page, "class-means")).to_be_visible()
+    assert layout_faults(page) == []
+
+
+def test_relaxations_and_seeds_are_started_and_compared(service, page):
+    api, noisy = service.api, covariances(60)
+    np.random.default_rng(0).shuffle(noisy["y"][:40])  # So that the seeds score differently.
+    template = api.submit(api.add_dataset(npz(**noisy), FILE_NAME), QUICK)
+    api.post(f"/jobs/{template}/cancel")
+    page.goto(f"{service.dashboard}/new?like={template}")
+    page.get_by_text("Search once with each").click()
+    type_in(page.get_by_role("spinbutton", name="Seeds to run"), 2)
+    press(page, "Start 6 runs")
+    results = [api.succeeded(job_id) for job_id in linked_ids(page, "compare")]
+    expect(panel(page, "runs").locator("tbody tr")).to_have_count(6)
+    settle(page)
+
+    relaxations = ["softmax", "sigmoid", "sparsemax"]
+    assert table_rows(page, "differences") == [["search.relaxation", *relaxations]]
+    rows = download_csv(page, "variants")
+    assert any(float(row["Spread"]) > 0 for row in rows)
+    for row, relaxation in zip(rows, relaxations, strict=True):
+        own = [r for r in results if r["settings"]["search"]["relaxation"] == relaxation]
+        accuracies = [result["test"]["accuracy"] for result in own]
+        assert (row["Data"], row["Seeds"]) == (FILE_NAME, "2")
+        assert float(row["Test accuracy"]) == pytest.approx(np.mean(accuracies))
+        assert float(row["Spread"]) == pytest.approx(np.std(accuracies, ddof=1))
+        edges = own[0]["alphas"][-1]["edges"]["normal"]
+        weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
+        expect(marks(page, f"alphas-{row['Variant']}-0-normal")).to_have_text(weights)
+    assert layout_faults(page) == []

@@ -1,0 +1,102 @@
+"""The dashboard in a real browser, before an API that is down, empty, idle or behind a token."""
+
+import os
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from dashboard.browsing import linked_ids, panel, press, type_in, upload
+from service.harness import Client, api_alone, free_port, running_module, wait_until
+
+TOKEN = "a-token-for-the-tests-only"
+
+
+@contextmanager
+def dashboard_of(api_port, *options, **environment):
+    port = free_port()
+    options = f"--api=http://127.0.0.1:{api_port}", "--host=127.0.0.1", f"--port={port}", *options
+    with (
+        running_module("spdnas_dashboard", *options, env=os.environ | environment),
+        Client(f"http://127.0.0.1:{port}") as site,
+    ):
+        wait_until(lambda: site.answers("/"))
+        yield site
+
+
+def test_each_dead_end_says_what_to_do_and_the_list_keeps_its_ticks(page, tmp_path):
+    api_port = free_port()
+    with dashboard_of(api_port) as site:
+        page.goto(site.url)
+        expect(page.get_by_text("The API does not answer")).to_be_visible()
+
+        with api_alone(tmp_path, api_port) as api:
+            expect(page.get_by_text("No data yet")).to_be_visible()
+            expect(page.get_by_text("No worker is running")).to_be_visible()
+            upload(page, "notes.npz", b"not an archive")
+            expect(page.get_by_text("The file was not taken")).to_be_visible()
+            press(page, "Radar")
+            [dataset_id] = linked_ids(page, "data")
+            expect(panel(page, "class-balance")).to_contain_text("helicopter")
+
+            oldest = api.submit(dataset_id)
+            page.get_by_role("link", name="Runs").click()
+            tick = page.get_by_role("checkbox", name=oldest[:8])
+            tick.press("Space")
+            expect(page.get_by_role("button", name="Compare 1 run")).to_be_visible()
+            *_, newest = [api.submit(dataset_id) for _ in range(15)]
+            expect(page.get_by_role("link", name=newest[:8])).to_be_visible()
+            press(page, "Page 2")
+            expect(tick).to_be_checked()
+            api.submit(dataset_id)
+            expect(page.get_by_text("17 runs")).to_be_visible()
+            expect(tick).to_be_checked()
+            press(page, "Compare 1 run")
+            assert linked_ids(page, "compare") == [oldest]
+
+            page.goto(f"{site.url}/run?id=missing")
+            expect(page.get_by_text("there is no job with the id 'missing'")).to_be_visible()
+            page.goto(f"{site.url}/run?id={oldest}")
+            expect(page.get_by_text("waits for a free worker")).to_be_visible()
+        expect(page.get_by_text("The API does not answer")).to_be_visible()
+
+
+def test_nothing_shows_before_the_token_is_given(page, tmp_path):
+    api_port, sent = free_port(), []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda data: sent.append(data)))
+    with (
+        api_alone(tmp_path, api_port, SPDNAS_TOKEN=TOKEN) as api,
+        dashboard_of(api_port, "--public-api=http://localhost:1", SPDNAS_TOKEN=TOKEN) as site,
+    ):
+        api.headers["Authorization"] = f"Bearer {TOKEN}"
+        page.goto(f"{site.url}/data?id={api.add_dataset(name='private.npz')}")
+        box = page.get_by_role("textbox", name="Access token")
+        type_in(box, TOKEN[:-1] + "é")
+        expect(page.get_by_text("That is not the token")).to_be_visible()
+        assert b"private.npz" not in b"".join(sent)
+
+        type_in(box, TOKEN)
+        expect(page.get_by_role("heading", name="private.npz")).to_be_visible()
+        assert b"private.npz" in b"".join(sent)
+        press(page, "Search on this data")
+        command = page.get_by_test_id("stCode")
+        expect(command).to_contain_text("curl http://localhost:1/jobs/search")
+        expect(command).to_contain_text("Bearer $SPDNAS_TOKEN")
+        assert TOKEN not in page.content()
+
+
+def test_only_allowed_hosts_get_a_session():
+    handshake = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Protocol": "streamlit",
+    }
+    with dashboard_of(free_port(), SPDNAS_ALLOWED_HOSTS="lab.invalid, other.invalid") as site:
+        for host, status in (("localhost", 101), ("other.invalid", 101), ("rebound.invalid", 403)):
+            headers = {**handshake, "Host": host}
+            with (
+                Client(site.url) as own,
+                own.stream("GET", "/_stcore/stream", headers=headers) as r,
+            ):
+                assert r.status_code == status
