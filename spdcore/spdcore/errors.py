@@ -37,5 +37,17 @@ class NotPositiveDefiniteError(NumericalError):
     """A matrix has an eigenvalue that is not positive, at the precision in use."""
 
 
+class NotConvergedError(NumericalError):
+    """An iteration ended without the solution."""
+
+
+class ComplexEigenvalueError(NumericalError):
+    """The eigenvalue that was asked for is not real."""
+
+
+class NonUniqueWarning(RuntimeWarning):
+    """A problem has several solutions, at the precision in use. One of them was returned."""
+
+
 class RunCancelledError(SpdnasError):
     """The caller's stop flag ended a run."""

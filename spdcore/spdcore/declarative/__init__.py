@@ -1,5 +1,24 @@
-"""Layers whose output is the solution of an optimisation problem."""
+"""Layers whose output is the solution of an optimisation problem.
 
+LESS and IED follow the poster on principal matrix features (PMaF). `less` and `ied` raise or warn
+when an answer is in doubt; `solve_less` and `solve_ied` return that verdict for each problem.
+"""
+
+from spdcore.declarative._ied import Eigenpairs, IedSolution, ied, solve_ied
+from spdcore.declarative._less import LessSolution, less, solve_less
+from spdcore.declarative._modules import IED, LESS
 from spdcore.declarative._simplex import sparsemax, sparsemax_cvx
 
-__all__ = ["sparsemax", "sparsemax_cvx"]
+__all__ = [
+    "IED",
+    "LESS",
+    "Eigenpairs",
+    "IedSolution",
+    "LessSolution",
+    "ied",
+    "less",
+    "solve_ied",
+    "solve_less",
+    "sparsemax",
+    "sparsemax_cvx",
+]

@@ -1,0 +1,171 @@
+"""Implicit eigendecomposition (IED): maximise tr(UᵀAU) subject to UᵀU = I."""
+
+from typing import Literal, NamedTuple, get_args
+
+import torch
+from torch import Tensor
+
+from spdcore.declarative import _checks
+from spdcore.declarative._pair_gradients import RULES, Implicit
+from spdcore.declarative._pairs import align, by_eig, by_eigh
+from spdcore.declarative._power import by_iteration
+from spdcore.declarative._rounding import largest_entry, power_of_two_below
+from spdcore.linalg import _faults
+from spdcore.linalg._spectral import symmetrise
+
+Solver = Literal["exact", "power", "simultaneous"]
+Backward = Literal["ddn", "ift", "unroll"]
+Sign = Literal["fixed", "historical"]
+
+# Asymmetry up to this share of the largest entry is rounding, perhaps from an earlier float32 step.
+_ASYMMETRY = 1e-5
+
+
+class Eigenpairs(NamedTuple):
+    """Descending eigenvalues (..., k), and their unit eigenvectors as columns (..., n, k)."""
+
+    values: Tensor
+    vectors: Tensor
+
+
+class IedSolution(NamedTuple):
+    """`Eigenpairs`, and for each matrix (...) what became of it."""
+
+    values: Tensor
+    vectors: Tensor
+    converged: Tensor
+    """The residuals are within the tolerance, and the pairs are the leading ones."""
+    unique: Tensor
+    """No eigenvalue returned ties with another. It says nothing where `converged` is false."""
+    steps: Tensor
+    """The steps of the slowest pair; zero for the exact solver."""
+
+
+def ied(
+    A: Tensor,
+    k: int = 1,
+    *,
+    solver: Solver = "exact",
+    backward: Backward = "ddn",
+    symmetric: bool | None = None,
+    sign: Sign = "fixed",
+    reference: Tensor | None = None,
+    start: Tensor | None = None,
+    tolerance: float = 0.0,
+    max_steps: int = 10_000,
+) -> Eigenpairs:
+    """The k largest eigenvalues of A (..., n, n) and their eigenvectors, both differentiable.
+
+    Any `solver` goes with any `backward`. The iterations begin at `start` (..., n, k), and stop
+    when ‖Au − λu‖ is under `tolerance` times ‖A‖ or down to rounding, or after `max_steps`.
+
+    A nonsymmetric matrix gives its rightmost eigenvalue and right eigenvector, for k = 1 only.
+    `symmetric=True` takes the symmetric part of every matrix, and `False` of none.
+
+    With `sign="fixed"` no vector points against `reference`, (n) or (..., n, k). With
+    `"historical"` none points against the iterate before it, which for `exact` is `start`.
+
+    Raises `NotConvergedError` or `ComplexEigenvalueError`, and issues a `NonUniqueWarning` at ties.
+    """
+    found = solve_ied(
+        A,
+        k,
+        solver=solver,
+        backward=backward,
+        symmetric=symmetric,
+        sign=sign,
+        reference=reference,
+        start=start,
+        tolerance=tolerance,
+        max_steps=max_steps,
+    )
+    _checks.require_converged(found.converged, found.steps, solver, max_steps)
+    _checks.warn_unless_unique(found.unique, "a leading eigenvalue is repeated")
+    return Eigenpairs(found.values, found.vectors)
+
+
+def solve_ied(
+    A: Tensor,
+    k: int = 1,
+    *,
+    solver: Solver = "exact",
+    backward: Backward = "ddn",
+    symmetric: bool | None = None,
+    sign: Sign = "fixed",
+    reference: Tensor | None = None,
+    start: Tensor | None = None,
+    tolerance: float = 0.0,
+    max_steps: int = 10_000,
+) -> IedSolution:
+    """`ied`, with a status for each matrix in place of `NotConvergedError` and the warning."""
+    _checks.require_choice("solver", solver, get_args(Solver))
+    _checks.require_choice("backward", backward, get_args(Backward))
+    _checks.require_choice("sign", sign, get_args(Sign))
+    _checks.require_stopping_rule(tolerance, max_steps)
+    if backward == "unroll" and solver != "exact" and start is not None:
+        raise ValueError("unroll takes no start: from a good one, too few steps carry the gradient")
+    if sign == "historical" and reference is not None:
+        raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
+    scaled, scale, symmetric = _prepare(A, k, symmetric)
+    reference = _columns("reference", 2 + _sines(A, 1) if reference is None else reference, A, k)
+    if start is not None or solver != "exact" or sign == "historical":
+        start = _columns("start", _sines(A, k) if start is None else start, A, k)
+
+    source = scaled if backward == "unroll" else scaled.detach()
+    if solver == "exact":
+        pairs = by_eigh(source, k) if symmetric else by_eig(source)
+    else:
+        assert start is not None
+        width = 1 if solver == "power" else k
+        pairs = by_iteration(source, start, width, symmetric, tolerance, max_steps)
+    values, vectors = pairs.values, pairs.vectors
+    if backward != "unroll":
+        values, vectors = Implicit.apply(scaled, pairs, RULES[backward], symmetric)
+    if sign == "fixed":
+        vectors = align(vectors, reference)
+    elif solver == "exact":
+        assert start is not None
+        vectors = align(vectors, start)
+    return IedSolution(values * scale[..., 0], vectors, pairs.converged, pairs.unique, pairs.steps)
+
+
+def _prepare(A: Tensor, k: int, symmetric: bool | None) -> tuple[Tensor, Tensor, bool]:
+    """A over a scale, symmetrised where that is due; the scale; and whether all are symmetric."""
+    _faults.require_square(A)
+    if not 1 <= k <= A.shape[-1]:
+        raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
+    largest = largest_entry(A)
+    _faults.require(largest.isfinite(), _faults.not_finite)
+    scale = power_of_two_below(largest)
+    scaled = A / scale
+    if symmetric:
+        return symmetrise(scaled), scale, True
+    if symmetric is None:
+        part = symmetrise(scaled)
+        close = 2 * largest_entry(scaled.detach() - part.detach()) <= _ASYMMETRY * (largest / scale)
+        if close.all():
+            return part, scale, True
+        scaled = torch.where(close, part, scaled)
+    if k > 1:
+        raise ValueError(
+            f"a nonsymmetric matrix has k = 1 only, not {k}; symmetric=True takes its symmetric part"
+        )
+    return scaled, scale, False
+
+
+def _sines(A: Tensor, k: int) -> Tensor:
+    """Columns (n, k) of sin(1²), sin(2²), …, which no structured eigenvector is orthogonal to."""
+    places = torch.arange(1, A.shape[-1] * k + 1, dtype=torch.float64)
+    return places.square().sin().view(k, -1).mT
+
+
+def _columns(option: str, given: Tensor, A: Tensor, k: int) -> Tensor:
+    """`given` as constant columns (..., n, k) for the batch A."""
+    columns = (given[:, None] if given.ndim == 1 else given).detach().to(A)
+    shape = (*A.shape[:-1], k)
+    sizes = zip(reversed(columns.shape), reversed(shape), strict=False)
+    if not 2 <= columns.ndim <= len(shape) or any(size not in (1, full) for size, full in sizes):
+        raise ValueError(f"{option} must broadcast to {shape}, which {tuple(given.shape)} does not")
+    if not (columns.isfinite().all() and columns.any(-2).all()):
+        raise ValueError(f"every column of {option} must be finite and not zero")
+    return columns.expand(shape)
