@@ -2,11 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
-EXTRAS := cvx,eeg,dev
+EXTRAS := cvx,eeg,postgres,s3,dev
 BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f)
 SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precision
 
 .PHONY: run test lint sanitize bench bench-paper
+.PHONY: bench-accuracy bench-search bench-declarative bench-service
 
 ## Start the service and submit a demo search.
 run: $(VENV)/.product
@@ -31,6 +32,19 @@ bench: $(VENV)/.development
 
 bench-paper: $(VENV)/.development
 	$(BIN)/python benchmarks/paper_accuracy.py
+
+bench-accuracy: $(VENV)/.development
+	$(BIN)/python benchmarks/accuracy.py $(ARGS)
+
+bench-search: $(VENV)/.development
+	$(BIN)/python benchmarks/search_against_random.py $(ARGS)
+
+bench-declarative: $(VENV)/.development
+	$(BIN)/python benchmarks/declarative.py $(ARGS)
+
+## Load the service, on SQLite and on Postgres with Redis, with the servers that the tests use.
+bench-service: $(VENV)/.development
+	PYTHONPATH=tests $(BIN)/python benchmarks/service_load.py $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
