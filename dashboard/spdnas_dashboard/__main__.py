@@ -3,24 +3,28 @@
 import argparse
 import math
 import os
-from pathlib import Path
+from functools import partial
 
-from streamlit.web import cli
+import streamlit as st
+from starlette.middleware import Middleware
 
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1")
+from spdnas_dashboard import app
+from spdnas_dashboard.client import Api
+from spdnas_dashboard.gate import Gate
+
 _DEFAULT_MAX_BYTES = 4 * 2**30
-_OPTIONS = (
-    "--server.headless=true",
-    "--server.fileWatcherType=none",
-    "--browser.gatherUsageStats=false",
-    "--client.toolbarMode=viewer",
-    "--client.showErrorLinks=false",
-    "--runner.magicEnabled=false",
-    "--runner.postScriptGC=false",  # A full collection after each refresh would outcost it.
-    "--logger.level=warning",
-    "--theme.light.primaryColor=#1f6fb2",
-    "--theme.dark.primaryColor=#3d8bd0",
-)
+_OPTIONS = {
+    "server.headless": True,
+    "server.fileWatcherType": "none",
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "viewer",
+    "client.showErrorLinks": False,
+    "runner.postScriptGC": False,  # A full collection after each refresh would outcost it.
+    "logger.level": "warning",
+    "logger.hideWelcomeMessage": True,  # It would ask a public server for this machine's address.
+    "theme.light.primaryColor": "#1f6fb2",
+    "theme.dark.primaryColor": "#3d8bd0",
+}
 
 
 def main() -> None:
@@ -30,17 +34,17 @@ def main() -> None:
     parser.add_argument("--host", required=True)
     parser.add_argument("--port", type=int, required=True)
     options = parser.parse_args()
-    names = [*_LOOPBACK_NAMES, *os.environ.get("SPDNAS_ALLOWED_HOSTS", "").split(",")]
+    token = os.environ.get("SPDNAS_TOKEN") or None
+    hosts = os.environ.get("SPDNAS_ALLOWED_HOSTS", "").replace(",", " ").split()
     most_bytes = int(os.environ.get("SPDNAS_MAX_BYTES") or _DEFAULT_MAX_BYTES)
-    server = [
-        f"--server.address={options.host}",
-        f"--server.port={options.port}",
-        f"--server.maxUploadSize={math.ceil(most_bytes / 2**20)}",
-        *(f"--server.allowedHosts={name.strip()}" for name in names if name.strip()),
-    ]
-    script = str(Path(__file__).with_name("app.py"))
-    addresses = options.api, options.public_api or options.api
-    cli.main(["run", script, *server, *_OPTIONS, "--", *addresses], prog_name="streamlit")
+    api = Api(options.api, public_url=options.public_api or options.api, token=token)
+    server = {
+        "server.address": options.host,
+        "server.port": options.port,
+        "server.maxUploadSize": math.ceil(most_bytes / 2**20),
+    }
+    gate = Middleware(Gate, hosts=hosts, token=token)
+    st.App(partial(app.show, api), middleware=[gate]).run(config=_OPTIONS | server)
 
 
 if __name__ == "__main__":

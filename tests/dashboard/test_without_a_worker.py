@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -19,8 +20,21 @@ def dashboard_of(api_port, *options, **environment):
         running_module("spdnas_dashboard", *options, env=os.environ | environment),
         Client(f"http://127.0.0.1:{port}") as site,
     ):
-        wait_until(lambda: site.answers("/"))
+        wait_until(lambda: site.answers("/_stcore/health"))
         yield site
+
+
+def handshake(site, **headers):
+    """The status with which the dashboard answers a request for a session."""
+    headers |= {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Protocol": "streamlit",
+    }
+    with site.stream("GET", "/_stcore/stream", headers=headers) as response:
+        return response.status_code
 
 
 def test_each_dead_end_says_what_to_do_and_the_list_keeps_its_ticks(page, tmp_path):
@@ -61,8 +75,7 @@ def test_each_dead_end_says_what_to_do_and_the_list_keeps_its_ticks(page, tmp_pa
 
 
 def test_nothing_shows_before_the_token_is_given(page, tmp_path):
-    api_port, sent = free_port(), []
-    page.on("websocket", lambda socket: socket.on("framereceived", lambda data: sent.append(data)))
+    api_port = free_port()
     with (
         api_alone(tmp_path, api_port, SPDNAS_TOKEN=TOKEN) as api,
         dashboard_of(api_port, "--public-api=http://localhost:1", SPDNAS_TOKEN=TOKEN) as site,
@@ -72,31 +85,43 @@ def test_nothing_shows_before_the_token_is_given(page, tmp_path):
         box = page.get_by_role("textbox", name="Access token")
         type_in(box, TOKEN[:-1] + "é")
         expect(page.get_by_text("That is not the token")).to_be_visible()
-        assert b"private.npz" not in b"".join(sent)
-
         type_in(box, TOKEN)
         expect(page.get_by_role("heading", name="private.npz")).to_be_visible()
-        assert b"private.npz" in b"".join(sent)
+        page.reload()
+        with page.expect_download() as started:
+            press(panel(page, "class-balance"), "CSV")
+        assert b"left" in started.value.path().read_bytes()
+
+        for cookie in ("", "spdnas=", f"spdnas={TOKEN}"):
+            stranger = {"Cookie": cookie}
+            assert handshake(site, **stranger) == 403
+            for method, path in (
+                ("GET", urlsplit(started.value.url).path),
+                ("PUT", "/_stcore/upload_file/a/b"),
+                ("POST", "/_stcore/agent/interact"),
+            ):
+                assert site.request(method, path, headers=stranger).status_code == 401
+        assert site.post("/", data={"token": TOKEN, "more": "x" * 10**5}).status_code == 401
+        assert site.post("/", data={"token": TOKEN}).status_code == 303
+        assert handshake(site) == 101
+
         press(page, "Search on this data")
         command = page.get_by_test_id("stCode")
         expect(command).to_contain_text("curl http://localhost:1/jobs/search")
         expect(command).to_contain_text("Bearer $SPDNAS_TOKEN")
-        assert TOKEN not in page.content()
+        assert TOKEN not in page.content() + str(page.context.cookies())
 
 
-def test_only_allowed_hosts_get_a_session():
-    handshake = {
-        "Connection": "Upgrade",
-        "Upgrade": "websocket",
-        "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": "A" * 22 + "==",
-        "Sec-WebSocket-Protocol": "streamlit",
-    }
-    with dashboard_of(free_port(), SPDNAS_ALLOWED_HOSTS="lab.invalid, other.invalid") as site:
-        for host, status in (("localhost", 101), ("other.invalid", 101), ("rebound.invalid", 403)):
-            headers = {**handshake, "Host": host}
-            with (
-                Client(site.url) as own,
-                own.stream("GET", "/_stcore/stream", headers=headers) as r,
-            ):
-                assert r.status_code == status
+def test_foreign_hosts_and_origins_are_refused():
+    with dashboard_of(free_port(), SPDNAS_ALLOWED_HOSTS="lab.invalid, Other.invalid") as site:
+        for host, origin, allowed in (
+            ("localhost:1", "http://localhost:1", True),
+            ("[::1]:1", "http://[::1]:1", True),
+            ("other.invalid", "https://other.invalid", True),
+            ("rebound.invalid", "http://rebound.invalid", False),
+            ("localhost.rebound.invalid:1", "http://localhost.rebound.invalid:1", False),
+            ("localhost:1", "http://localhost:2", False),
+        ):
+            headers = {"Host": host, "Origin": origin}
+            assert handshake(site, **headers) == (101 if allowed else 403), headers
+            assert site.get("/", headers=headers).status_code == (200 if allowed else 403), headers
