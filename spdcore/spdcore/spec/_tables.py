@@ -21,10 +21,13 @@ OPERATIONS: Table = {
     "weighted_pooling": "spdcore.search._operations:ChannelPooling",
     "average_pooling": "spdcore.search._operations:AveragePooling",
     "max_pooling": "spdcore.search._operations:MaxPooling",
+    "low_rank": "spdcore.search._low_rank:LowRank",
 }
 HEADS: Table = {
     "log": "spdcore.nn._head:LogLinearHead",
     "power": "spdcore.nn._head:PowerLinearHead",
+    "subspace": "spdcore.nn._declarative_heads:SubspaceHead",
+    "probe": "spdcore.nn._declarative_heads:ProbeHead",
 }
 
 # The paper's Table 1, in the order of the alphas. Any other operation serves both kinds of edge.

@@ -12,6 +12,11 @@ from spdcore.linalg._eigh import decompose
 from spdcore.linalg._spectral import symmetrise
 
 
+def rank_for(size: int, share: float) -> int:
+    """That share of the directions, but at least one, and never all."""
+    return max(1, min(int(share * size), size - 1))
+
+
 def leading_projector(x: Tensor, k: int) -> Tensor:
     """The projector onto the k leading eigenvectors of symmetric matrices (..., n, n).
 
@@ -20,6 +25,17 @@ def leading_projector(x: Tensor, k: int) -> Tensor:
     """
     projector: Tensor = _Projector.apply(x, k)
     return projector
+
+
+def low_rank(x: Tensor, k: int) -> Tensor:
+    """U_k Λ_k U_kᵀ + σ (I − U_k U_kᵀ), where σ is the mean of the n − k other eigenvalues.
+
+    That is the covariance of probabilistic PCA. It keeps the trace, and SPD matrices stay SPD.
+    """
+    identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+    rest = identity - leading_projector(x, k)
+    level = (rest * x).sum((-2, -1), keepdim=True) / (x.shape[-1] - k)
+    return symmetrise(x + rest @ (level * identity - x))
 
 
 class _Projector(torch.autograd.Function):
