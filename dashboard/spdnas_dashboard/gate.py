@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -16,6 +16,8 @@ _HEALTH = "/_stcore/health"
 _COOKIE = "spdnas"
 _COOKIE_SECONDS = 30 * 86_400
 _MOST_FORM_BYTES = 4096
+# The browser then loads nothing from elsewhere, and lets no other site frame the pages.
+_POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 _LOGIN = Template(Path(__file__).with_name("login.html").read_text())
 
 
@@ -32,6 +34,11 @@ class Gate:
         self._pass = hmac.new(self._token, b"spdnas dashboard", "sha256").hexdigest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"content-security-policy", _POLICY)]
+            await send(message)
+
         answer = self._app
         if scope["type"] != "lifespan":
             visit = HTTPConnection(scope)
@@ -43,7 +50,7 @@ class Gate:
                     answer = PlainTextResponse(foreign, 403)
                 else:
                     answer = await self._log_in(Request(scope, receive))
-        await answer(scope, receive, send)
+        await answer(scope, receive, send_with_policy)
 
     def _why_foreign(self, visit: HTTPConnection) -> str | None:
         """Another site's page names itself in `Origin`, or, if it has pointed its own domain at

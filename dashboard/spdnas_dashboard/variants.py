@@ -21,6 +21,10 @@ class Run:
     def seed(self) -> int:
         return int(self.result["settings"]["seed"])
 
+    @property
+    def searched_cells(self) -> bool:
+        return any(record["edges"] for record in self.result["alphas"])
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -58,9 +62,13 @@ def _traits(run: Run) -> Json:
     }
     traits.pop("seed", None)
     if job["kind"] == "train":  # A search's cells are its outcome, not its input.
-        cells = run.result["architecture"]["cells"]
-        traits |= {f"{kind} cell": _describe(nodes) for kind, nodes in cells.items()}
+        traits |= _traits_of(run.result["architecture"])
     return traits
+
+
+def _traits_of(architecture: Json) -> Json:
+    cells = {f"{kind} cell": _describe(nodes) for kind, nodes in architecture["cells"].items()}
+    return cells | flattened(architecture["network"], "network.")
 
 
 def _describe(nodes: list[list[Json]]) -> str:

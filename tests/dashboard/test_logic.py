@@ -103,10 +103,11 @@ def test_thinning_keeps_both_ends(count):
     assert min(count, 30) <= len(set(kept)) == len(kept) <= 61
 
 
-def run(seed, accuracy, data="a", operation=None, **settings):
+def run(seed, accuracy, data="a", operation=None, head="log", **settings):
     job = {"dataset_name": "x.npz", "dataset_id": data, "settings": {"seed": seed, **settings}}
     result = {"settings": {"seed": seed, "preset": "auto"}, "test": {"accuracy": accuracy}}
     result["architecture"] = {"cells": {"normal": [[{"operation": operation, "source": 0}]]}}
+    result["architecture"]["network"] = {"head": head}
     return Run({**job, "kind": "train" if operation else "search"}, result)
 
 
@@ -119,7 +120,9 @@ def test_a_variant_pools_seeds_and_counts_each_once():
     assert differences([plain, pinned]) == {"train.epochs": [None, 3]}
 
 
-def test_other_data_or_other_cells_are_never_pooled():
+def test_other_data_or_other_networks_are_never_pooled():
     assert list(differences(variants_of([run(0, 1), run(1, 1, data="b")]))) == ["data"]
     trained = variants_of([run(0, 1, operation="skip"), run(1, 1, operation="bimap_1")])
     assert differences(trained) == {"normal cell": ["skip(0)", "bimap_1(0)"]}
+    trained = variants_of([run(0, 1, operation="skip"), run(1, 1, operation="skip", head="power")])
+    assert differences(trained) == {"network.head": ["log", "power"]}

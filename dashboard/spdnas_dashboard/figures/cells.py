@@ -1,24 +1,58 @@
-"""A cell as a Graphviz graph, which the browser lays out."""
+"""Networks and their cells as Graphviz graphs, which the browser lays out.
+
+The names of operations and heads are registered identifiers, so no user's text gets in here.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
 
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.grammar import GREY
 
 _INPUTS = 2
+_INPUT, _INNER, _BLOCK, _OUTPUT = "#e3e6ea", "#cfe3f5", "#d5ecd9", "#ffe2b8"
 _TEXT = 'fontname="Helvetica", fontsize=11, fontcolor="#10202f"'
 
 
 def cell_graph(nodes: list[list[Json]]) -> str:
-    """DOT source. The API takes operations from a fixed list, so no user's text gets in here."""
-    lines = [
-        'rankdir=LR; bgcolor="transparent"; nodesep=0.3; ranksep=0.5',
-        f'node [shape=box, style="filled,rounded", penwidth=0, height=0.35, {_TEXT},'
-        ' fillcolor="#cfe3f5"]',
-        f'edge [color="{GREY}", arrowsize=0.7, {_TEXT}]',
-        'output [fillcolor="#ffe2b8"]',
-    ]
-    lines += [f'{node} [label="input {node}", fillcolor="#e3e6ea"]' for node in range(_INPUTS)]
+    lines = [f'output [fillcolor="{_OUTPUT}"]']
+    lines += [f'{node} [label="input {node}", fillcolor="{_INPUT}"]' for node in range(_INPUTS)]
     for node, edges in enumerate(nodes, start=_INPUTS):
         lines.append(f'{node} [label="node {node}"]')
         lines += [f'{edge["source"]} -> {node} [label="{edge["operation"]}"]' for edge in edges]
         lines.append(f"{node} -> output [style=dashed]")
-    return "digraph {\n" + "\n".join(lines) + "\n}"
+    return _graph(lines)
+
+
+def network_graph(architecture: Json) -> str:
+    """The stages from the input to the head. Equal stages in a row share a box."""
+    lines = []
+    for place, ((label, colour), equal) in enumerate(groupby(_stages(architecture))):
+        times = f"{count} × " if (count := len(list(equal))) > 1 else ""
+        lines.append(f'{place} [label="{times}{label}", fillcolor="{colour}", margin="0.14,0.08"]')
+        if place:
+            lines.append(f"{place - 1} -> {place}")
+    return _graph(lines)
+
+
+def _stages(architecture: Json) -> Iterator[tuple[str, str]]:
+    network, size = architecture["network"], architecture["matrix_size"]
+    yield (f"input\\n{size}×{size}" if size else "input"), _INPUT
+    if network["full_stem"]:
+        yield "BiMap block\\nof the same size", _BLOCK
+    for place, rows in enumerate(network["stem_sizes"]):
+        count = f"{network['stem_channels'][place]} of " if network["stem_channels"] else ""
+        yield f"BiMap block\\n{count}{rows}×{rows}", _BLOCK
+    for kind in network["cells"]:
+        yield f"{kind} cell", _INNER
+    yield f"{network['head']} head", _OUTPUT
+
+
+def _graph(lines: list[str]) -> str:
+    style = [
+        'rankdir=LR; bgcolor="transparent"; nodesep=0.3; ranksep=0.5',
+        f'node [shape=box, style="filled,rounded", penwidth=0, height=0.35, {_TEXT},'
+        f' fillcolor="{_INNER}"]',
+        f'edge [color="{GREY}", arrowsize=0.7, {_TEXT}]',
+    ]
+    return "digraph {\n" + "\n".join([*style, *lines]) + "\n}"

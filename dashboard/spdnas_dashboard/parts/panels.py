@@ -11,7 +11,7 @@ import streamlit as st
 
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.exports import as_csv, as_svg
-from spdnas_dashboard.figures.cells import cell_graph
+from spdnas_dashboard.figures.cells import cell_graph, network_graph
 from spdnas_dashboard.parts.text import Formats, show_rows
 
 CELL_KINDS = ("reduction", "normal")
@@ -54,17 +54,27 @@ def show_table(
             st.caption(note)
 
 
+def show_network(architecture: Json, name: str) -> None:
+    """Its stages, then the cells that it uses, if any."""
+    _show_graph("Stages", f"{name}-stages", network_graph(architecture))
+    show_cells(
+        {kind: architecture["cells"][kind] for kind in architecture["network"]["cells"]}, name
+    )
+
+
 def show_cells(cells: Json, name: str) -> None:
     """Side by side while they are small enough to read so."""
-    kinds = kinds_in(cells)
-    with st.grid(2 if len(cells[kinds[0]]) <= 2 else 1, gap="large"):
-        for kind in kinds:
-            with st.container(key=f"graph-{name}-{kind}", gap="xsmall"):
-                with _heading(f"{kind.capitalize()} cell"):
-                    key = f"save-{name}-{kind}"
-                    st.button("SVG", key=key, icon=_DOWNLOAD, type="tertiary", size="small")
-                st.graphviz_chart(cell_graph(cells[kind]), alt=f"The {kind} cell")
-                st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
+    with st.grid(2 if all(len(nodes) <= 2 for nodes in cells.values()) else 1, gap="large"):
+        for kind in kinds_in(cells):
+            _show_graph(f"{kind.capitalize()} cell", f"{name}-{kind}", cell_graph(cells[kind]))
+
+
+def _show_graph(title: str, name: str, source: str) -> None:
+    with st.container(key=f"graph-{name}", gap="xsmall"):
+        with _heading(title):
+            st.button("SVG", key=f"save-{name}", icon=_DOWNLOAD, type="tertiary", size="small")
+        st.graphviz_chart(source, alt=title)
+        st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
 
 
 def kinds_in(by_kind: Json) -> list[str]:

@@ -148,7 +148,7 @@ def _score_row(variant: Variant) -> Json:
 
 
 def _show_alphas(variants: list[Variant]) -> None:
-    searches = [(v.name, run) for v in variants for run in v.runs if run.result["alphas"]]
+    searches = [(v.name, run) for v in variants for run in v.runs if run.searched_cells]
     if not searches:
         return
     st.subheader("Alphas at the end of the search", anchor=False)

@@ -5,7 +5,7 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Api, Json
 from spdnas_dashboard.figures import learning as figures
-from spdnas_dashboard.parts.panels import show_cells, show_figure, show_table
+from spdnas_dashboard.parts.panels import show_figure, show_network, show_table
 from spdnas_dashboard.site import Site
 
 _MOST_STANDINGS = 100
@@ -95,7 +95,7 @@ def _table_row(trial: Json) -> Json:
 def _show_trial(standings: list[Json], job: Json) -> None:
     trials = {trial["number"]: trial for trial in standings}
     number = st.selectbox(
-        "Cells of a trial",
+        "The network of a trial",
         sorted(trials),
         index=None,
         format_func=lambda number: f"{number}: {trials[number]['description']}",
@@ -104,4 +104,4 @@ def _show_trial(standings: list[Json], job: Json) -> None:
         persist_state="session",
     )
     trial = standings[0] if number is None else trials[number]
-    show_cells(trial["architecture"]["cells"], "trial")
+    show_network(trial["architecture"], "trial")

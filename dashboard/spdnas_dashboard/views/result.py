@@ -6,7 +6,7 @@ from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import scores as figures
 from spdnas_dashboard.figures.data import bars
-from spdnas_dashboard.parts.panels import show_cells, show_figure, show_table
+from spdnas_dashboard.parts.panels import show_figure, show_network, show_table
 from spdnas_dashboard.parts.text import Formats, show_list
 from spdnas_dashboard.site import Site
 
@@ -38,7 +38,7 @@ def show(site: Site, job: Json) -> None:
     _show_parts(result["test"])
     st.subheader("The best network", anchor=False)
     st.text(f"{result['best_network']}, which architecture.json describes.")
-    show_cells(result["architecture"]["cells"], "architecture")
+    show_network(result["architecture"], "architecture")
     if result["notices"]:
         st.subheader("What the run did on its own", anchor=False)
         show_list(result["notices"])

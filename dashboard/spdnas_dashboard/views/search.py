@@ -10,11 +10,9 @@ from spdnas_dashboard.site import Site
 
 def show(site: Site, job: Json) -> None:
     records = _records(site.api, job)
-    if not records:
-        ended = job["finished_at"] is not None
-        st.info(
-            "This run trained no supernet." if ended else "The alphas appear as the search starts."
-        )
+    if not (records and records[0]["edges"]):
+        coming = job["finished_at"] is None and not records
+        st.info("The alphas appear as the search starts." if coming else "No cell was searched.")
         return
     record = _choose_epoch(records, job)
     kinds, top = kinds_in(record["edges"]), figures.darkest_weight([record, records[-1]])
