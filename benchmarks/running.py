@@ -30,10 +30,12 @@ class Run(NamedTuple):
 
 
 def spdnas(*arguments: object, settings: dict[str, object] | None = None, threads: int = 1) -> Run:
-    assignments = [f"--set={key}={value}" for key, value in (settings or {}).items()]
+    """By default under the `paper` preset, and with no baseline to add to the time."""
+    settings = {"preset": "paper", "baselines": "none"} | (settings or {})
+    assignments = [f"--set={key}={value}" for key, value in settings.items()]
     with TemporaryDirectory() as out:
         command = [Path(sys.executable).with_name("spdnas"), *arguments, *assignments]
-        command += ["--preset=paper", f"--threads={threads}", f"--out={out}"]
+        command += [f"--threads={threads}", f"--out={out}"]
         started = time.perf_counter()
         done = subprocess.run(
             [sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True

@@ -1,17 +1,31 @@
 """A small data set that a network can learn, and settings that finish in a moment."""
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from spdcore.spec import resolve_settings
 
 QUICK = {
+    "preset": "paper",
+    "baselines": "none",
     "search": {"epochs": 2, "alpha_learning_rate": 0.02},
     "train": {"epochs": 10, "optimiser": "adam"},
 }
+QUICK_AUTO = {"race": {"trials": 6, "folds": 3}, "search": {"epochs": 3}, "train": {"epochs": 6}}
 
 
 def quick_settings(**overrides):
     return resolve_settings(QUICK | overrides)
+
+
+def quick_auto(**overrides):
+    return resolve_settings(QUICK_AUTO | overrides)
+
+
+def same_tensors(first, second):
+    """Whether the models in two output folders are equal, bit for bit."""
+    first, second = (load_file(folder / "model.safetensors") for folder in (first, second))
+    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
 
 
 def covariances(samples=120, size=6, names=("left", "right", "rest"), seed=0):
@@ -23,3 +37,12 @@ def covariances(samples=120, size=6, names=("left", "right", "rest"), seed=0):
     signals = rng.normal(size=(size, size)) @ sources
     split = np.array(["train", "train", "val", "test"])[np.arange(samples) // len(names) % 4]
     return {"X": signals @ signals.mT / (8 * size), "y": np.array(names)[labels], "split": split}
+
+
+def spread_classes(samples=240, size=4, seed=0):
+    """Two classes with one mean and different spreads, which no linear model can tell apart."""
+    rng = np.random.default_rng(seed)
+    labels = np.arange(samples) % 2
+    logs = 0.1 * rng.normal(size=(samples, size))
+    logs[:, :2] += 2 * labels[:, None] * rng.choice([-1, 1], size=(samples, 1)) * [1, -1]
+    return {"X": np.exp(logs)[:, None] * np.eye(size), "y": labels}

@@ -13,7 +13,8 @@ from spdcore.cli import app
 from spdcore.linalg import backend
 from synthetic import covariances
 
-SHORT = ["--set", "search.epochs=1", "--set", "search.order=1", "--set", "train.epochs=10"]
+SHORT = ["--preset=paper", "--set=baselines=none", "--set=train.epochs=10"]
+SHORT += ["--set=search.epochs=1", "--set=search.order=1"]
 NAMES = ("=1+1", "-2.5", '[red]ü,"')
 
 
@@ -29,9 +30,7 @@ def result_in(folder):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cli")
     np.savez(folder / "data.npz", **covariances(names=NAMES))
-    outcome = spdnas(
-        "search", folder / "data.npz", "--out", folder, "--preset", "paper", "--seed", 3, *SHORT
-    )
+    outcome = spdnas("search", folder / "data.npz", "--out", folder, "--seed", 3, *SHORT)
     assert outcome.exit_code == 0
     assert "Test accuracy" in outcome.stdout
     return folder

@@ -10,9 +10,8 @@ from matrices import gaussian, relative_error, spd, value_and_gradients
 from spdcore import nn
 from spdcore.geometry import frechet_mean
 from spdcore.search._node import Node, Shape
-from spdcore.search._operations import OPERATIONS
 from spdcore.spec import NetworkSettings
-from spdcore.spec._architecture import KEEPING_OPERATIONS, REDUCING_OPERATIONS
+from spdcore.spec._tables import KEEPING_OPERATIONS, OPERATIONS, REDUCING_OPERATIONS, look_up
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 
@@ -26,7 +25,7 @@ def as_function(name, size, **settings):
     """An operation as a function of its input and its parameters, with a floor that fires."""
     torch.manual_seed(0)
     network = NetworkSettings(reeig_floor=0.7, **settings)
-    operation = OPERATIONS[name](Shape(2, 5), Shape(2, size), network)
+    operation = look_up(OPERATIONS, name)(Shape(2, 5), Shape(2, size), network)
     parameters = {
         key: spd(size, seed=5, spread=0.3) if key.endswith("bias") else value.detach().double()
         for key, value in operation.named_parameters()
@@ -38,10 +37,6 @@ def as_function(name, size, **settings):
         return functional_call(operation.to(x.dtype), named, Node(x)) + 0 * x.sum()
 
     return function, [spd(3, 2, 5), *parameters.values()]
-
-
-def test_the_table_holds_every_candidate():
-    assert set(OPERATIONS) == {*KEEPING_OPERATIONS, *REDUCING_OPERATIONS}
 
 
 @each_operation
@@ -79,13 +74,13 @@ def test_float32_gradients_agree_with_float64(name, size):
 def test_pooling_acts_on_the_logarithm(name, reduce):
     x = spd(1, 1, 6)
     blocks = scipy.linalg.logm(x[0, 0].numpy()).reshape(3, 2, 3, 2)
-    pooling = OPERATIONS[name](Shape(1, 6), Shape(1, 3), NetworkSettings()).double().eval()
+    pooling = look_up(OPERATIONS, name)(Shape(1, 6), Shape(1, 3), NetworkSettings()).double().eval()
     assert relative_error(pooling(Node(x))[0, 0], scipy.linalg.expm(reduce(blocks, (1, 3)))) < 1e-12
 
 
 def test_skip_reduced_is_a_block_diagonal():
     x = spd(1, 1, 7)
-    skip = OPERATIONS["skip_reduced"](Shape(1, 7), Shape(1, 5), NetworkSettings()).double()
+    skip = look_up(OPERATIONS, "skip_reduced")(Shape(1, 7), Shape(1, 5), NetworkSettings()).double()
     blocks = [layer(x)[0, 0].detach().numpy() for layer in (skip.upper, skip.lower)]
     assert [len(block) for block in blocks] == [3, 2]
     assert relative_error(skip(Node(x))[0, 0], scipy.linalg.block_diag(*blocks)) == 0

@@ -104,8 +104,8 @@ def test_relaxations_give_convex_weights_and_a_gradient(relaxation):
 
 def test_skipping_operations_of_zero_weight_changes_nothing():
     class Exhaustive(Supernet):
-        def _mixtures(self, kind):
-            return [Mixture(list(range(6)), row) for row in self._relax(kind)]
+        def _mixtures(self, table):
+            return [Mixture(list(range(6)), row) for row in table]
 
     sparse, x = Supernet(6, 3).double(), spd(5, 1, 6)
     for alphas in sparse.alphas.values():

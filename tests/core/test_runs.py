@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, confusion_matrix
 
 from spdcore import load
@@ -19,11 +18,11 @@ from spdcore.errors import (
 )
 from spdcore.experiments import run_search, run_train
 from spdcore.search import Supernet
-from spdcore.spec import PUBLISHED_ARCHITECTURES, AlphaRecord, EpochRecord, Progress, Result
+from spdcore.spec import PUBLISHED_ARCHITECTURES, AlphaRecord, EpochRecord, Notice, Progress, Result
 from spdcore.training._monitor import Monitor
 from spdcore.training._precision import Precision
 from spdcore.training._search import search
-from synthetic import covariances, quick_settings
+from synthetic import covariances, quick_settings, same_tensors
 
 DATA = covariances()
 TEST = DATA["split"] == "test"
@@ -32,11 +31,6 @@ RADAR = PUBLISHED_ARCHITECTURES["radar"]
 
 def dataset(**changes):
     return Dataset.from_arrays(**DATA | changes)
-
-
-def same_tensors(first, second):
-    first, second = (load_file(folder / "model.safetensors") for folder in (first, second))
-    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
 
 
 @pytest.fixture(scope="module")
@@ -211,11 +205,12 @@ def test_a_failure_in_mid_run_moves_to_float64():
     settings = quick_settings(data={"max_condition": 1e12})
     data, monitor = prepare(dataset(X=spread_out(9)), settings.data, seed=0), Monitor()
     monitor.plan("search", 1)
-    unwarned = Precision(settings, condition=1, notice=monitor.notice)
+    unwarned = Precision(settings, condition=1, notice=monitor.journal.notice)
     supernet = Supernet(6, 3)
     search(supernet, data.train, data.val, settings, unwarned, monitor)
-    assert ["too ill-conditioned for float32" in notice for notice in monitor.notices] == [True]
-    assert len(monitor.history) == settings.search.epochs
+    (notice,) = monitor.journal.records(Notice)
+    assert "too ill-conditioned for float32" in notice.message
+    assert len(monitor.journal.records(EpochRecord)) == settings.search.epochs
     for tensor in supernet.state_dict().values():
         assert tensor.dtype == torch.float64
         assert tensor.isfinite().all()

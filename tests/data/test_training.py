@@ -13,7 +13,7 @@ SIGNALS, Y = two_classes(count=120, channels=6, steps=200)
 
 
 def train(dataset, out):
-    settings = resolve_settings({"train": {"epochs": 30}})
+    settings = resolve_settings({"preset": "paper", "baselines": "none", "train": {"epochs": 30}})
     result = run_train(dataset, PUBLISHED_ARCHITECTURES["radar"], settings, out)
     return result, load(out / MODEL_FILE)
 

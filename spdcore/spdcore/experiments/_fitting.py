@@ -106,7 +106,11 @@ def _quietly(
     pulse: Pulse,
     samples_to_score: int,
 ) -> Trained:
-    monitor = Monitor(should_stop=lambda: bool(pulse()))
+    def never_stop() -> bool:
+        pulse()  # which raises if the run is cancelled
+        return False
+
+    monitor = Monitor(should_stop=never_stop)
     return train_network(
         problem, architecture, rows, monitor, seconds, samples_to_score=samples_to_score
     )

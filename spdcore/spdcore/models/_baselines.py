@@ -14,7 +14,8 @@ def tangent_vectors(x: Tensor) -> Tensor:
     Prepared data is whitened by its mean, so this is the tangent space at that mean.
     """
     rows, columns = torch.triu_indices(*x.shape[-2:])
-    return (logm(x)[..., rows, columns] * (2 - (rows == columns).to(x)).sqrt()).flatten(1)
+    entries: Tensor = logm(x)[..., rows, columns] * (2 - (rows == columns).to(x)).sqrt()
+    return entries.flatten(1)
 
 
 class TangentClassifier(nn.Module):

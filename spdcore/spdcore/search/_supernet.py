@@ -90,8 +90,8 @@ class Supernet(nn.Module):
     def _limit_size(self, parameters: int) -> None:
         """Holds the derived network to a size, and with the `cvx` extra the mixtures too."""
         self._sizes = Sizes.of(self.network, self._settings.cells, self._links)
+        derive_within(self.edges(), self._sizes, parameters)  # raises now if nothing can fit
         self._size_limit, self._projects = parameters, find_spec("cvxpylayers") is not None
-        self.derive()  # raises now, not after the search, if nothing can fit
 
     @torch.no_grad()
     def _cap_plain_share(self, limit: float) -> None:

@@ -109,7 +109,7 @@ class Settings(Spec):
         given = section.model_fields_set
         values = dict(section) | _AUTO_DEFAULTS[info.field_name] | section.model_dump(include=given)
         # The preset's values must not count as given, or the search would leave them alone.
-        return section.model_construct(set(given), **values)
+        return type(section).model_construct(set(given), **values)
 
 
 def resolve_settings(overrides: Mapping[str, Any]) -> Settings:

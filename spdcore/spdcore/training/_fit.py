@@ -90,7 +90,7 @@ def _evaluate(
     network.eval()
     outcomes = []
     for rows in np.array_split(np.arange(len(part)), batch_count(len(part), batch_size)):
-        matrices, labels = precision.batch(part, rows)
+        matrices, labels, _ = precision.batch(part, rows)
         scores = network(matrices)
         outcomes.append(outcome_of(scores, cross_entropy(scores, labels), labels))
     network.train()

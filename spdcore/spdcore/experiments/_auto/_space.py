@@ -124,7 +124,7 @@ class Space:
         return {key: self._pick(options) for key, options in self._choices.items()}
 
     def _pick(self, options: Sequence[_Option]) -> _Option:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]
 
     def _new(self, stream: Iterator[Candidate | None]) -> Iterator[Candidate]:
         misses = 0

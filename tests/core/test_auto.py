@@ -1,0 +1,210 @@
+"""The `auto` preset, through whole runs that are counted in trials."""
+
+import numpy as np
+import pytest
+
+from spdcore import load
+from spdcore.data import Dataset
+from spdcore.errors import SettingsError
+from spdcore.experiments import run_search, run_train
+from spdcore.experiments._threads import using_threads
+from spdcore.models import DerivedNetwork
+from spdcore.search._size import count_parameters
+from spdcore.spec import Settings, TrialRecord, load_architecture, resolve_settings
+from spdcore.spec._tables import PLAIN_OPERATIONS
+from synthetic import covariances, quick_auto, same_tensors, spread_classes
+
+DATA = covariances(samples=180)
+TEST = DATA["split"] == "test"
+LINEAR = "tangent space + logistic"
+CLASSICAL = {"baselines": "classical"}
+
+
+def dataset(**changes):
+    return Dataset.from_arrays(**DATA | changes)
+
+
+def rows_of(result):
+    return {row.name: row for row in result.leaderboard}
+
+
+def outcomes(result):
+    return sorted((t.number, t.rung, t.val_loss, t.description) for t in result.trials)
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    out, events = tmp_path_factory.mktemp("auto"), []
+    return out, run_search(dataset(), quick_auto(), out, report=events.append), events
+
+
+def test_auto_is_the_default_with_five_minutes():
+    assert (Settings().preset, Settings().budget_seconds) == ("auto", 300)
+    assert resolve_settings({"preset": "paper"}).budget_seconds is None
+    assert resolve_settings({"race": {"trials": 5}}).budget_seconds is None
+
+
+def test_the_leaderboard_has_every_model(searched):
+    _, result, _ = searched
+    rows = rows_of(result)
+    assert rows.keys() == {
+        *("chance", "minimum distance to mean", LINEAR, "SPDNet", "SPDNetBN", "random cell"),
+        *("searched network", "ensemble"),
+    }
+    assert rows.pop("chance").accuracy == pytest.approx(1 / 3)
+    for row in rows.values():
+        assert 0.5 < row.accuracy_interval[0] <= row.accuracy <= row.accuracy_interval[1]
+        assert min(row.parameters, row.fit_seconds, row.latency_seconds) > 0
+
+
+def test_the_files_hold_the_models_that_the_result_names(searched):
+    out, result, _ = searched
+    model, rows = load(out / "model.safetensors"), rows_of(result)
+    assert (model.name, model.parameters) == (result.returned, rows[result.returned].parameters)
+    probabilities = model.predict_proba(DATA["X"][TEST])
+    truth = np.searchsorted(model.classes, DATA["y"][TEST])
+    loss = -np.log(probabilities[np.arange(len(truth)), truth]).mean()
+    assert result.test.log_loss == pytest.approx(loss)
+    network = DerivedNetwork(load_architecture(out / "architecture.json"), 6, 3)
+    assert count_parameters(network) == rows[result.best_network].parameters
+
+
+def test_only_the_best_of_a_rung_go_on(tmp_path):
+    data = Dataset.from_arrays(**covariances(samples=600, size=4))
+    race, train = {"trials": 9, "ensemble_size": 2}, {"epochs": 1}
+    result = run_search(data, quick_auto(race=race, train=train, **CLASSICAL), tmp_path)
+    first, second = ([t for t in result.trials if t.rung == rung] for rung in (0, 1))
+    ranked = [trial.number for trial in sorted(first, key=lambda trial: trial.val_loss)]
+    assert len(second) < len(first) == 9
+    assert {trial.number for trial in second} == set(ranked[: len(second)])
+    assert first[0].folds < second[0].folds
+
+
+def test_trials_are_reported_as_they_end(searched):
+    _, result, events = searched
+    assert tuple(event for event in events if isinstance(event, TrialRecord)) == result.trials
+    assert {"baseline", "simple", "supernet", "variation"} <= {t.origin for t in result.trials}
+
+
+def test_the_alphas_wait_for_the_warm_up_and_never_collapse(tmp_path):
+    search = {"epochs": 6, "warm_up": 0.5, "alpha_learning_rate": 0.5}
+    alphas = run_search(dataset(), quick_auto(search=search, race={"trials": 2}), tmp_path).alphas
+    assert alphas[0].edges == alphas[3].edges != alphas[4].edges
+    for edge in (edge for edges in alphas[-1].edges.values() for edge in edges):
+        pairs = zip(edge.operations, edge.weights, strict=True)
+        assert sum(weight for name, weight in pairs if name in PLAIN_OPERATIONS) <= 0.5 + 1e-6
+
+
+def test_trials_side_by_side_give_what_they_give_in_turn(searched, tmp_path):
+    _, result, _ = searched
+    with using_threads(2):
+        again = run_search(dataset(), quick_auto(), tmp_path)
+    assert outcomes(again) == outcomes(result)
+    assert (again.returned, again.architecture) == (result.returned, result.architecture)
+
+
+def test_the_test_part_takes_no_part_in_any_choice(searched, tmp_path):
+    out, result, _ = searched
+    X, y = DATA["X"].copy(), DATA["y"].copy()
+    X[TEST], y[TEST] = 3 * X[TEST], np.roll(y[TEST], 1)
+    changed = run_search(dataset(X=X, y=y), quick_auto(), tmp_path)
+    assert outcomes(changed) == outcomes(result)
+    assert same_tensors(out, tmp_path)
+    assert changed.test.accuracy < result.test.accuracy
+
+
+def test_the_found_architecture_trains_again_by_its_recipe(searched, tmp_path):
+    _, result, _ = searched
+    settings = resolve_settings({"baselines": "none", "budget_seconds": None})
+    again = run_train(dataset(), result.architecture, settings, tmp_path)
+    assert again.returned == "trained network"
+    assert again.history[-1].train_loss == result.history[-1].train_loss
+
+
+def test_a_baseline_that_wins_is_returned_and_said_to_be(tmp_path):
+    idle = {"epochs": 1, "learning_rate": 1e-9, "manifold_learning_rate": 1e-9}
+    settings = quick_auto(train=idle, race={"trials": 1, "ensemble_size": 1}, **CLASSICAL)
+    result = run_search(dataset(), settings, tmp_path)
+    assert rows_of(result)[result.returned].role == "baseline"
+    assert result.verdict.startswith("A baseline won")
+    assert result.comparison.rival == result.best_network == "searched network"
+    assert not result.comparison.within_noise
+    model = load(tmp_path / "model.safetensors")
+    assert model.architecture is None
+    assert np.mean(model.predict(DATA["X"][TEST]) == DATA["y"][TEST]) == result.test.accuracy
+
+
+def test_a_network_wins_where_the_classes_are_not_linear(tmp_path):
+    settings = quick_auto(train={"epochs": 20}, race={"trials": 3, "tune_data": False}, **CLASSICAL)
+    result = run_search(Dataset.from_arrays(**spread_classes()), settings, tmp_path)
+    assert result.test.accuracy > 0.9 > 0.8 > rows_of(result)[LINEAR].accuracy
+    assert "beyond sampling noise" in result.verdict
+
+
+@pytest.mark.parametrize("limit", [60, 400])
+def test_the_size_limit_holds_for_the_model_and_the_best_network(limit, tmp_path):
+    result = run_search(dataset(), quick_auto(max_parameters=limit, **CLASSICAL), tmp_path)
+    assert load(tmp_path / "model.safetensors").parameters <= limit
+    assert rows_of(result)[result.best_network].parameters <= limit
+
+
+def test_an_impossible_size_limit_names_the_smallest_possible(tmp_path):
+    with pytest.raises(SettingsError, match=r"max_parameters is 5, but the smallest .* has 27"):
+        run_search(dataset(), quick_auto(max_parameters=5), tmp_path)
+
+
+def test_settings_that_are_given_are_not_searched(tmp_path):
+    given = {"network": {"head": "power", "batch_norm": "none"}, "train": {"epochs": 2}}
+    for trial in run_search(dataset(), quick_auto(**given, **CLASSICAL), tmp_path).trials:
+        network, train = trial.architecture.network, trial.architecture.recipe.train
+        assert (network.head, network.batch_norm, train.epochs) == ("power", "none", 2)
+
+
+def test_signals_get_the_covariance_settings_that_they_need(tmp_path):
+    """The classes have equal covariances and differ in their rhythm alone."""
+    rng, labels = np.random.default_rng(0), np.arange(120) % 2
+    phases = rng.uniform(0, 2 * np.pi, (120, 2, 1))
+    signals = np.sin(np.where(labels, 0.5, 1.1)[:, None, None] * np.arange(100) + phases)
+    signals += rng.normal(size=signals.shape)
+    settings = quick_auto(race={"trials": 1}, **CLASSICAL)
+    result = run_search(Dataset.from_arrays(signals, labels), settings, tmp_path)
+    assert result.architecture.recipe.signal.delays > 1
+    assert np.mean(load(tmp_path / "model.safetensors").predict(signals) == labels) > 0.95
+
+
+def test_class_weights_win_back_a_rare_class(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = (np.arange(1200) % 10 == 0).astype(int)
+    X = np.exp(rng.normal(size=(1200, 2)) + 0.8 * labels[:, None])[:, None] * np.eye(2)
+
+    def recall(weights):
+        short = {"race": {"trials": 1, "folds": 2}, "train": {"epochs": 2}}
+        settings = quick_auto(class_weights=weights, **short, **CLASSICAL)
+        result = run_search(Dataset.from_arrays(X, labels), settings, tmp_path)
+        return result.test.per_class["1"].recall
+
+    assert recall("balanced") > 0.5 > 0.3 > recall("none")
+
+
+def test_scores_are_given_for_each_test_group(tmp_path):
+    groups = np.arange(180) // 18
+    data = Dataset.from_arrays(DATA["X"], DATA["y"], groups=groups)
+    split = {"split": {"test_groups": [2, 7]}}
+    result = run_search(data, quick_auto(race={"trials": 1}, data=split, **CLASSICAL), tmp_path)
+    hits = load(tmp_path / "model.safetensors").predict(DATA["X"]) == DATA["y"]
+    found = {name: scores.accuracy for name, scores in result.test.per_group.items()}
+    assert found == {"2": hits[groups == 2].mean(), "7": hits[groups == 7].mean()}
+
+
+@pytest.mark.parametrize(("samples", "size"), [(12, 2), (40, 6)])
+def test_tiny_data_sets_get_a_model(samples, size, tmp_path):
+    data = covariances(samples, size, names=("a", "b"))
+    result = run_search(Dataset.from_arrays(data["X"], data["y"]), quick_auto(), tmp_path)
+    assert result.test.accuracy > 0.6
+
+
+def test_the_shortest_budget_still_returns_a_model(tmp_path):
+    settings = resolve_settings({"budget_seconds": 1, "train": {"epochs": 10_000}})
+    result = run_search(dataset(), settings, tmp_path)
+    assert result.architecture.recipe.train.epochs < 10_000
+    assert load(tmp_path / "model.safetensors").classes == result.classes

@@ -1,0 +1,99 @@
+import pickle
+
+import numpy as np
+import pytest
+import sklearn
+from pyriemann.estimation import Covariances
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from spdcore import SPDNetNASClassifier, load
+from spdcore.errors import DataError, SettingsError
+from synthetic import covariances
+
+DATA = covariances(samples=90)
+X, Y = DATA["X"], DATA["y"]
+SETTINGS = {"race": {"trials": 2, "folds": 2}, "search": {"epochs": 1}, "train": {"epochs": 5}}
+
+
+def classifier(**arguments):
+    quick = {"random_state": 0, "settings": SETTINGS | {"baselines": "classical"}}
+    return SPDNetNASClassifier(**quick | arguments)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return classifier().fit(X, Y)
+
+
+def test_it_predicts_new_samples(fitted):
+    new = covariances(samples=90)
+    probabilities = fitted.predict_proba(new["X"])
+    assert list(fitted.classes_) == sorted(set(Y))
+    assert np.array_equal(fitted.classes_[probabilities.argmax(1)], fitted.predict(new["X"]))
+    assert fitted.score(new["X"], new["y"]) > 0.9
+
+
+def test_a_clone_is_unfitted_and_fits_to_the_same_model(fitted):
+    twin = clone(fitted)
+    with pytest.raises(NotFittedError):
+        twin.predict(X)
+    assert np.array_equal(twin.fit(X, Y).predict_proba(X), fitted.predict_proba(X))
+
+
+def test_pickled_and_saved_models_predict_the_same(fitted, tmp_path):
+    fitted.save(tmp_path / "model.safetensors")
+    for copy in (pickle.loads(pickle.dumps(fitted)), load(tmp_path / "model.safetensors")):
+        assert np.array_equal(copy.predict_proba(X), fitted.predict_proba(X))
+        assert np.array_equal(copy.predict(X), fitted.predict(X))
+
+
+@pytest.mark.parametrize("names", [(10, 2, -1), (1.0, 2.0, 10.0), (True, False, False)], ids=str)
+def test_labels_come_back_as_they_were_given_in_scikit_learns_order(names):
+    y = np.array(names)[np.arange(90) % 3]
+    model = classifier().fit(X, y)
+    assert np.array_equal(model.classes_, np.unique(y))
+    assert model.predict(X).dtype == y.dtype
+    assert model.score(X, y) > 0.9
+
+
+def test_more_than_ten_classes_keep_their_order():
+    data = covariances(samples=240, size=12, names=range(12))
+    model = classifier().fit(data["X"], data["y"])
+    assert list(model.classes_) == list(range(12))
+    assert model.score(data["X"], data["y"]) > 0.9
+
+
+def test_cross_validation_of_a_pipeline_after_pyriemann_with_groups():
+    labels, groups = np.arange(80) % 2, np.arange(80) // 20
+    signals = np.random.default_rng(0).normal(size=(80, 4, 60))
+    signals[labels == 1, 0] *= 2
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(Covariances(), classifier().set_fit_request(groups=True))
+        scores = cross_val_score(
+            pipeline,
+            signals,
+            labels,
+            cv=GroupKFold(2),
+            params={"groups": groups},
+            error_score="raise",
+        )
+    assert scores.min() > 0.9
+
+
+def test_the_paper_preset_returns_its_network():
+    settings = {"search": {"epochs": 1}, "train": {"epochs": 1}}
+    model = classifier(preset="paper", settings=settings).fit(X, Y)
+    assert model.model_.architecture == model.architecture_
+    assert model.architecture_.cells.keys() == {"reduction", "normal"}
+
+
+def test_mistakes_name_their_cause(fitted):
+    with pytest.raises(SettingsError, match="preset"):
+        classifier(preset="fast").fit(X, Y)
+    with pytest.raises(SettingsError, match="give seed as"):
+        classifier(settings={"seed": 1}).fit(X, Y)
+    with pytest.raises(DataError, match="6"):
+        fitted.predict(X[:, :4, :4])

@@ -1,0 +1,64 @@
+"""Intervals, calibration and the choice between models."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import binomtest
+from sklearn.metrics import log_loss, precision_recall_fscore_support
+
+from spdcore.data._folds import Fold
+from spdcore.experiments._auto._choice import choose
+from spdcore.experiments._entries import TANGENT_SPACE
+from spdcore.training._calibration import Judged, Validation
+from spdcore.training._scores import compare, score
+
+
+def honest_scores(samples):
+    """Class scores, and labels that are drawn with just those odds."""
+    rng = np.random.default_rng(0)
+    scores = 1.5 * rng.normal(size=(samples, 3))
+    return scores, (scores + rng.gumbel(size=scores.shape)).argmax(1)
+
+
+def test_scores_agree_with_scipy_and_scikit_learn():
+    scores, labels = honest_scores(200)
+    ours = score(labels, softmax(scores, axis=1), ("a", "b", "c"), None)
+    interval = binomtest(int((scores.argmax(1) == labels).sum()), 200).proportion_ci(0.95, "wilson")
+    precision, recall, _, counts = precision_recall_fscore_support(labels, scores.argmax(1))
+    assert ours.accuracy_interval == pytest.approx(interval)
+    assert ours.log_loss == pytest.approx(log_loss(labels, softmax(scores, axis=1)))
+    found = [(own.precision, own.recall, own.samples) for own in ours.per_class.values()]
+    np.testing.assert_allclose(found, np.transpose([precision, recall, counts]))
+
+
+@pytest.mark.parametrize("boast", [0.1, 8])
+def test_calibration_undoes_too_much_and_too_little_confidence(boast):
+    scores, labels = honest_scores(20_000)
+    rows = np.arange(len(labels))
+    judged = Validation(labels, [Fold(rows, rows)], "none").judge([boast * scores])
+    assert judged.scale * boast == pytest.approx(1, abs=0.03)
+    before, after = (
+        score(labels, softmax(scale * boast * scores, axis=1), ("a", "b", "c"), None)
+        for scale in (1, judged.scale)
+    )
+    assert after.calibration_error < 0.015 < 0.2 < before.calibration_error
+
+
+@pytest.mark.parametrize("group_spread", [0, 0.15])
+def test_the_paired_interval_covers_the_true_difference(group_spread):
+    rng, groups = np.random.default_rng(0), np.arange(400) % 8
+
+    def covers():
+        ours = rng.random(400) < 0.6 + group_spread * rng.normal(size=8)[groups]
+        theirs = rng.random(400) < 0.5
+        low, high = compare(ours, theirs, "rival", groups if group_spread else None).interval
+        return low <= 0.1 <= high
+
+    assert 0.93 < np.mean([covers() for _ in range(1000)]) < 0.98
+
+
+@pytest.mark.parametrize(("lead", "winner"), [(0.02, TANGENT_SPACE), (0.3, 7)])
+def test_the_linear_model_yields_only_to_a_clear_lead(lead, winner):
+    noise = np.tile([1.0, -1.0], 50)
+    losses = {TANGENT_SPACE: np.full(100, 2.0), 3: 3 + noise, 7: 2 - lead + noise}
+    assert choose({key: Judged(noise, 1, own, 0.5) for key, own in losses.items()}) == winner
