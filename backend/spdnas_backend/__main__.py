@@ -1,12 +1,13 @@
-"""The API's process, as `spdnas serve` starts it."""
+"""The API's process, as `spdnas serve` and `spdnas api` start it."""
 
 import argparse
+import signal
 from pathlib import Path
 
 import uvicorn
 
 from spdnas_backend.app import create_app
-from spdnas_backend.store import Locations
+from spdnas_backend.store import Config, log_to_stderr
 
 
 def main() -> None:
@@ -15,11 +16,15 @@ def main() -> None:
     parser.add_argument("--host", required=True)
     parser.add_argument("--port", type=int, required=True)
     options = parser.parse_args()
+    log_to_stderr()
+    # After its orderly stop uvicorn raises the signal again, which would skip the exit handlers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     uvicorn.run(
-        create_app(Locations.in_home(options.home)),
+        create_app(Config.load(options.home)),
         host=options.host,
         port=options.port,
-        log_level="warning",
+        log_config=None,
+        access_log=False,
         # An open event stream would otherwise hold up the shutdown for ever.
         timeout_graceful_shutdown=2,
     )

@@ -1,46 +1,62 @@
 """Puts the API together."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp
 
 from spdcore.data import Limits
 from spdnas_backend.guard import MOST_JSON_BYTES, Guard
+from spdnas_backend.monitoring import RequestTimer, registry_of, request_histogram
 from spdnas_backend.problems import handle_problems
-from spdnas_backend.routes import datasets, health, jobs, live, outputs
+from spdnas_backend.reading import Reader
+from spdnas_backend.routes import datasets, demos, health, jobs, live, metrics, outputs
 from spdnas_backend.schemas import Problem
-from spdnas_backend.store import Broker, Locations, Store, repeating
-from spdnas_backend.sweeper import SWEEP_SECONDS, sweep
+from spdnas_backend.store import Broker, Config, Store, Sweeper
+
+_READERS = 2
 
 
-def create_app(locations: Locations) -> ASGIApp:
+def create_app(config: Config) -> ASGIApp:
     """The API on a database that is already migrated."""
+    requests = request_histogram()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with (
-            closing(Store(locations)) as store,
-            closing(Broker(locations.broker_url)) as broker,
-            repeating("the sweep", lambda: sweep(store, broker), every_seconds=SWEEP_SECONDS),
-        ):
-            yield {"store": store, "broker": broker}
+        with ExitStack() as stack:
+            store = stack.enter_context(closing(Store(config)))
+            broker = stack.enter_context(closing(Broker(config.broker_url)))
+            stack.enter_context(Sweeper(store, broker).running())
+            # Last in, first out: the reader that was just used is warm.
+            readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
+            for _reader in range(_READERS):
+                readers.put_nowait(stack.enter_context(closing(Reader())))
+            registry = registry_of(store, broker, requests)
+            yield {"store": store, "broker": broker, "readers": readers, "registry": registry}
 
     most_upload_bytes = Limits.from_environment().max_bytes
     app = FastAPI(
         title="spdnas",
         summary="Architecture search for neural networks on covariance matrices",
+        description="To try it, `POST /demos/radar`, and put the `id` that it returns "
+        "in the place of `DATASET_ID` in an example of `POST /jobs/search`.",
         version=version("spdnas"),
         lifespan=lifespan,
         redoc_url=None,
-        responses={"4XX": {"model": Problem}},
+        responses={status: {"model": Problem} for status in ("4XX", "5XX")},
+        generate_unique_id_function=lambda route: route.name,
         # With room for the form around the file.
         max_body_size=most_upload_bytes + MOST_JSON_BYTES,
     )
     handle_problems(app)
-    for resource in (datasets, jobs, live, outputs, health):
-        app.include_router(resource.router)
-    return Guard(app, most_upload_bytes)
+    # This only tells OpenAPI of the token. The guard checks it.
+    security = [Depends(HTTPBearer(auto_error=False))] if config.token else []
+    for resource in (datasets, demos, jobs, live, outputs, metrics):
+        app.include_router(resource.router, dependencies=security)
+    app.include_router(health.router)
+    return RequestTimer(Guard(app, config, most_upload_bytes), requests)

@@ -1,17 +1,23 @@
 """Every refusal is `{"detail": "one line that names the cause"}`."""
 
+import errno
 import json
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from spdcore.data import AmbiguousDataError
 from spdcore.errors import LimitError, SpdnasError
-from spdnas_backend.store import ConflictError, NotFoundError
+from spdnas_backend.store import DATABASE_OUTAGES, ConflictError, NotFoundError, QueueFullError
 
 _STATUS_OF: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409, LimitError: 413}
+_RETRY_SECONDS = 10
+
+_log = logging.getLogger(__name__)
 
 
 def problem(status: int, detail: str, **more: Any) -> Response:
@@ -45,3 +51,42 @@ def handle_problems(app: FastAPI) -> None:
         if isinstance(error.body, bytes):
             return problem(422, "send the body as JSON, with Content-Type: application/json")
         return problem(422, describe(error.errors()))
+
+    @app.exception_handler(QueueFullError)
+    async def _queue_full(_: Request, error: QueueFullError) -> Response:
+        return _try_later(429, str(error))
+
+    @app.exception_handler(HTTPException)
+    async def _refused_by_fastapi(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, OSError):  # An upload is spooled to disk as it is parsed.
+            return await _storage_failed(request, error.__cause__)
+        response = problem(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+
+    app.exception_handler(OSError)(_storage_failed)
+    for outage in DATABASE_OUTAGES:
+        app.exception_handler(outage)(_database_failed)
+
+
+async def _storage_failed(request: Request, error: OSError) -> Response:
+    _log.error("%s %r: the file store failed: %r", request.method, request.url.path, error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return problem(507, "the server's disk is full, and nothing was stored")
+    if isinstance(error, FileNotFoundError):
+        return problem(410, "a file that this needs is no longer in the file store")
+    return _try_later(503, "the file store does not answer; the server's log has the cause")
+
+
+async def _database_failed(request: Request, error: Exception) -> Response:
+    cause = getattr(error, "orig", error)
+    _log.error("%s %r: the database failed: %r", request.method, request.url.path, cause)
+    if "disk is full" in str(cause) or "No space left" in str(cause):
+        return problem(507, "the database's disk is full, and nothing was stored")
+    return _try_later(503, "the database does not answer; the server's log has the cause")
+
+
+def _try_later(status: int, detail: str) -> Response:
+    response = problem(status, detail)
+    response.headers["Retry-After"] = str(_RETRY_SECONDS)
+    return response

@@ -13,6 +13,7 @@ from spdcore.spec import (
     Preset,
     Progress,
     Settings,
+    TrialRecord,
 )
 from spdnas_backend.store import JobKind, JobState
 
@@ -91,11 +92,19 @@ class Dataset(_Reply):
     created_at: datetime
 
 
+class Demo(_Reply):
+    """A data set that comes with the package."""
+
+    name: str
+    description: str
+
+
 class Summary(_Reply):
     """The headline of a job's result."""
 
     test_accuracy: float
     parameters: int
+    total_seconds: float
 
 
 class Job(_Reply):
@@ -107,11 +116,16 @@ class Job(_Reply):
     dataset_id: str | None
     """Null once the data set has been deleted."""
     dataset_name: str
+    preset: str
+    seed: int
     settings: dict[str, Any]
     """The overrides as submitted. The job's result has all settings."""
+    architecture: dict[str, Any] | None
+    """What a training was given, in the form of architecture.json."""
     attempt: int
     """How often the job was started."""
     progress: Progress | None
+    """The last report of a job that has not succeeded."""
     error: str | None
     """Why the job failed."""
     summary: Summary | None
@@ -125,6 +139,7 @@ class Metrics(_Reply):
 
     history: list[EpochRecord]
     notices: list[str]
+    trials: list[TrialRecord]
 
 
 class Alphas(_Reply):

@@ -3,27 +3,32 @@
 import io
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
 import sys
 import sysconfig
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 
-from spdnas_backend.store import Locations, Store
+from spdnas_backend.store import Config
+
+# Tests must never reach the deployment that a developer's shell points at.
+for _field in Config.model_fields:
+    os.environ.pop(f"SPDNAS_{_field.upper()}", None)
 
 SPDNAS = str(Path(sysconfig.get_path("scripts"), "spdnas"))
 PATIENCE_SECONDS = 120
 """Only a test that has failed waits this long."""
 
-SHORT = {"search": {"epochs": 2, "alpha_learning_rate": 0.01}, "train": {"epochs": 3}}
-ENDLESS = {"search": {"epochs": 10_000, "alpha_learning_rate": 0.003}}
+PLAIN = {"preset": "paper", "baselines": "none"}
+SHORT = PLAIN | {"search": {"epochs": 2, "alpha_learning_rate": 0.01}, "train": {"epochs": 3}}
+ENDLESS = PLAIN | {"search": {"epochs": 10_000, "alpha_learning_rate": 0.003}}
 
 
 def wait_until(condition):
@@ -139,11 +144,9 @@ def running_module(*module, **options):
 @contextmanager
 def api_alone(home, port=None, **environment):
     """The API with no worker, so that jobs stay queued."""
-    Store(Locations.in_home(home)).migrate()
     port = port or free_port()
-    arguments = f"--home={home}", "--host=127.0.0.1", f"--port={port}"
     with (
-        running_module("spdnas_backend", *arguments, env=os.environ | environment),
+        running(SPDNAS, "api", "--home", home, "--port", port, env=os.environ | environment),
         Client(f"http://127.0.0.1:{port}") as client,
     ):
         wait_until(client.answers)
@@ -165,14 +168,10 @@ class Service:
         self.api = Client(self.printed["API"].removesuffix("/docs"))
 
     def processes(self, module=""):
-        """The ids of this service's processes whose command line names `module`."""
-        table, family = _process_table(), [self.process.pid]
-        for member in family:
-            family += [pid for pid, (parent, _) in table.items() if parent == member]
-        return [pid for pid in family[1:] if re.search(module, table[pid][1])]
+        return descendants(self.process.pid, module)
 
     def trainers(self):
-        return self.processes(r"spdnas_worker\.trainer")
+        return trainers_of(self.process.pid)
 
     def interrupt(self):
         """Ctrl-C, which a terminal sends to the whole process group."""
@@ -181,20 +180,41 @@ class Service:
 
 
 @contextmanager
-def serving(home, *options):
+def serving(home, *options, within=(), **environment):
     command = SPDNAS, "serve", "--home", home, "--port", 0, "--dashboard-port", 0, *options
-    with running(*command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+    pipe = {"stdout": subprocess.PIPE, "text": True}
+    with running(
+        *within, *command, env=os.environ | environment, start_new_session=True, **pipe
+    ) as process:
         service = Service(process)
         with service.api, process.stdout:
             yield service
 
 
 def alive(pids):
-    return set(pids) & _process_table().keys()
+    return {pid for pid in pids if _command_line(pid)}
 
 
-def _process_table():
-    """Parent and command line by process id, without zombies."""
-    listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,stat=,args="], text=True)
-    rows = (line.split(maxsplit=3) for line in listing.splitlines())
-    return {int(pid): (int(ppid), args) for pid, ppid, state, args in rows if state[0] != "Z"}
+def descendants(pid, word=""):
+    """The ids of the processes below `pid` that have `word` in their command line."""
+    family = alive(child.pid for child in psutil.Process(pid).children(recursive=True))
+    return [member for member in family if word in _command_line(member)]
+
+
+def trainers_of(pid):
+    """Trainers have the command line of the process that they were forked from."""
+    forks = descendants(pid, "forkserver")
+    return [trainer for fork in forks for trainer in _children(fork) if trainer in forks]
+
+
+def _children(pid):
+    with suppress(psutil.NoSuchProcess):
+        return [child.pid for child in psutil.Process(pid).children()]
+    return []
+
+
+def _command_line(pid):
+    """Empty for a process that has ended."""
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(psutil.Process(pid).cmdline())
+    return ""

@@ -149,6 +149,7 @@ def test_an_architecture_is_taken_by_name_or_inline(api, dataset_id):
     for architecture in ("HDM05", RADAR):
         job = api.job(api.submit(dataset_id, kind="train", architecture=architecture))
         assert (job["kind"], job["state"]) == ("train", "queued")
+    assert job["architecture"] == RADAR
 
 
 def test_a_bad_architecture_is_refused(api, dataset_id, tmp_path):
@@ -179,6 +180,8 @@ def test_lists_are_paged_newest_first(api, dataset_id):
     assert page["total"] == len(api.read("/jobs", limit=500)["items"])
     assert api.read("/jobs", state="cancelled")["items"][0]["id"] == ids[0]
     newest = api.add_dataset()
+    only = api.submit(newest)
+    assert [job["id"] for job in api.read("/jobs", dataset_id=newest)["items"]] == [only]
     assert [dataset["id"] for dataset in api.read("/datasets", limit=1)["items"]] == [newest]
     assert_refused(api.get("/jobs?limit=501"), 422, "limit")
     assert_refused(api.get(f"/jobs?offset={10**30}"), 422, "offset")
@@ -204,7 +207,7 @@ def test_what_a_queued_job_uses_cannot_be_deleted(api):
 def test_every_route_answers_404_for_an_unknown_id(api):
     paths = api.read("/openapi.json")["paths"]
     routes = [(method, path) for path in paths if "_id}" in path for method in paths[path]]
-    assert len(routes) == 12
+    assert len(routes) == 15
     for method, path in routes:
         files = {"file": ("data.npz", b"")} if path.endswith("predict") else None
         url = path.format(job_id="missing", dataset_id="missing")

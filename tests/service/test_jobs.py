@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import spdcore
-from service.harness import ENDLESS, alive, covariances, npz, wait_until
+from service.harness import ENDLESS, PLAIN, alive, covariances, npz, wait_until
 from spdcore.spec import Architecture, Result
 
 
@@ -25,7 +25,7 @@ def dataset_id(api):
 @pytest.fixture(scope="module")
 def search(api, dataset_id):
     """A finished search, and the events that were streamed while it ran."""
-    settings = {"network": {"nodes": 1}, "search": {"epochs": 2}, "train": {"epochs": 15}}
+    settings = PLAIN | {"network": {"nodes": 1}, "search": {"epochs": 2}, "train": {"epochs": 15}}
     job_id = api.submit(dataset_id, settings, seed=3)
     return job_id, list(api.events(job_id))
 
@@ -42,6 +42,7 @@ def test_a_search_leaves_its_three_files(api, search):
     assert download.headers["content-disposition"] == 'attachment; filename="architecture.json"'
     assert (result.settings.seed, result.settings.search.epochs) == (3, 2)
     summary = {"test_accuracy": result.test.accuracy, "parameters": result.parameters}
+    summary["total_seconds"] = result.timing.total_seconds
     assert api.job(job_id)["summary"] == summary
 
 
@@ -51,9 +52,12 @@ def test_the_stream_and_the_live_routes_agree_with_the_result(api, search):
     assert len(result["history"]) == 17
     assert [data for name, _, data in events if name == "epoch"] == result["history"]
     assert [data for name, _, data in events if name == "alphas"] == result["alphas"]
-    assert api.read(f"/jobs/{job_id}/metrics") == {k: result[k] for k in ("history", "notices")}
+    assert api.read(f"/jobs/{job_id}/metrics") == {
+        k: result[k] for k in ("history", "notices", "trials")
+    }
     assert api.read(f"/jobs/{job_id}/alphas")["alphas"] == result["alphas"]
     assert api.read(f"/jobs/{job_id}/alphas", last=1)["alphas"] == result["alphas"][-1:]
+    assert api.read(f"/jobs/{job_id}/alphas", after=0)["alphas"] == result["alphas"][1:]
     assert "running" in [data["state"] for name, _, data in events if name == "job"]
     assert events[-1] == ("job", None, api.job(job_id))
 
@@ -90,7 +94,7 @@ def test_predicting_on_matrices_of_another_size_is_refused(api, search):
 
 def test_a_found_architecture_trains_on_other_data_and_is_deleted_whole(service, api, search):
     other = api.add_dataset(npz(**covariances(classes=("a", "b", "c"), size=8)))
-    settings = {"train": {"epochs": 1}, "network": {"karcher_steps": 2}}
+    settings = PLAIN | {"train": {"epochs": 1}, "network": {"karcher_steps": 2}}
     job_id = api.submit(other, settings, kind="train", from_job=search[0])
     result, found = api.succeeded(job_id), api.read(f"/jobs/{search[0]}/architecture")
     assert (result["kind"], result["classes"]) == ("train", ["a", "b", "c"])
@@ -110,7 +114,7 @@ def test_a_failed_job_says_why_and_keeps_its_log(service, api, dataset_id):
     assert (job["state"], job["attempt"]) == ("failed", 1)
     assert "group" in job["error"]
     assert "unexpected" not in job["error"]
-    assert job["error"] in (job_folder(service, job["id"]) / "1" / "log.txt").read_text()
+    assert job["error"] in api.get(f"/jobs/{job['id']}/log").text
 
 
 def test_a_killed_trainer_is_replaced_and_a_cancelled_one_stops(service, api, dataset_id):

@@ -81,20 +81,16 @@ def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path, store):
 
 def test_the_demo_runs_while_a_dead_child_is_replaced_and_sigterm_stops_all(tmp_path):
     with serving(tmp_path, "--demo") as service:
-        job_id = service.printed["Demo"].removeprefix(f"{service.dashboard}/?job=")
+        job_id = service.printed["Demo"].removeprefix(f"{service.dashboard}/run?id=")
         (dashboard,) = service.processes("spdnas_dashboard")
         os.kill(dashboard, signal.SIGKILL)
         wait_until(lambda: set(service.processes("spdnas_dashboard")) - {dashboard})
         with Client(service.dashboard) as client:
             wait_until(lambda: client.answers("/"))
 
-        def alphas_have_moved():
-            assert service.api.job(job_id)["error"] is None
-            records = service.api.read(f"/jobs/{job_id}/alphas", last=1)["alphas"]
-            edges = [edge for record in records for edge in record["edges"]["normal"]]
-            return any(max(edge["weights"]) - min(edge["weights"]) > 0.1 for edge in edges)
-
-        wait_until(alphas_have_moved)
+        job = service.api.job(job_id)
+        assert (job["preset"], job["settings"]) == ("auto", {"budget_seconds": 60})
+        wait_until(lambda: service.api.job(job_id)["progress"])
         processes = service.processes()
         service.process.terminate()
         assert service.process.wait() == 0

@@ -1,30 +1,29 @@
-"""What the supervisor and the trainer tell each other, as JSON."""
+"""What the supervisor and the trainer tell each other, beside the run's events."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from spdcore.spec import Architecture, Event
-
-
-class Order(BaseModel):
+@dataclass(frozen=True)
+class Order:
     """The run to make: a search, unless there is an architecture."""
 
     data: Path
     settings: dict[str, Any]
-    architecture: Architecture | None
-    out: Path
+    architecture: dict[str, Any] | None
     threads: int
+    out: Path
+    """The attempt's scratch folder."""
+    checkpoint: Path
+    log: Path
 
 
-class Failure(BaseModel):
+@dataclass(frozen=True)
+class Failure:
     """The trainer's last message when the run raised an error."""
-
-    model_config = ConfigDict(extra="forbid")
 
     error: str
 
 
-Message = Event | Failure
-MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
+ADVICE_ON_MEMORY = "try a smaller batch_size or network.reduced_size, or fewer samples"

@@ -1,70 +1,80 @@
 """A trainer process, seen from the worker."""
 
+import multiprocessing
 import os
-import subprocess
-import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from queue import SimpleQueue
+from multiprocessing import connection, forkserver
+
+import psutil
 
 from spdcore.spec import Event
+from spdnas_worker import trainer
 from spdnas_worker.cores import thread_variables
-from spdnas_worker.messages import MESSAGE, Failure, Order
+from spdnas_worker.messages import Failure, Order
 
-LOG_FILE = "log.txt"
-_STOP_SECONDS = 3.0
+_STOP_SECONDS = 2.0
+_CONTEXT = multiprocessing.get_context("forkserver")
+# Starting a process also polls all others, and an exit status can be read only once.
+_STATUS_LOCK = threading.Lock()
+
+
+def start_template(threads: int) -> None:
+    """Start the process that trainers are forked from, which saves each of them the imports.
+
+    It computes nothing, for a process that has used torch's threads cannot be forked.
+    """
+    os.environ.update(thread_variables(threads))
+    _CONTEXT.set_forkserver_preload(["spdnas_worker.trainer", "spdcore.experiments"])
+    forkserver.ensure_running()
 
 
 class TrainerProcess:
-    """A fresh interpreter for each run: its memory, its threads and its crashes are its own."""
+    """A new process for each run: its memory, its threads and its crashes are its own."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, on_event: Callable[[Event], None]) -> None:
         self.failure: str | None = None
-        self._events: SimpleQueue[Event] = SimpleQueue()
-        order_path = Path(order.out, "order.json")
-        order_path.write_text(order.model_dump_json(), encoding="utf-8")
-        with Path(order.out, LOG_FILE).open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "spdnas_worker.trainer", order_path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=os.environ | thread_variables(order.threads),
-                start_new_session=True,  # Ctrl-C is for the worker, which hands the job back.
-            )
+        self._on_event = on_event
+        self._messages, sending_end = _CONTEXT.Pipe(duplex=False)
+        held_end, self._lifeline = _CONTEXT.Pipe(duplex=False)
+        self._process = _CONTEXT.Process(target=trainer.main, args=(order, sending_end, held_end))
+        with _STATUS_LOCK, sending_end, held_end:
+            self._process.start()
+        self.heard_at = time.monotonic()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def _read(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            for line in lines:
-                if not line.endswith(b"\n"):
-                    break  # Killed in mid-sentence.
-                message = MESSAGE.validate_json(line)
+        with self._messages, suppress(EOFError, OSError):  # The latter: killed in mid-sentence.
+            while message := self._messages.recv():
+                self.heard_at = time.monotonic()
                 if isinstance(message, Failure):
                     self.failure = message.error
                 else:
-                    self._events.put(message)
+                    self._on_event(message)
 
     def wait(self, seconds: float) -> int | None:
-        """The exit status, once the process has ended and all of its messages are read."""
-        try:
-            status = self._process.wait(seconds)
-        except subprocess.TimeoutExpired:
+        """The exit status, once the process has ended."""
+        if not connection.wait([self._process.sentinel], seconds):
             return None
-        self._reader.join()
-        return status
+        with _STATUS_LOCK:
+            return self._process.exitcode
 
-    def new_events(self) -> list[Event]:
-        return [self._events.get() for _ in range(self._events.qsize())]
+    def memory_bytes(self) -> int:
+        """Of the process and its children, without mapped files, which the system can evict."""
+        total = 0
+        with suppress(psutil.NoSuchProcess):
+            root = psutil.Process(self._process.pid)
+            for member in (root, *root.children(recursive=True)):
+                memory = member.memory_info()
+                total += memory.rss - getattr(memory, "shared", 0)
+        return total
 
     def close(self) -> None:
-        """Ask the run to stop, and kill it if it does not."""
-        assert self._process.stdin is not None
-        self._process.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_STOP_SECONDS)
-        self._process.kill()
-        self._process.wait()
+        """Ask the run to stop, kill it if it does not, and take its last messages."""
+        self._lifeline.close()
+        if self.wait(_STOP_SECONDS) is None:
+            self._process.kill()
+        self._reader.join(_STOP_SECONDS)

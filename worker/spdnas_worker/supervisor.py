@@ -1,29 +1,36 @@
-"""Sees one attempt through: starts the trainer, renews the lease, and records the outcome.
-
-The lease is renewed from here, since a thread in the trainer would starve behind a native call.
-"""
+"""Sees one attempt through: starts the trainer, watches it, and records the outcome."""
 
 import logging
 import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy.exc import OperationalError
+from spdcore.spec import Checkpointed, Event
+from spdnas_backend.store import DATABASE_OUTAGES, Attempt, Store
+from spdnas_worker.lease import GaveUpError, Lease
+from spdnas_worker.messages import ADVICE_ON_MEMORY, Order
+from spdnas_worker.process import TrainerProcess
+from spdnas_worker.workspace import Workspace
 
-from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, Architecture, Event, Result
-from spdnas_backend.store import Attempt, Store, attempt_folder
-from spdnas_worker.messages import Order
-from spdnas_worker.process import LOG_FILE, TrainerProcess
-
-_BEAT_SECONDS = 0.5
+_WATCH_SECONDS = 0.25
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a worker grants each job."""
+
+    threads: int
+    memory_bytes: int
+    silent_seconds: float
+    """A trainer that reports nothing for this long is taken to hang."""
 
 
 @dataclass(frozen=True)
@@ -31,94 +38,140 @@ class _Outcome:
     words: str
     record: Callable[[], bool]
     """Writes the outcome to the job's row. False if the attempt no longer holds the job."""
-    files: tuple[str, ...] = (LOG_FILE,)
 
 
-_WITHDRAWN = _Outcome("withdrawn", record=lambda: False, files=())
+_WITHDRAWN = _Outcome("stopped, as the job was cancelled or passed on", record=lambda: False)
 
 
-@dataclass(frozen=True)
 class Supervisor:
-    store: Store
-    threads: int
-    stopping: threading.Event
-    most_silent_seconds: float = 3600.0
-    """A trainer that reports nothing for this long is taken to hang."""
+    def __init__(
+        self, store: Store, attempt: Attempt, allowance: Allowance, stopping: threading.Event
+    ) -> None:
+        self._store = store
+        self._attempt = attempt
+        self._allowance = allowance
+        self._stopping = stopping
+        self._lease = Lease(store, attempt, stopping)
 
-    def run(self, attempt: Attempt) -> None:
-        _log.info("job %s: attempt %d started", attempt.job_id, attempt.number)
+    def run(self) -> None:
+        """Whatever cannot be recorded is made up for by the sweeper, once the lease has run out."""
         try:
-            with TemporaryDirectory(prefix="spdnas-job-") as folder:
-                self._conclude(attempt, self._train(attempt, Path(folder)), Path(folder))
-        except OSError as error:
-            _log.exception("job %s: failed", attempt.job_id)
-            self.store.files.remove(attempt_folder(attempt.job_id, attempt.number))
-            self.store.attempts.fail(
-                attempt, f"the worker could not run or save the job: {error.strerror}"
-            )
+            with self._lease.renewing():
+                self._run_in_scratch_folder()
+            self._store.job_files.prune(self._attempt.job_id)
+        except (GaveUpError, OSError, *DATABASE_OUTAGES) as error:
+            _log.warning("job %s: left untidy: %r", self._attempt.job_id, error.__cause__ or error)
 
-    def _train(self, attempt: Attempt, out: Path) -> _Outcome:
-        given = attempt.architecture
-        with self.store.files.on_disk(attempt.data_key) as data:
-            order = Order(
-                data=data,
-                settings=attempt.settings,
-                architecture=None if given is None else Architecture.model_validate(given),
-                out=out,
-                threads=self.threads,
-            )
-            with closing(TrainerProcess(order)) as trainer:
-                return self._watch(attempt, trainer, out)
-
-    def _watch(self, attempt: Attempt, trainer: TrainerProcess, out: Path) -> _Outcome:
-        unsaved: list[Event] = []
-        heard_at = time.monotonic()
-        while True:
-            status = trainer.wait(_BEAT_SECONDS)
-            if events := trainer.new_events():
-                unsaved += events
-                heard_at = time.monotonic()
+    def _run_in_scratch_folder(self) -> None:
+        with ExitStack() as stack:
             try:
-                if not self.store.attempts.report(attempt, unsaved):
-                    return _WITHDRAWN
-                unsaved = []
-            except OperationalError as error:
-                # The run goes on, and its events wait for the database to come back.
-                _log.warning("job %s: cannot reach the database: %s", attempt.job_id, error.orig)
-                self.stopping.wait(_BEAT_SECONDS)
+                folder = stack.enter_context(TemporaryDirectory(prefix="spdnas-job-"))
+                workspace = Workspace(self._store, self._attempt, Path(folder))
+            except OSError as error:
+                self._lease.patiently(self._failed_on(error).record)
+                raise
+            workspace.note("started")
+            self._conclude(self._outcome(workspace), workspace)
+
+    def _outcome(self, workspace: Workspace) -> _Outcome:
+        try:
+            return self._train(workspace)
+        except GaveUpError:
+            return self._interruption() or _WITHDRAWN
+        except Exception as error:
+            _log.exception("job %s: the worker failed", self._attempt.job_id)
+            return self._failed_on(error)
+
+    def _train(self, workspace: Workspace) -> _Outcome:
+        def on_event(event: Event) -> None:
+            if isinstance(event, Checkpointed):
+                workspace.newest_checkpoint = event.checkpoint
             else:
-                if status is not None:
-                    return self._outcome_of_exit(attempt, status, trainer.failure, out)
-            if self.stopping.is_set():
-                return _Outcome("handed back", partial(self.store.attempts.hand_back, attempt))
-            if time.monotonic() - heard_at > self.most_silent_seconds:
-                silence = f"it made no progress for {self.most_silent_seconds:g} seconds"
-                return self._lost(attempt, silence)
+                self._lease.add(event)
 
-    def _outcome_of_exit(
-        self, attempt: Attempt, status: int, failure: str | None, out: Path
-    ) -> _Outcome:
-        attempts = self.store.attempts
-        if status == 0:
-            result = Result.model_validate_json((out / RESULT_FILE).read_bytes())
-            files = (ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, LOG_FILE)
-            return _Outcome("succeeded", partial(attempts.succeed, attempt, result), files)
+        with ExitStack() as stack:
+            on_disk = partial(self._store.files.on_disk, self._attempt.data_key)
+            data = self._lease.patiently(lambda: stack.enter_context(on_disk()))
+            self._lease.patiently(workspace.restore_checkpoint)
+            stack.enter_context(workspace.saving())
+            with closing(TrainerProcess(self._order(data, workspace), on_event)) as trainer:
+                ending = self._watch(trainer)
+        self._lease.patiently(self._lease.renew)
+        if ending == 0:
+            result = self._lease.patiently(workspace.save_outputs)
+            return _Outcome(
+                "succeeded", partial(self._store.attempts.succeed, self._attempt, result)
+            )
+        with suppress(OSError, *DATABASE_OUTAGES):  # An older checkpoint serves too.
+            workspace.save_checkpoint()
+        return ending if isinstance(ending, _Outcome) else self._after_exit(ending, trainer.failure)
+
+    def _order(self, data: Path, workspace: Workspace) -> Order:
+        return Order(
+            data=data,
+            settings=self._attempt.settings,
+            architecture=self._attempt.architecture,
+            threads=self._allowance.threads,
+            out=workspace.folder,
+            checkpoint=workspace.checkpoint,
+            log=workspace.log,
+        )
+
+    def _watch(self, trainer: TrainerProcess) -> int | _Outcome:
+        """The trainer's exit status, or the reason to stop it."""
+        while (status := trainer.wait(_WATCH_SECONDS)) is None:
+            if outcome := self._interruption() or self._excess(trainer):
+                return outcome
+        return status
+
+    def _interruption(self) -> _Outcome | None:
+        if self._lease.is_withdrawn:
+            return _WITHDRAWN
+        if self._stopping.is_set():
+            hand_back = partial(self._store.attempts.hand_back, self._attempt)
+            return _Outcome("was handed back, as its worker stops", hand_back)
+        return None
+
+    def _excess(self, trainer: TrainerProcess) -> _Outcome | None:
+        allowed = self._allowance
+        if trainer.memory_bytes() > allowed.memory_bytes:
+            return self._failed(
+                f"the job needs more than the {allowed.memory_bytes / 1e6:,.0f} MB of memory that "
+                f"its worker allows (SPDNAS_MAX_JOB_MEMORY_BYTES); {ADVICE_ON_MEMORY}"
+            )
+        if time.monotonic() - trainer.heard_at > allowed.silent_seconds:
+            return self._lost(f"it made no progress for {allowed.silent_seconds:g} seconds")
+        return None
+
+    def _after_exit(self, status: int, failure: str | None) -> _Outcome:
+        # A service manager may signal the trainer along with its worker.
+        if interruption := self._interruption():
+            return interruption
         if failure is not None:
-            return _Outcome(f"failed: {failure}", partial(attempts.fail, attempt, failure))
+            return self._failed(failure)
         if status == -signal.SIGKILL:
-            return self._lost(attempt, "its process was killed, perhaps for lack of memory")
-        return self._lost(attempt, f"its process crashed with status {status}")
+            return self._lost("its process was killed, perhaps for lack of memory")
+        return self._lost(f"its process crashed with status {status}")
 
-    def _lost(self, attempt: Attempt, cause: str) -> _Outcome:
-        return _Outcome(f"interrupted: {cause}", partial(self.store.attempts.lose, attempt, cause))
+    def _failed_on(self, error: Exception) -> _Outcome:
+        cause = getattr(error, "strerror", None) or repr(error)
+        return self._failed(f"the worker could not read or save the job's files: {cause}")
 
-    def _conclude(self, attempt: Attempt, outcome: _Outcome, out: Path) -> None:
-        """Files first and the row last, so that a job that has succeeded has its files."""
-        folder = attempt_folder(attempt.job_id, attempt.number)
-        for name in outcome.files:
-            self.store.files.put(f"{folder}/{name}", out / name)
-        if outcome.record():
-            _log.info("job %s: %s", attempt.job_id, outcome.words)
-        else:
-            self.store.files.remove(folder)
-            _log.info("job %s: stopped, as it was cancelled or passed on", attempt.job_id)
+    def _failed(self, error: str) -> _Outcome:
+        return _Outcome(
+            f"failed: {error}", partial(self._store.attempts.fail, self._attempt, error)
+        )
+
+    def _lost(self, cause: str) -> _Outcome:
+        lose = partial(self._store.attempts.lose, self._attempt, cause)
+        return _Outcome(f"was interrupted: {cause}", lose)
+
+    def _conclude(self, outcome: _Outcome, workspace: Workspace) -> None:
+        """The log first and the row last, so that a job that has ended has all of its files."""
+        if self._lease.is_withdrawn:
+            outcome = _WITHDRAWN
+        workspace.note(outcome.words)
+        with suppress(OSError):  # On a full disk, the row still says why.
+            workspace.save_log()
+        if not self._lease.patiently(outcome.record) and outcome is not _WITHDRAWN:
+            self._conclude(_WITHDRAWN, workspace)

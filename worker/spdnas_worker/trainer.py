@@ -1,75 +1,94 @@
 """The process that makes one run. It knows no database.
 
-It reads an `Order` from its first argument's file, writes messages to stdout, one a line, and
-stops when its stdin closes. That also happens when the worker dies.
+It sends its events down one pipe, and stops when another closes, as it does when the worker dies.
 """
 
+import faulthandler
 import os
+import shutil
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from spdcore.errors import RunCancelledError, SpdnasError
-from spdcore.spec import resolve_settings
-from spdnas_worker.messages import Failure, Message, Order
+from spdcore.spec import Architecture, Event, resolve_settings
+from spdnas_worker.messages import ADVICE_ON_MEMORY, Failure, Order
 
-_GRACE_SECONDS = 2.0
+_GRACE_SECONDS = 1.0
+_ALLOCATION_FAILURES = ("can't allocate memory", "out of memory")
 
 
-def main() -> int:
-    send = _take_stdout()
+def main(order: Order, messages: Connection, lifeline: Connection) -> None:
+    _set_apart(order.log)
     stop = threading.Event()
-    threading.Thread(target=_stop_when_stdin_closes, args=(stop,), daemon=True).start()
+    threading.Thread(target=_hold, args=(lifeline, stop, order.out), daemon=True).start()
     try:
-        _run(Order.model_validate_json(Path(sys.argv[1]).read_bytes()), send, stop)
-    except RunCancelledError:
-        return 1
+        _run(order, messages.send, stop)
+    except (RunCancelledError, BrokenPipeError):
+        _leave(order.out)
     except Exception as error:
+        messages.send(Failure(_in_users_words(error)))
         traceback.print_exc()
-        send(Failure(error=_in_users_words(error)))
-        return 1
-    return 0
+        sys.exit(1)
 
 
-def _run(order: Order, send: Callable[[Message], None], stop: threading.Event) -> None:
-    # Imported here, so that a broken installation is reported as the job's failure.
+def _run(order: Order, report: Callable[[Event], None], stop: threading.Event) -> None:
+    started = time.monotonic()
+    # Imported here, so that the worker, which names `main`, does not load torch.
     from spdcore.data import read_dataset
     from spdcore.experiments import run_search, run_train, use_threads
 
     use_threads(order.threads)
     settings = resolve_settings(order.settings)
     dataset = read_dataset(order.data, settings.data)
+    options: dict[str, Any] = {
+        "report": report,
+        "should_stop": stop.is_set,
+        "checkpoint": order.checkpoint,
+        "started": started,
+    }
     if order.architecture is None:
-        run_search(dataset, settings, order.out, report=send, should_stop=stop.is_set)
+        run_search(dataset, settings, order.out, **options)
     else:
-        architecture = order.architecture
-        run_train(dataset, architecture, settings, order.out, report=send, should_stop=stop.is_set)
+        architecture = Architecture.model_validate(order.architecture)
+        run_train(dataset, architecture, settings, order.out, **options)
 
 
-def _take_stdout() -> Callable[[Message], None]:
-    """Keep stdout for messages, and send what libraries print to the log."""
-    channel = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return lambda message: print(message.model_dump_json(), file=channel, flush=True)
+def _set_apart(log: Path) -> None:
+    os.setsid()  # Ctrl-C is for the worker, which hands the job back.
+    with log.open("ab") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    faulthandler.enable()
+    with suppress(OSError):
+        # When Linux runs out of memory, it should kill this process and not the database.
+        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _stop_when_stdin_closes(stop: threading.Event) -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _hold(lifeline: Connection, stop: threading.Event, scratch: Path) -> None:
+    lifeline.poll(None)
     stop.set()
     time.sleep(_GRACE_SECONDS)
+    _leave(scratch)
+
+
+def _leave(scratch: Path) -> None:
+    worker = parent_process()
+    if worker is not None and not worker.is_alive():
+        shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)
 
 
 def _in_users_words(error: Exception) -> str:
     if isinstance(error, SpdnasError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "the worker ran out of memory; try a smaller batch_size or network.reduced_size"
+    if isinstance(error, MemoryError) or any(text in str(error) for text in _ALLOCATION_FAILURES):
+        return f"the worker ran out of memory; {ADVICE_ON_MEMORY}"
     return f"an unexpected {type(error).__name__} ended the run: {error}"
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -6,22 +6,32 @@ import socket
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from spdnas_backend.store import RUN_JOBS_TASK, Locations, Store, celery_app, repeating
-from spdnas_worker.supervisor import Supervisor
+from spdnas_backend.store import (
+    DATABASE_OUTAGES,
+    RUN_JOBS_TASK,
+    Broker,
+    Config,
+    Store,
+    Sweeper,
+    celery_app,
+    repeating,
+)
+from spdnas_worker.process import start_template
+from spdnas_worker.supervisor import Allowance, Supervisor
 
 _CHECK_IN_SECONDS = 5.0
 
 _log = logging.getLogger(__name__)
 
 
-def work(locations: Locations, *, slots: int, threads: int) -> None:
+def work(config: Config, allowance: Allowance, *, slots: int, alive_file: Path | None) -> None:
     """Run up to `slots` jobs at a time until SIGTERM or Ctrl-C, then hand them back."""
     name = f"{socket.gethostname()}:{os.getpid()}"
     stopping = threading.Event()
@@ -35,16 +45,24 @@ def work(locations: Locations, *, slots: int, threads: int) -> None:
     # Celery warns root and every member of `sudo`, for fear of pickles. It accepts only JSON here.
     warnings.simplefilter("ignore", SecurityWarning)
 
-    with closing(Store(locations)) as store, _present(store, name):
-        supervisor = Supervisor(store, threads=threads, stopping=stopping)
+    start_template(allowance.threads)
+    with (
+        closing(Store(config)) as store,
+        closing(Broker(config.broker_url)) as broker,
+        Sweeper(store, broker).running(),
+        _present(store, name, alive_file),
+    ):
 
         def run_jobs() -> None:
-            while not stopping.is_set() and (attempt := store.attempts.claim(name)):
-                supervisor.run(attempt)
+            with suppress(*DATABASE_OUTAGES):  # The sweeper sends another message.
+                while not stopping.is_set() and (attempt := store.attempts.claim(name)):
+                    Supervisor(store, attempt, allowance, stopping).run()
 
-        app = celery_app(locations.broker_url)
+        app = celery_app(config.broker_url)
         app.task(name=RUN_JOBS_TASK)(run_jobs)
-        _log.info("worker %s: %d job(s) at a time, %d thread(s) each", name, slots, threads)
+        _log.info(
+            "worker %s: %d job(s) at a time, %d thread(s) each", name, slots, allowance.threads
+        )
         app.Worker(
             pool="threads",
             concurrency=slots,
@@ -56,11 +74,17 @@ def work(locations: Locations, *, slots: int, threads: int) -> None:
 
 
 @contextmanager
-def _present(store: Store, name: str) -> Iterator[None]:
+def _present(store: Store, name: str, alive_file: Path | None) -> Iterator[None]:
     """Keep this worker in the health check's count."""
+
+    def check_in() -> None:
+        store.workers.check_in(name)
+        if alive_file is not None:
+            alive_file.touch()
+
     try:
-        check_in = partial(store.workers.check_in, name)
         with repeating("the check-in", check_in, every_seconds=_CHECK_IN_SECONDS):
             yield
     finally:
-        store.workers.check_out(name)
+        with suppress(*DATABASE_OUTAGES):
+            store.workers.check_out(name)

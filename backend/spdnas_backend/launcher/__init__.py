@@ -1,5 +1,11 @@
-"""Starts and stops the service's processes on one machine."""
+"""Starts and stops the service's processes."""
 
-from spdnas_backend.launcher.commands import become_worker, serve
+from spdnas_backend.launcher.commands import (
+    become_api,
+    become_dashboard,
+    become_worker,
+    migrate,
+    serve,
+)
 
-__all__ = ["become_worker", "serve"]
+__all__ = ["become_api", "become_dashboard", "become_worker", "migrate", "serve"]

@@ -1,46 +1,44 @@
-"""What `spdnas serve` and `spdnas worker` do."""
+"""What the commands of the service do. The backend starts the other packages as processes."""
 
-import errno
 import os
 import signal
-import socket
 import time
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
 import httpx
-from sqlalchemy.exc import DatabaseError
 
-from spdcore.data import Limits
+from spdnas_backend.launcher.checks import check_access, prepare, reserved_port
 from spdnas_backend.launcher.children import PYTHON_MODULE, Child, stopped_together
 from spdnas_backend.launcher.demo import submit_demo
-from spdnas_backend.store import Broker, Locations, ServiceError, Store
+from spdnas_backend.store import Config
 
-_HOST = "127.0.0.1"
+_EVERY_ADDRESS = "0.0.0.0"
 _WATCH_SECONDS = 0.2
 # The cores belong to the jobs, whose threads wait for each other by spinning.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
-def serve(home: Path, *, port: int, dashboard_port: int, workers: int, demo: bool) -> None:
-    port, dashboard_port = _free_ports(port, dashboard_port)
-    api, dashboard = f"http://{_HOST}:{port}", f"http://{_HOST}:{dashboard_port}"
-    _prepare(home)
+def serve(
+    home: Path, *, host: str, port: int, dashboard_port: int, workers: int, demo: bool
+) -> None:
+    config = Config.load(home)
+    environment = _admit(config, host)
+    with (
+        reserved_port(host, port) as port,
+        reserved_port(host, dashboard_port, "--dashboard-port") as dashboard_port,
+    ):
+        prepare(config)
+    api, dashboard = _url(host, port), _url(host, dashboard_port)
     modules = {
-        "API": ["spdnas_backend", f"--home={home}", f"--host={_HOST}", f"--port={port}"],
-        "dashboard": [
-            "spdnas_dashboard",
-            f"--api={api}",
-            f"--host={_HOST}",
-            f"--port={dashboard_port}",
-        ],
+        "API": _api_module(config, host, port),
+        "dashboard": _dashboard_module(config, api, host, dashboard_port),
     }
     signals = _catch_stop_signals()
     with stopped_together() as children:
-        children.extend(Child(name, module, _ONE_THREAD) for name, module in modules.items())
-        children.append(Child("worker", _worker_module(home, workers, None), {}))
+        children.extend(Child(name, module, environment) for name, module in modules.items())
+        children.append(Child("worker", _worker_module(config, slots=workers), {}))
 
         def watch(until: Callable[[], bool]) -> None:
             while not signals and not until():
@@ -48,58 +46,81 @@ def serve(home: Path, *, port: int, dashboard_port: int, workers: int, demo: boo
                     child.keep_alive()
                 time.sleep(_WATCH_SECONDS)
 
-        with httpx.Client(trust_env=False) as client:  # Loopback never goes through a proxy.
-            watch(until=lambda: _is_up(client, api, dashboard))
+        headers = {"Authorization": f"Bearer {config.token}"} if config.token else {}
+        # This machine's own addresses never go through a proxy.
+        with httpx.Client(base_url=api, headers=headers, trust_env=False) as client:
+            watch(until=lambda: _is_up(client, dashboard))
             if not signals:
                 _say("Dashboard", dashboard)
                 _say("API", f"{api}/docs")
-                _say("Home", str(home.absolute()))
+                _say("Home", str(config.home))
                 if demo:
-                    _say("Demo", f"{dashboard}/?job={submit_demo(client, api)}")
+                    _say("Demo", f"{dashboard}/run?id={submit_demo(client)}")
                 print("Press Ctrl-C to stop.", flush=True)
         watch(until=lambda: False)
 
 
-def become_worker(home: Path, *, workers: int, threads: int | None) -> NoReturn:
-    """Replace this process with a worker. The backend does not import the worker's package."""
-    _prepare(home)
-    command = [*PYTHON_MODULE, *_worker_module(home, workers, threads)]
-    os.execv(command[0], command)
+def migrate(home: Path) -> None:
+    prepare(Config.load(home))
+    print("The database and the file store are ready.")
 
 
-def _worker_module(home: Path, workers: int, threads: int | None) -> list[str]:
-    module = ["spdnas_worker", f"--home={home}", f"--slots={workers}"]
-    return [*module, f"--threads={threads}"] if threads else module
+def become_api(home: Path, *, host: str, port: int) -> NoReturn:
+    config = Config.load(home)
+    environment = _admit(config, host)
+    with reserved_port(host, port) as port:
+        prepare(config)
+    _say("API", f"{_url(host, port)}/docs")
+    _become(_api_module(config, host, port), environment)
 
 
-def _prepare(home: Path) -> None:
-    """Create every table, the broker's too: children that do so at the same time collide."""
-    Limits.from_environment()  # A bad variable gets one clear line here, not a crashing child.
-    locations = Locations.in_home(home)
-    try:
-        locations.files.mkdir(parents=True, exist_ok=True)
-        with closing(Store(locations)) as store:
-            store.migrate()
-    except OSError as error:
-        raise ServiceError(f"cannot use {home} as the home folder: {error.strerror}") from None
-    except DatabaseError as error:
-        raise ServiceError(f"cannot open the database in {home}: {error.orig}") from None
-    with closing(Broker(locations.broker_url)) as broker:
-        if broker.waiting() is None:
-            raise ServiceError(f"cannot open broker.sqlite in {home}; it is safe to delete")
+def become_dashboard(*, api: str, host: str, port: int) -> NoReturn:
+    config = Config.load(Path())
+    environment = _admit(config, host)
+    with reserved_port(host, port) as port:
+        module = _dashboard_module(config, api, host, port)
+    _become(module, environment)
 
 
-def _free_ports(port: int, dashboard_port: int) -> tuple[int, int]:
-    with _listen(port, "--port") as api, _listen(dashboard_port, "--dashboard-port") as dashboard:
-        return api.getsockname()[1], dashboard.getsockname()[1]
+def become_worker(
+    home: Path, *, workers: int, threads: int | None, alive_file: Path | None
+) -> NoReturn:
+    config = Config.load(home)
+    prepare(config)
+    _become(_worker_module(config, slots=workers, threads=threads, alive_file=alive_file), {})
 
 
-def _listen(port: int, option: str) -> socket.socket:
-    try:
-        return socket.create_server((_HOST, port))
-    except OSError as error:
-        cause = "is taken" if error.errno == errno.EADDRINUSE else "is not open to this user"
-        raise ServiceError(f"port {port} {cause}; choose another with {option}") from None
+def _become(module: list[str], environment: dict[str, str]) -> NoReturn:
+    os.execve(PYTHON_MODULE[0], [*PYTHON_MODULE, *module], os.environ | environment)
+
+
+def _admit(config: Config, host: str) -> dict[str, str]:
+    """The environment of a server that may listen on `host`, and answers to that name."""
+    check_access(config, host)
+    names = config.allowed_hosts if host == _EVERY_ADDRESS else (*config.allowed_hosts, host)
+    return _ONE_THREAD | {"SPDNAS_ALLOWED_HOSTS": ",".join(names)}
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://{'127.0.0.1' if host == _EVERY_ADDRESS else host}:{port}"
+
+
+def _module(name: str, **options: object) -> list[str]:
+    given = {key.replace("_", "-"): value for key, value in options.items() if value is not None}
+    return [name, *(f"--{key}={value}" for key, value in given.items())]
+
+
+def _api_module(config: Config, host: str, port: int) -> list[str]:
+    return _module("spdnas_backend", home=config.home, host=host, port=port)
+
+
+def _dashboard_module(config: Config, api: str, host: str, port: int) -> list[str]:
+    public_api = config.public_api_url
+    return _module("spdnas_dashboard", api=api, public_api=public_api, host=host, port=port)
+
+
+def _worker_module(config: Config, **options: object) -> list[str]:
+    return _module("spdnas_worker", home=config.home, **options)
 
 
 def _catch_stop_signals() -> list[int]:
@@ -112,10 +133,10 @@ def _catch_stop_signals() -> list[int]:
     return arrived
 
 
-def _is_up(client: httpx.Client, api: str, dashboard: str) -> bool:
+def _is_up(api: httpx.Client, dashboard: str) -> bool:
     try:
-        health = client.get(f"{api}/health").json()
-        return health["status"] == "ok" and client.get(f"{dashboard}/_stcore/health").is_success
+        has_worker = api.get("/health").json()["workers"] > 0
+        return bool(has_worker) and api.get(f"{dashboard}/_stcore/health").is_success
     except httpx.TransportError:
         return False
 

@@ -1,16 +1,20 @@
 """/datasets: upload, list, look up and delete."""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, UploadFile
 
-from spdcore.data import inspect_dataset, read_dataset
 from spdcore.errors import SettingsError
-from spdcore.spec import resolve_settings
-from spdnas_backend.routes.parameters import Id, Limit, Offset, TheStore
+from spdcore.spec import DataSettings, resolve_settings
+from spdcore.spec._data_overview import DataOverview
+from spdnas_backend import reading
+from spdnas_backend.reading import Reader
+from spdnas_backend.routes.parameters import Id, Limit, Offset, TheReader, TheStore
 from spdnas_backend.routes.uploads import staged
 from spdnas_backend.schemas import Dataset, Page
+from spdnas_backend.store import Store
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])
 
@@ -18,6 +22,7 @@ router = APIRouter(prefix="/datasets", tags=["data sets"])
 @router.post("", status_code=201)
 def upload_dataset(
     store: TheStore,
+    reader: TheReader,
     file: UploadFile,
     settings: Annotated[
         str, Form(description="The `data` part of the settings as JSON, if the file needs any.")
@@ -26,12 +31,15 @@ def upload_dataset(
     """Read a file, report what it holds, and keep it as it came."""
     try:
         overrides = json.loads(settings)
-    except json.JSONDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise SettingsError(f"settings: not valid JSON: {error}") from None
-    data_settings = resolve_settings({"data": overrides}).data
     with staged(file) as path:
-        report = inspect_dataset(read_dataset(path, data_settings), data_settings)
-        row = store.datasets.add(path, settings=overrides, report=report.model_dump(mode="json"))
+        return add_dataset(store, reader, path, overrides)
+
+
+def add_dataset(store: Store, reader: Reader, path: Path, overrides: dict[str, Any]) -> Dataset:
+    report = reader.run(reading.report_on, path, resolve_settings({"data": overrides}).data)
+    row = store.datasets.add(path, settings=overrides, report=report.model_dump(mode="json"))
     return Dataset.model_validate(row)
 
 
@@ -44,6 +52,17 @@ def list_datasets(store: TheStore, limit: Limit = 50, offset: Offset = 0) -> Pag
 @router.get("/{dataset_id}")
 def get_dataset(store: TheStore, dataset_id: Id) -> Dataset:
     return Dataset.model_validate(store.datasets.get(dataset_id))
+
+
+@router.get("/{dataset_id}/overview")
+def get_overview(store: TheStore, reader: TheReader, dataset_id: Id) -> DataOverview:
+    """Eigenvalue spectra, class means and a 2-D view of the tangent space.
+
+    They come from at most 1,000 samples, but each call reads the whole file.
+    """
+    row = store.datasets.get(dataset_id)
+    with store.files.on_disk(row.file_key) as path:
+        return reader.run(reading.overview, path, DataSettings.model_validate(row.settings))
 
 
 @router.delete("/{dataset_id}", status_code=204)

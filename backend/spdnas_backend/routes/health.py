@@ -4,16 +4,18 @@ from fastapi import APIRouter, Request, Response
 
 from spdnas_backend.routes.parameters import TheBroker, TheStore
 from spdnas_backend.schemas import Health
+from spdnas_backend.store import DATABASE_OUTAGES
 
-router = APIRouter(tags=["health"])
+router = APIRouter(tags=["operations"])
 
 
 @router.get("/health", responses={503: {"model": Health}})
 def get_health(store: TheStore, broker: TheBroker, request: Request, response: Response) -> Health:
-    workers = store.workers.count()
+    try:
+        workers = store.workers.count()
+    except DATABASE_OUTAGES:
+        workers, response.status_code = None, 503
     has_broker = broker.waiting() is not None
-    if workers is None:
-        response.status_code = 503
     return Health(
         status="down" if workers is None else "ok" if workers and has_broker else "degraded",
         version=request.app.version,

@@ -1,41 +1,69 @@
-"""/jobs: submit, list, look up, cancel and delete."""
+"""/jobs: submit, list, look up, cancel, resume and delete."""
 
-from fastapi import APIRouter
+import logging
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Header, Query
 
 from spdnas_backend.guard import MOST_JSON_BYTES
+from spdnas_backend.routes import examples
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheStore
-from spdnas_backend.schemas import Job, Page, SearchRequest, TrainRequest
-from spdnas_backend.store import JobKind, JobState
-from spdnas_backend.submission import architecture_of, check_fit, overrides_of
+from spdnas_backend.schemas import ID_PATTERN, Job, Page, SearchRequest, TrainRequest
+from spdnas_backend.store import Broker, JobRow, JobState
+from spdnas_backend.submission import submit
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
 
+_log = logging.getLogger(__name__)
+
+_Key = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern="^[ -~]{1,255}$",
+        description="The same request with the same key returns the first one's job.",
+    ),
+]
+
 
 @router.post("/search", status_code=202)
-def submit_search(store: TheStore, broker: TheBroker, request: SearchRequest) -> Job:
+def submit_search(
+    store: TheStore,
+    broker: TheBroker,
+    request: Annotated[SearchRequest, Body(openapi_examples=examples.SEARCHES)],
+    key: _Key = None,
+) -> Job:
     """Queue a search for an architecture, which is then trained and scored."""
-    dataset = store.datasets.get(request.dataset_id)
-    row = store.jobs.add(JobKind.SEARCH, dataset, overrides_of(request, dataset))
-    broker.nudge()
-    return Job.model_validate(row)
+    return _announced(submit(store, request, key), broker, "submitted")
 
 
 @router.post("/train", status_code=202)
-def submit_training(store: TheStore, broker: TheBroker, request: TrainRequest) -> Job:
+def submit_training(
+    store: TheStore,
+    broker: TheBroker,
+    request: Annotated[TrainRequest, Body(openapi_examples=examples.TRAININGS)],
+    key: _Key = None,
+) -> Job:
     """Queue the training of an architecture given inline, by name, or by the job that found it."""
-    dataset = store.datasets.get(request.dataset_id)
-    architecture, overrides = architecture_of(request, store), overrides_of(request, dataset)
-    check_fit(architecture, overrides)
-    row = store.jobs.add(JobKind.TRAIN, dataset, overrides, architecture.model_dump(mode="json"))
-    broker.nudge()
+    return _announced(submit(store, request, key), broker, "submitted")
+
+
+def _announced(row: JobRow, broker: Broker, event: str) -> Job:
+    if row.state is JobState.QUEUED:
+        _log.info("job %s: %s", row.id, event)
+        broker.nudge()
     return Job.model_validate(row)
 
 
 @router.get("")
 def list_jobs(
-    store: TheStore, limit: Limit = 50, offset: Offset = 0, state: JobState | None = None
+    store: TheStore,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    state: JobState | None = None,
+    dataset_id: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
 ) -> Page[Job]:
-    rows, total = store.jobs.page(limit=limit, offset=offset, state=state)
+    rows, total = store.jobs.page(limit=limit, offset=offset, state=state, dataset_id=dataset_id)
     return Page(items=[Job.model_validate(row) for row in rows], total=total)
 
 
@@ -47,10 +75,19 @@ def get_job(store: TheStore, job_id: Id) -> Job:
 @router.post("/{job_id}/cancel")
 def cancel_job(store: TheStore, job_id: Id) -> Job:
     """Stop a queued or running job. Cancelling twice does no harm."""
-    return Job.model_validate(store.jobs.cancel(job_id))
+    row = store.jobs.cancel(job_id)
+    _log.info("job %s: cancelled", job_id)
+    return Job.model_validate(row)
+
+
+@router.post("/{job_id}/resume")
+def resume_job(store: TheStore, broker: TheBroker, job_id: Id) -> Job:
+    """Queue a failed or cancelled job again. It goes on from its last checkpoint."""
+    return _announced(store.jobs.resume(job_id), broker, "resumed")
 
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(store: TheStore, job_id: Id) -> None:
     """Remove an ended job with its files."""
     store.jobs.delete(job_id)
+    _log.info("job %s: deleted", job_id)

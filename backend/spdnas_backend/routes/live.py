@@ -6,24 +6,27 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from spdnas_backend.routes.jobs import get_job
 from spdnas_backend.routes.parameters import LARGEST_INTEGER, Id, TheStore
 from spdnas_backend.schemas import Alphas, Job, Metrics
-from spdnas_backend.store import EventKind, NotFoundError
+from spdnas_backend.store import DATABASE_OUTAGES, EventKind, NotFoundError
 
 _POLL_SECONDS = 0.25
+_OUTAGE_SECONDS = 1.0
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["progress"])
 
 
 @router.get("/metrics")
 def get_metrics(store: TheStore, job_id: Id) -> Metrics:
-    """Loss and accuracy by epoch, and what the run did on its own."""
+    """Loss and accuracy by epoch, the race's trials, and what the run did on its own."""
     history = store.jobs.records(job_id, EventKind.EPOCH)
     notices = [notice["message"] for notice in store.jobs.records(job_id, EventKind.NOTICE)]
-    return Metrics.model_validate({"history": history, "notices": notices})
+    trials = store.jobs.records(job_id, EventKind.TRIAL)
+    return Metrics.model_validate({"history": history, "notices": notices, "trials": trials})
 
 
 @router.get("/alphas")
@@ -33,9 +36,19 @@ def get_alphas(
     last: Annotated[
         int | None, Query(ge=1, le=LARGEST_INTEGER, description="Only the newest epochs.")
     ] = None,
+    after: Annotated[int | None, Query(ge=0, description="Only the epochs after this one.")] = None,
 ) -> Alphas:
     """The mixture on each edge by epoch, and the cells that it would give."""
-    return Alphas.model_validate({"alphas": store.jobs.records(job_id, EventKind.ALPHAS, last)})
+    records = store.jobs.records(job_id, EventKind.ALPHAS, last)
+    newer = [record for record in records if after is None or record["epoch"] > after]
+    return Alphas.model_validate({"alphas": newer})
+
+
+@router.get("/log", response_class=PlainTextResponse)
+def get_log(store: TheStore, job_id: Id) -> PlainTextResponse:
+    """How each attempt began and ended, with the run's warnings and any traceback."""
+    text = store.job_files.log(job_id).decode(errors="replace")
+    return PlainTextResponse(text, headers={"X-Content-Type-Options": "nosniff"})
 
 
 # The dependency answers 404 while a status can still be sent.
@@ -45,7 +58,7 @@ async def stream_events(
     job_id: Id,
     last_event_id: Annotated[int, Header(ge=0, le=LARGEST_INTEGER)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """Events `epoch`, `alphas` and `notice` from the start, and `job` at each change.
+    """Events `epoch`, `alphas`, `trial` and `notice` from the start, and `job` at each change.
 
     The stream ends after the `job` event that has a final state.
     """
@@ -54,9 +67,13 @@ async def stream_events(
         try:
             # The job before its events: one that has ended has no events still to come.
             job = await run_in_threadpool(get_job, store, job_id)
+            rows = await run_in_threadpool(store.jobs.events_after, job_id, last_event_id)
         except NotFoundError:
             return
-        for row in await run_in_threadpool(store.jobs.events_after, job_id, last_event_id):
+        except DATABASE_OUTAGES:
+            await asyncio.sleep(_OUTAGE_SECONDS)
+            continue
+        for row in rows:
             last_event_id = row.sequence
             yield ServerSentEvent(event=row.kind, id=str(row.sequence), data=row.body)
         if job != sent:

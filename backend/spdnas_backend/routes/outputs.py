@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response, UploadFile
 
-import spdcore
 from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, Architecture, Result
-from spdnas_backend.routes.parameters import Id, TheStore
+from spdnas_backend import reading
+from spdnas_backend.routes.parameters import Id, TheReader, TheStore
 from spdnas_backend.routes.uploads import staged
 from spdnas_backend.schemas import Predictions
 from spdnas_backend.store import Store
@@ -31,22 +31,14 @@ def download_result(store: TheStore, job_id: Id) -> Response:
 
 
 def _download(store: Store, job_id: str, name: str, media_type: str) -> Response:
-    content = store.files.read(store.jobs.output_key(job_id, name))
+    content = store.files.read(store.job_files.output_key(job_id, name))
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=media_type, headers=headers)
 
 
 @router.post("/predict")
-def predict(store: TheStore, job_id: Id, file: UploadFile) -> Predictions:
+def predict(store: TheStore, reader: TheReader, job_id: Id, file: UploadFile) -> Predictions:
     """Classify the samples of a file, with or without labels. The file is not kept."""
-    with store.files.on_disk(store.jobs.output_key(job_id, MODEL_FILE)) as model_path:
-        model = spdcore.load(model_path)  # The API's first use of torch.
-    with staged(file) as path:
-        predictions = model.predict_file(path)
-    rows = zip(predictions.labels, predictions.probabilities.tolist(), strict=True)
-    return Predictions(
-        classes=list(model.classes),
-        labels=predictions.labels,
-        probabilities=[None if label is None else row for label, row in rows],
-        notices=list(predictions.notices),
-    )
+    model_key = store.job_files.output_key(job_id, MODEL_FILE)
+    with store.files.on_disk(model_key) as model_path, staged(file) as path:
+        return reader.run(reading.predictions, model_path, path)

@@ -1,29 +1,40 @@
-"""What the API and the workers share: the database, the files and the broker."""
+"""What the API and the workers share: the configuration, the database, the files and the broker."""
 
 from spdnas_backend.store.attempts import Attempt
 from spdnas_backend.store.broker import RUN_JOBS_TASK, Broker, celery_app
 from spdnas_backend.store.chores import repeating
-from spdnas_backend.store.errors import ConflictError, NotFoundError, ServiceError
-from spdnas_backend.store.files import attempt_folder
-from spdnas_backend.store.locations import Locations
+from spdnas_backend.store.config import Config
+from spdnas_backend.store.database import DATABASE_OUTAGES
+from spdnas_backend.store.errors import ConflictError, NotFoundError, QueueFullError, ServiceError
+from spdnas_backend.store.job_files import CHECKPOINT_FILE, LOG_FILE, OUTPUT_FILES
+from spdnas_backend.store.jobs import Receipt
+from spdnas_backend.store.logs import log_to_stderr
 from spdnas_backend.store.store import Store
+from spdnas_backend.store.sweeper import Sweeper
 from spdnas_backend.store.tables import DatasetRow, EventKind, JobKind, JobRow, JobState
 
 __all__ = [
+    "CHECKPOINT_FILE",
+    "DATABASE_OUTAGES",
+    "LOG_FILE",
+    "OUTPUT_FILES",
     "RUN_JOBS_TASK",
     "Attempt",
     "Broker",
+    "Config",
     "ConflictError",
     "DatasetRow",
     "EventKind",
     "JobKind",
     "JobRow",
     "JobState",
-    "Locations",
     "NotFoundError",
+    "QueueFullError",
+    "Receipt",
     "ServiceError",
     "Store",
-    "attempt_folder",
+    "Sweeper",
     "celery_app",
+    "log_to_stderr",
     "repeating",
 ]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, delete, select, update
+from sqlalchemy import ColumnElement, and_, case, delete, func, select, update
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdcore.spec import AlphaRecord, EpochRecord, Event, Notice, Progress, Result
+from spdcore.spec import AlphaRecord, EpochRecord, Event, Notice, Progress, Result, TrialRecord
 from spdnas_backend.store.database import Now
 from spdnas_backend.store.tables import (
     DatasetRow,
@@ -19,8 +19,10 @@ from spdnas_backend.store.tables import (
     Json,
 )
 
-LEASE_SECONDS = 30.0
 MOST_LOSSES = 3
+_MOST_ERROR_LETTERS = 2000
+
+_Record = EpochRecord | AlphaRecord | TrialRecord | Notice
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,18 @@ class Attempt:
     data_key: str
     settings: Json
     architecture: Json | None
+    checkpoint_attempt: int | None
 
 
 class Attempts:
     """Each write returns False, and changes nothing, once the job was cancelled or passed on."""
 
-    def __init__(self, sessions: sessionmaker[Session]) -> None:
+    def __init__(self, sessions: sessionmaker[Session], lease_seconds: float) -> None:
         self._sessions = sessions
+        self._lease_seconds = lease_seconds
 
-    def claim(self, worker: str, lease_seconds: float = LEASE_SECONDS) -> Attempt | None:
-        """Take the oldest queued job, if there is one. It starts from the beginning."""
+    def claim(self, worker: str) -> Attempt | None:
+        """Take the oldest queued job, if there is one. Its run reports all records anew."""
         queued = JobRow.state == JobState.QUEUED
         oldest = select(JobRow.number).where(queued).order_by(JobRow.number).limit(1)
         oldest = oldest.with_for_update(skip_locked=True).correlate(None)
@@ -52,8 +56,8 @@ class Attempts:
                 state=JobState.RUNNING,
                 attempt=JobRow.attempt + 1,
                 worker=worker,
-                lease_until=Now() + lease_seconds,
-                started_at=Now(),
+                lease_until=Now() + self._lease_seconds,
+                started_at=func.coalesce(JobRow.started_at, Now()),
             )
         )
         with self._sessions.begin() as session:
@@ -68,16 +72,19 @@ class Attempts:
                 data_key=session.scalars(data_key).one(),
                 settings=job.settings,
                 architecture=job.architecture,
+                checkpoint_attempt=job.checkpoint_attempt,
             )
 
     def report(self, attempt: Attempt, events: Sequence[Event] = ()) -> bool:
         """Renew the lease, and store what the run has reported since the last call."""
-        records = [event for event in events if not isinstance(event, Progress)]
+        records = [event for event in events if isinstance(event, _Record)]
         progress = [event for event in events if isinstance(event, Progress)]
         renew = (
             update(JobRow)
             .where(_held_by(attempt))
-            .values(lease_until=Now() + LEASE_SECONDS, last_event=JobRow.last_event + len(records))
+            .values(
+                lease_until=Now() + self._lease_seconds, last_event=JobRow.last_event + len(records)
+            )
         )
         if progress:
             renew = renew.values(progress=progress[-1].model_dump(mode="json"))
@@ -89,25 +96,45 @@ class Attempts:
                 session.merge(_event_row(attempt.job_id, sequence, record))
         return True
 
+    def keep_checkpoint(self, attempt: Attempt) -> bool:
+        """Call this once a checkpoint of the attempt is stored. Progress forgives past losses."""
+        keep = update(JobRow).where(_held_by(attempt))
+        keep = keep.values(checkpoint_attempt=attempt.number, losses=0)
+        with self._sessions.begin() as session:
+            return session.scalar(keep.returning(JobRow.id)) is not None
+
     def succeed(self, attempt: Attempt, result: Result) -> bool:
         """Call this once the attempt's files are stored."""
-        summary = {"test_accuracy": result.test.accuracy, "parameters": result.parameters}
-        return self._release(attempt, state=JobState.SUCCEEDED, summary=summary, finished_at=Now())
+        summary = {
+            "test_accuracy": result.test.accuracy,
+            "parameters": result.parameters,
+            "total_seconds": result.timing.total_seconds,
+        }
+        return self._release(
+            attempt,
+            state=JobState.SUCCEEDED,
+            summary=summary,
+            progress=None,
+            checkpoint_attempt=None,
+            finished_at=Now(),
+        )
 
     def fail(self, attempt: Attempt, error: str) -> bool:
+        # It may quote the data, and a text column takes neither NUL nor half a character.
+        error = error[:_MOST_ERROR_LETTERS].replace("\0", "?").encode(errors="replace").decode()
         return self._release(attempt, state=JobState.FAILED, error=error, finished_at=Now())
 
     def hand_back(self, attempt: Attempt) -> bool:
         """Queue the job again, through no fault of its own."""
-        return self._release(attempt, state=JobState.QUEUED, progress=None)
+        return self._release(attempt, state=JobState.QUEUED)
 
     def lose(self, attempt: Attempt, cause: str) -> bool:
         """Queue the job again after a crash, or fail it if that keeps happening."""
         return self._release(attempt, **_after_loss(cause))
 
-    def lose_expired(self) -> list[str]:
-        """Take the jobs from workers that stopped renewing their leases. Returns the jobs' ids."""
-        expired = and_(JobRow.state == JobState.RUNNING, JobRow.lease_until < Now())
+    def lose_expired(self, *, before: float) -> list[str]:
+        """Take back the jobs whose leases had run out by that time. Returns their ids."""
+        expired = and_(JobRow.state == JobState.RUNNING, JobRow.lease_until < before)
         return self._release_where(expired, _after_loss("its worker stopped answering"))
 
     def _release(self, attempt: Attempt, **values: Any) -> bool:
@@ -135,16 +162,17 @@ def _after_loss(cause: str) -> dict[str, Any]:
         "state": case((is_last, JobState.FAILED.value), else_=JobState.QUEUED.value),
         "error": case((is_last, error)),
         "finished_at": case((is_last, Now())),
-        "progress": None,
     }
 
 
-def _event_row(job_id: str, sequence: int, record: EpochRecord | AlphaRecord | Notice) -> EventRow:
+def _event_row(job_id: str, sequence: int, record: _Record) -> EventRow:
     match record:
         case EpochRecord():
             kind, key = EventKind.EPOCH, f"{record.phase}/{record.epoch}"
         case AlphaRecord():
             kind, key = EventKind.ALPHAS, str(record.epoch)
+        case TrialRecord():
+            kind, key = EventKind.TRIAL, f"{record.number}/{record.rung}"
         case Notice():
             kind, key = EventKind.NOTICE, hashlib.sha256(record.message.encode()).hexdigest()
     body = record.model_dump(mode="json")

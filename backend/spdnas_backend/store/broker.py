@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from celery import Celery
 
+from spdnas_backend.store.errors import ServiceError
+
 RUN_JOBS_TASK = "spdnas.run_jobs"
 _QUEUE = "spdnas"
 
@@ -30,6 +32,9 @@ def celery_app(broker_url: str) -> Celery:
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
     )
+    if broker_url.startswith("redis"):
+        # Without these, a server that went silent would hold up every submission for good.
+        app.conf.broker_transport_options = {"socket_connect_timeout": 2, "socket_timeout": 5}
     return app
 
 
@@ -38,8 +43,12 @@ class Broker:
 
     def __init__(self, broker_url: str) -> None:
         self._app = celery_app(broker_url)
-        self._connection = self._app.connection_for_write()
+        try:
+            self._connection = self._app.connection_for_write()
+        except (KeyError, ValueError):
+            raise ServiceError("SPDNAS_BROKER_URL must look like redis://HOST:PORT/0") from None
         self._lock = threading.Lock()
+        self._was_reachable = True
 
     def nudge(self) -> None:
         self._use(lambda link: self._app.send_task(RUN_JOBS_TASK, connection=link, retry=False))
@@ -58,9 +67,13 @@ class Broker:
         with self._lock:
             try:
                 self._connection.ensure_connection(max_retries=0)
-                return action(self._connection)
+                outcome = action(self._connection)
+                self._was_reachable = True
+                return outcome
             except Exception as error:  # Each transport has errors of its own.
-                _log.warning("the broker is out of reach: %s", error)
+                if self._was_reachable:
+                    _log.warning("the broker is out of reach: %s", error)
+                self._was_reachable = False
                 self._connection.collect()
                 self._connection = self._app.connection_for_write()
                 return None

@@ -14,11 +14,15 @@ def repeating(name: str, chore: Callable[[], None], *, every_seconds: float) -> 
     stop = threading.Event()
 
     def repeat() -> None:
+        was_failing = False
         while not stop.is_set():
             try:
                 chore()
+                was_failing = False
             except Exception as error:
-                _log.warning("%s failed: %r", name, error)
+                if not was_failing:
+                    _log.warning("%s failed, and is tried again: %r", name, error)
+                was_failing = True
             stop.wait(every_seconds)
 
     thread = threading.Thread(target=repeat, name=name, daemon=True)

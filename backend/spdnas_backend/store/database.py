@@ -1,15 +1,32 @@
 """The engine, the clock and the migrations: all that differs between SQLite and Postgres."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Double, Engine, create_engine, event
+from sqlalchemy import (
+    URL,
+    Connection,
+    Double,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
 
 from spdnas_backend.store.errors import ServiceError
 
+DATABASE_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+"""The database is down, full or overloaded, or has ended a stalled transaction."""
+
+_POOL = {"pool_size": 12, "max_overflow": 0}
 _SQLITE_BUSY_SECONDS = 30
+_TURN_LOCK = int.from_bytes(b"spdnas")
 
 
 class Now(FunctionElement[float]):
@@ -29,12 +46,38 @@ def _postgres_now(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM statement_timestamp()) AS DOUBLE PRECISION)"
 
 
-def open_engine(url: str) -> Engine:
+def open_engine(url: str, lease_seconds: float) -> Engine:
     """In SQLite a transaction must write first: one that has read cannot wait for the lock."""
-    engine = create_engine(url, pool_pre_ping=True)
-    if engine.dialect.name == "sqlite":
+    if url.startswith("sqlite:"):
+        engine = create_engine(url, **_POOL)
         event.listen(engine, "connect", _configure_sqlite)
-    return engine
+        return engine
+    # A client that froze within a transaction must not keep its locks beyond its lease.
+    options = f"-c idle_in_transaction_session_timeout={round(lease_seconds * 1000)}"
+    arguments = {"options": options, "connect_timeout": 5, "tcp_user_timeout": 10_000}
+    try:
+        return create_engine(
+            _with_psycopg(url), connect_args=arguments, pool_pre_ping=True, **_POOL
+        )
+    except ImportError:
+        raise ServiceError(
+            "Postgres needs the extra `postgres`: pip install '.[postgres]'"
+        ) from None
+
+
+def _with_psycopg(url: str) -> URL:
+    if url.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
+        with suppress(ValueError):
+            return make_url(url).set(drivername="postgresql+psycopg")
+    raise ServiceError("SPDNAS_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME")
+
+
+def take_turn(connection: Connection) -> None:
+    """As a transaction's first step: wait until no other transaction that took a turn is open."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.execute(select(func.pg_advisory_xact_lock(_TURN_LOCK)))
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
@@ -53,9 +96,7 @@ def migrate(engine: Engine) -> None:
     scripts = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", scripts.replace("%", "%%"))
     with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
-            # The driver would run CREATE TABLE outside of any transaction.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        take_turn(connection)
         config.attributes["connection"] = connection
         try:
             command.upgrade(config, "head")

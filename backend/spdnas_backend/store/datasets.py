@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from sqlalchemy import delete, select, update
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
 from spdnas_backend.store.errors import ConflictError, NotFoundError
-from spdnas_backend.store.files import Files, dataset_folder
+from spdnas_backend.store.files import Files
 from spdnas_backend.store.paging import newest_first
 from spdnas_backend.store.tables import ACTIVE_STATES, DatasetRow, JobRow, Json, new_id
+
+
+def dataset_folder(dataset_id: str) -> str:
+    return f"datasets/{dataset_id}"
 
 
 class Datasets:
@@ -32,8 +36,10 @@ class Datasets:
             self._files.put(row.file_key, source)
             with self._sessions.begin() as session:
                 session.add(row)
-        except Exception:
-            self._files.remove(dataset_folder(dataset_id))
+        except Exception as error:
+            # A connection that broke during the commit leaves open whether the row was stored.
+            if not (isinstance(error, DBAPIError) and error.connection_invalidated):
+                self._files.remove_folder(dataset_folder(dataset_id))
             raise
         return row
 
@@ -60,4 +66,4 @@ class Datasets:
             raise ConflictError(
                 "a queued or running job uses this data set; cancel the job or let it end"
             ) from None
-        self._files.remove(dataset_folder(dataset_id))
+        self._files.remove_folder(dataset_folder(dataset_id))

@@ -16,3 +16,7 @@ class NotFoundError(SpdnasError):
 
 class ConflictError(SpdnasError):
     """The request does not fit the state that a job or a data set is in."""
+
+
+class QueueFullError(SpdnasError):
+    """As many jobs wait as the deployment allows."""

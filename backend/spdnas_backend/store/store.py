@@ -1,30 +1,37 @@
 """A deployment's database and files behind one object."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import sessionmaker
 
 from spdnas_backend.store.attempts import Attempts
-from spdnas_backend.store.database import migrate, open_engine
+from spdnas_backend.store.config import Config
+from spdnas_backend.store.database import Now, migrate, open_engine
 from spdnas_backend.store.datasets import Datasets
-from spdnas_backend.store.files import Files
+from spdnas_backend.store.files import open_files
+from spdnas_backend.store.job_files import JobFiles
 from spdnas_backend.store.jobs import Jobs
-from spdnas_backend.store.locations import Locations
 from spdnas_backend.store.workers import Workers
 
 
 class Store:
     """Safe to share between threads. Rows that it returns are snapshots."""
 
-    def __init__(self, locations: Locations) -> None:
-        self.engine = open_engine(locations.database_url)
+    def __init__(self, config: Config) -> None:
+        self.engine = open_engine(config.database_url, config.lease_seconds)
         sessions = sessionmaker(self.engine, expire_on_commit=False)
-        self.files = Files(locations.files)
+        self.files = open_files(config.files)
         self.datasets = Datasets(sessions, self.files)
-        self.jobs = Jobs(sessions, self.files)
-        self.attempts = Attempts(sessions)
+        self.jobs = Jobs(sessions, self.files, config.max_queued_jobs)
+        self.job_files = JobFiles(self.jobs, self.files)
+        self.attempts = Attempts(sessions, config.lease_seconds)
         self.workers = Workers(sessions)
 
     def migrate(self) -> None:
         migrate(self.engine)
+
+    def now(self) -> float:
+        with self.engine.connect() as connection:
+            return connection.execute(select(Now())).scalar_one()
 
     def close(self) -> None:
         self.engine.dispose()

@@ -34,6 +34,7 @@ ACTIVE_STATES = (JobState.QUEUED, JobState.RUNNING)
 class EventKind(StrEnum):
     EPOCH = "epoch"
     ALPHAS = "alphas"
+    TRIAL = "trial"
     NOTICE = "notice"
 
 
@@ -97,13 +98,19 @@ class JobRow(Base):
     dataset_name: Mapped[str]
     settings: Mapped[Json]
     """The user's overrides, not the resolved settings: a run tells the two apart."""
+    preset: Mapped[str]
+    seed: Mapped[int] = mapped_column(BigInteger)
     architecture: Mapped[Json | None]
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request_digest: Mapped[str | None]
 
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     attempt: Mapped[int] = mapped_column(default=0)
     """Raised by each claim. A worker's writes count only while it is the one that it claimed."""
     losses: Mapped[int] = mapped_column(default=0)
-    """Attempts that ended with neither an outcome nor a clean hand-back."""
+    """Attempts since the last checkpoint that ended with neither an outcome nor a hand-back."""
+    checkpoint_attempt: Mapped[int | None]
+    """The attempt whose checkpoint the next one goes on from."""
     worker: Mapped[str | None]
     lease_until: Mapped[float | None]
     last_event: Mapped[int] = mapped_column(default=0)

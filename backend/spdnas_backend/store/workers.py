@@ -1,14 +1,12 @@
 """Which workers are alive, for the health check."""
 
 from sqlalchemy import delete, func, insert, or_, select
-from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdnas_backend.store.attempts import LEASE_SECONDS
 from spdnas_backend.store.database import Now
 from spdnas_backend.store.tables import WorkerRow
 
-_SILENT = WorkerRow.seen_at < Now() - LEASE_SECONDS
+_SILENT = WorkerRow.seen_at < Now() - 30
 
 
 class Workers:
@@ -24,10 +22,6 @@ class Workers:
         with self._sessions.begin() as session:
             session.execute(delete(WorkerRow).where(WorkerRow.name == name))
 
-    def count(self) -> int | None:
-        """None if the database is out of reach."""
-        try:
-            with self._sessions() as session:
-                return session.scalar(select(func.count(WorkerRow.name)).where(~_SILENT))
-        except DatabaseError:
-            return None
+    def count(self) -> int:
+        with self._sessions() as session:
+            return session.scalars(select(func.count(WorkerRow.name)).where(~_SILENT)).one()

@@ -1,0 +1,34 @@
+"""/demos: data sets that come with the package."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import fastapi
+
+from spdcore.data import DEMOS
+from spdnas_backend import reading
+from spdnas_backend.routes.datasets import add_dataset
+from spdnas_backend.routes.parameters import TheReader, TheStore
+from spdnas_backend.schemas import Dataset, Demo
+from spdnas_backend.store import NotFoundError
+
+router = fastapi.APIRouter(prefix="/demos", tags=["data sets"])
+
+
+@router.get("")
+def list_demos() -> list[Demo]:
+    return [Demo(name=name, description=make.__doc__ or "") for name, make in DEMOS.items()]
+
+
+@router.post("/{name}", status_code=201)
+def add_demo(
+    store: TheStore, reader: TheReader, name: Annotated[str, fastapi.Path(examples=list(DEMOS))]
+) -> Dataset:
+    """Store a demo as if it had been uploaded."""
+    if name not in DEMOS:
+        raise NotFoundError("demo", name)
+    with TemporaryDirectory(prefix="spdnas-demo-") as folder:
+        path = Path(folder, f"{name}-demo.npz")
+        reader.run(reading.write_demo, name, path)
+        return add_dataset(store, reader, path, {})

@@ -1,0 +1,30 @@
+"""The examples in OpenAPI. A test submits each of them."""
+
+from fastapi.openapi.models import Example
+
+from spdcore.spec import PUBLISHED_ARCHITECTURES
+
+
+def _example(summary: str, **body: object) -> Example:
+    return {"summary": summary, "value": {"dataset_id": "DATASET_ID", **body}}
+
+
+SEARCHES = {
+    "budget": _example("The best model that a minute allows", budget_seconds=60),
+    "paper": _example(
+        "The published method, shortened",
+        preset="paper",
+        seed=1,
+        settings={"search": {"epochs": 2}, "train": {"epochs": 5}},
+    ),
+}
+TRAININGS = {
+    "by_name": _example(
+        "A published architecture", architecture="radar", settings={"train": {"epochs": 5}}
+    ),
+    "inline": _example(
+        "The content of an architecture.json",
+        architecture=PUBLISHED_ARCHITECTURES["hdm05"].model_dump(mode="json", include={"cells"}),
+        budget_seconds=30,
+    ),
+}
