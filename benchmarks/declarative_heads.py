@@ -5,6 +5,9 @@ of lower mean loss. The test parts are dropped as the files are read.
 """
 
 import math
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -44,10 +47,8 @@ def one_cell(operation: str) -> Architecture:
 
 
 # In each group the first is the reference. `bimap_2` is `low_rank` with ReEig for the levelling.
-GROUPS = (
-    {f"{head} head": two_blocks(head) for head in ("log", "subspace", "probe")},
-    {f"{operation} edges": one_cell(operation) for operation in ("bimap_2", "low_rank")},
-)
+HEADS = {f"{head} head": two_blocks(head) for head in ("log", "subspace", "probe")}
+EDGES = {f"{operation} edges": one_cell(operation) for operation in ("bimap_2", "low_rank")}
 
 
 class Scores(NamedTuple):
@@ -77,6 +78,13 @@ def problems(folder: Path) -> Iterator[tuple[str, Problem]]:
     yield "radar", problem_of(make_radar(folder), real_part=True)
 
 
+def redrawn_radar(folder: Path) -> Problem:
+    """Among so many comparisons one may win by luck. It would not win again on fresh data."""
+    path = folder / "redrawn.npz"
+    subprocess.run([sys.executable, benchmark_data() / "make_radar.py", path, "1"], check=True)
+    return problem_of(path, real_part=True)
+
+
 def fit(problem: Problem, architecture: Architecture, rate: float, seed: int) -> list[float]:
     fold = problem.validation.folds[seed % len(problem.validation.folds)]
     train = problem.settings.train
@@ -85,11 +93,12 @@ def fit(problem: Problem, architecture: Architecture, rate: float, seed: int) ->
     settings = problem.settings.model_copy(update={"seed": seed, "train": train})
     validation = replace(problem.validation, folds=[fold])
     problem = replace(problem, settings=settings, validation=validation)
+    started = time.process_time()
     fitted = fit_on_fold(problem, architecture, 0, math.inf, lambda: None)
     if fitted is None:
         raise SystemExit(f"Training diverged with seed {seed}: {architecture}")
     judged = validation.judge([fitted["scores"]])
-    return [judged.loss, 100 * judged.accuracy, fitted["seconds"]]
+    return [judged.loss, 100 * judged.accuracy, time.process_time() - started]
 
 
 def at_best_rate(problem: Problem, architecture: Architecture) -> Scores:
@@ -120,12 +129,13 @@ def compare(data: str, problem: Problem, group: dict[str, Architecture]) -> None
 
 
 def main() -> None:
-    heading("LESS and IED in a network: validation loss, accuracy and time to fit")
+    heading("LESS and IED in a network: validation loss, accuracy and CPU time of a fit")
     torch.set_num_threads(1)
     with TemporaryDirectory() as folder, threadpool_limits(1):
         for data, problem in problems(Path(folder)):
-            for group in GROUPS:
-                compare(data, problem, group)
+            compare(data, problem, HEADS)
+            compare(data, problem, EDGES)
+        compare("radar, redrawn", redrawn_radar(Path(folder)), HEADS)
 
 
 if __name__ == "__main__":

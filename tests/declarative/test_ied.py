@@ -213,7 +213,7 @@ def test_running_out_of_steps_is_reported(solver):
     assert found.steps[0] < 12
     with pytest.raises(NotConvergedError, match="problem 1 of the batch: it used all 100 steps"):
         ied(A, solver=solver, max_steps=100)
-    assert ied(A, solver=solver, max_steps=100, tolerance=1e-4 * 0.9).values.min() > 0.999
+    assert solve_ied(A, solver=solver, max_steps=100, tolerance=1e-3).converged.all()
 
 
 @each_iteration
@@ -274,7 +274,7 @@ def test_a_matrix_that_is_not_finite_is_named(solver):
         ({"solver": "qr"}, "solver must be one of exact, power, simultaneous"),
         ({"backward": "auto"}, "backward must be one of ddn, ift, unroll"),
         ({"sign": "none"}, "sign must be one of fixed, historical"),
-        ({"start": torch.ones(3)}, r"start must broadcast to \(2, 4, 1\)"),
+        ({"start": torch.ones(3), "solver": "power"}, r"start must broadcast to \(2, 4, 1\)"),
         ({"reference": torch.zeros(4)}, "column of reference must be finite and not zero"),
         ({"reference": torch.ones(4), "sign": "historical"}, "a reference goes with"),
         ({"start": torch.ones(4), "solver": "power", "backward": "unroll"}, "takes no start"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.optimize
 import torch
+from torch.nn.functional import pad
 
 from matrices import each_dtype, gaussian, relative_error, spd, value_and_gradients
 from spdcore.declarative import LESS, less, solve_less
@@ -188,7 +189,7 @@ def transcribed(A, b, solver, steps):
         p = tangent(u) if "rm" in parts else g
         w = 1 - u @ unit(g if np.linalg.norm(centre) < 1 else -g) if "dw" in parts else 1
         eta = 1 if "bls1" in parts else p @ p / np.sum((A @ p) ** 2)
-        while "bls" in solver and f(u - w * eta * p) > f(u) - w * eta * p @ p / 2 + 1e-13:
+        while "bls" in solver and f(u - w * eta * p) > f(u) * (1 + 1e-13) - w * eta * p @ p / 2:
             eta *= 0.8
         while "twd" in parts and p @ tangent(unit(u - w * eta * p)) < 0:
             eta *= 0.9
@@ -197,8 +198,10 @@ def transcribed(A, b, solver, steps):
 
 
 @pytest.mark.parametrize("solver", ITERATIONS)
-def test_each_iteration_takes_the_posters_steps(solver):
-    A, b = problems(40, 8, 5)
+@pytest.mark.parametrize(("m", "n", "of_b"), [(8, 5, 1), (4, 9, 10)])
+def test_each_iteration_takes_the_posters_steps(m, n, of_b, solver):
+    A, b = problems(40, m, n)
+    b *= of_b
     found = solve_less(A, b, solver=solver, tolerance=0, max_steps=4).u
     expected = np.stack(
         [transcribed(*pair, solver, 4) for pair in zip(A.numpy(), b.numpy(), strict=True)]
@@ -249,6 +252,23 @@ def test_the_gradient_is_accurate_where_h_is_nearly_singular():
     bordered[:, 7, :7] = bordered[:, :7, 7] = u
     k = times(bordered.inverse()[:, :7, :7], gaussian(20, 7, seed=99))
     assert relative_error(found, times(A, k)) < 1e-10
+
+
+@pytest.mark.parametrize("distance", [1e-3, 1, 100])
+def test_a_wide_problem_has_the_answer_and_gradient_of_its_square_form(distance):
+    def squared(A, b):
+        return less(pad(A, (0, 0, 0, 7)), pad(b, (0, 7)))
+
+    A, b = problems(20, 3, 10)
+    b *= (1 + distance) / times(torch.linalg.pinv(A), b).norm(dim=-1, keepdim=True)
+    found, expected = (value_and_gradients(f, [A, b], torch.float64) for f in (less, squared))
+    assert max(map(relative_error, found, expected)) < 1e-9
+
+
+def test_a_wide_matrix_may_repeat_rows_and_serve_many_b():
+    A, b = gaussian(2, 1, 2, 8).repeat(1, 1, 2, 1), 30 * gaussian(3, 4)
+    assert less(A, b).shape == (2, 3, 8)
+    assert torch.autograd.gradcheck(less, (A.requires_grad_(), b.requires_grad_()))
 
 
 def test_without_a_unique_answer_what_all_minimisers_share_has_its_gradient():

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from spdcore.declarative import _checks
 from spdcore.declarative._pair_gradients import RULES, Implicit
-from spdcore.declarative._pairs import align, by_eig, by_eigh
+from spdcore.declarative._pairs import Source, align, by_eig, by_eigh
 from spdcore.declarative._power import by_iteration
 from spdcore.declarative._rounding import largest_entry, power_of_two_below
 from spdcore.linalg import _faults
@@ -106,31 +106,24 @@ def solve_ied(
         raise ValueError("unroll takes no start: from a good one, too few steps carry the gradient")
     if sign == "historical" and reference is not None:
         raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
-    scaled, scale, symmetric = _prepare(A, k, symmetric)
-    reference = _columns("reference", 2 + _sines(A, 1) if reference is None else reference, A, k)
-    if start is not None or solver != "exact" or sign == "historical":
-        start = _columns("start", _sines(A, k) if start is None else start, A, k)
-
-    source = scaled if backward == "unroll" else scaled.detach()
+    source = _prepare(A if backward == "unroll" else A.detach(), k, symmetric)
     if solver == "exact":
-        pairs = by_eigh(source, k) if symmetric else by_eig(source)
+        pairs = by_eigh(source.matrices, k) if source.symmetric else by_eig(source.matrices)
     else:
-        assert start is not None
         width = 1 if solver == "power" else k
-        pairs = by_iteration(source, start, width, symmetric, tolerance, max_steps)
-    values, vectors = pairs.values, pairs.vectors
-    if backward != "unroll":
-        values, vectors = Implicit.apply(scaled, pairs, RULES[backward], symmetric)
+        pairs = by_iteration(source, _start(start, A, k), width, tolerance, max_steps)
     if sign == "fixed":
-        vectors = align(vectors, reference)
+        pairs = pairs._replace(vectors=align(pairs.vectors, _reference(reference, A, k)))
     elif solver == "exact":
-        assert start is not None
-        vectors = align(vectors, start)
-    return IedSolution(values * scale[..., 0], vectors, pairs.converged, pairs.unique, pairs.steps)
+        pairs = pairs._replace(vectors=align(pairs.vectors, _start(start, A, k)))
+    if backward == "unroll":
+        values, vectors = pairs.values * source.scale[..., 0], pairs.vectors
+    else:
+        values, vectors = Implicit.apply(A, source, pairs, RULES[backward])
+    return IedSolution(values, vectors, pairs.converged, pairs.unique, pairs.steps)
 
 
-def _prepare(A: Tensor, k: int, symmetric: bool | None) -> tuple[Tensor, Tensor, bool]:
-    """A over a scale, symmetrised where that is due; the scale; and whether all are symmetric."""
+def _prepare(A: Tensor, k: int, symmetric: bool | None) -> Source:
     _faults.require_square(A)
     if not 1 <= k <= A.shape[-1]:
         raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
@@ -139,24 +132,38 @@ def _prepare(A: Tensor, k: int, symmetric: bool | None) -> tuple[Tensor, Tensor,
     scale = power_of_two_below(largest)
     scaled = A / scale
     if symmetric:
-        return symmetrise(scaled), scale, True
+        return Source(symmetrise(scaled), scale, symmetric=True)
+    close = None
     if symmetric is None:
-        part = symmetrise(scaled)
-        close = 2 * largest_entry(scaled.detach() - part.detach()) <= _ASYMMETRY * (largest / scale)
+        skew = scaled - scaled.mT
+        close = skew.amax((-2, -1), keepdim=True) <= _ASYMMETRY * (largest / scale)
+        part = scaled.sub(skew, alpha=0.5)
         if close.all():
-            return part, scale, True
+            return Source(part, scale, symmetric=True)
         scaled = torch.where(close, part, scaled)
     if k > 1:
         raise ValueError(
-            f"a nonsymmetric matrix has k = 1 only, not {k}; symmetric=True takes its symmetric part"
+            f"a nonsymmetric matrix has k = 1 only, not {k}. "
+            "symmetric=True takes the symmetric part"
         )
-    return scaled, scale, False
+    return Source(scaled, scale, symmetric=False, symmetrised=close)
+
+
+def _start(given: Tensor | None, A: Tensor, k: int) -> Tensor:
+    if given is None:
+        return _sines(A, k).expand(*A.shape[:-1], k)
+    return _columns("start", given, A, k)
+
+
+def _reference(given: Tensor | None, A: Tensor, k: int) -> Tensor:
+    """By default positive, so that a vector whose entries share a sign comes out positive."""
+    return 2 + _sines(A, 1) if given is None else _columns("reference", given, A, k)
 
 
 def _sines(A: Tensor, k: int) -> Tensor:
     """Columns (n, k) of sin(1²), sin(2²), …, which no structured eigenvector is orthogonal to."""
     places = torch.arange(1, A.shape[-1] * k + 1, dtype=torch.float64)
-    return places.square().sin().view(k, -1).mT
+    return places.square().sin().view(k, -1).mT.to(A)
 
 
 def _columns(option: str, given: Tensor, A: Tensor, k: int) -> Tensor:

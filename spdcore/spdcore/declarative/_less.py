@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn.functional import pad
 
 from spdcore.declarative import _checks, _sphere
 from spdcore.declarative._descent import RECIPES, Descent
@@ -59,9 +60,9 @@ def solve_less(
     else:
         descent = Descent(problem, b.detach() / scale, scale, RECIPES[solver])
         point = descent.verify(descent.run(tolerance, max_steps), tolerance)
-    u = _Less.apply(A, b, scale, problem, point)
-    unique = ~_sphere.free_directions(problem)[..., 0]
-    return LessSolution(u, point.converged[..., 0], unique, point.steps[..., 0])
+    free = _sphere.free_directions(problem)
+    u = _Less.apply(A, b, scale, problem, point, free)
+    return LessSolution(u, point.converged[..., 0], ~free[..., 0], point.steps[..., 0])
 
 
 def less_of_gram(gram: Tensor, linear: Tensor) -> Tensor:
@@ -75,10 +76,17 @@ def pose(A: Tensor, b: Tensor) -> tuple[Problem, Tensor]:
     largest = largest_entry(A)
     _faults.require(largest.isfinite(), _faults.not_finite)
     scale = power_of_two_below(largest)
-    scaled = A / scale
+    scaled, span = A / scale, None
+    if A.shape[-2] + 1 < A.shape[-1]:
+        # A wide problem lies in the span of A's rows and of any one direction that A ignores.
+        span, triangle = torch.linalg.qr(pad(scaled.mT, (0, 1)))
+        scaled = triangle[..., :-1].mT
     linear = apply(scaled.mT, b / scale[..., 0])
     _faults.require(linear.isfinite().all(-1), _faults.not_finite)
-    return _sphere.diagonalise(scaled.mT @ scaled, linear), scale[..., 0]
+    problem = _sphere.diagonalise(scaled.mT @ scaled, linear)
+    if span is not None:
+        problem = problem._replace(basis=(problem.basis.mT @ span.mT).mT)
+    return problem, scale[..., 0]
 
 
 def _require_system(A: Tensor, b: Tensor) -> None:
@@ -97,11 +105,11 @@ class _Less(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, A: Tensor, b: Tensor, scale: Tensor, problem: Problem, point: Point
+        ctx: Any, A: Tensor, b: Tensor, scale: Tensor, problem: Problem, point: Point, free: Tensor
     ) -> Tensor:
         u = apply(problem.basis, point.y)
         ctx.save_for_backward(A, b, scale, u)
-        ctx.solved = problem, point
+        ctx.solved = problem, point, free
         return u
 
     @staticmethod
@@ -109,14 +117,13 @@ class _Less(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """b̄ = Ak and Ā = −(r kᵀ + Ak uᵀ), with r = Au − b: the poster's tensor B has rank two."""
         A, b, scale, u = ctx.saved_tensors
-        problem, point = ctx.solved
         # k is of size 1/scale². Split between the factors, that stays within range.
-        k = _sphere.adjoint(problem, point, gradient) / scale
+        k = _sphere.adjoint(*ctx.solved, gradient) / scale
         A_bar, b_bar = None, apply(A, k) / scale
         if ctx.needs_input_grad[0]:
-            left = torch.stack([(apply(A, u) - b) / scale, b_bar], dim=-1)
-            A_bar = (left @ -torch.stack([k, u], dim=-2)).sum_to_size(A.shape)
-        return A_bar, b_bar.sum_to_size(b.shape), None, None, None
+            A_bar = ((b - apply(A, u)) / scale)[..., None] * k[..., None, :]
+            A_bar = A_bar.addcmul_(b_bar[..., None], u[..., None, :], value=-1).sum_to_size(A.shape)
+        return A_bar, b_bar.sum_to_size(b.shape), None, None, None, None
 
 
 class _LessOfGram(torch.autograd.Function):
@@ -134,6 +141,6 @@ class _LessOfGram(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         (u,), (problem, point), (gram_shape, shape) = ctx.saved_tensors, ctx.solved, ctx.shapes
-        k = _sphere.adjoint(problem, point, gradient)
+        k = _sphere.adjoint(problem, point, _sphere.free_directions(problem), gradient)
         gram_bar = (-k[..., :, None] * u[..., None, :]).sum_to_size(gram_shape)
         return symmetrise(gram_bar), k.sum_to_size(shape)

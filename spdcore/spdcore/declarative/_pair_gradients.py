@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from spdcore.declarative._pairs import Pairs
+from spdcore.declarative._pairs import Pairs, Source
 from spdcore.declarative._rounding import over_gaps
+from spdcore.linalg._spectral import symmetrise
 
 Rule = Callable[[Tensor, Pairs, Tensor], Tensor]
 
@@ -22,8 +23,8 @@ def _structured(A: Tensor, pairs: Pairs, pull: Tensor) -> Tensor:
     """[[λI − Aᵀ, U], [Uᵀ, 0]] [k; ν] = [v; 0], which is regular although λI − A is not."""
     if pairs.others is not None:
         values, vectors = pairs.others
-        gaps = pairs.values[..., None, :] - values[..., :, None]
-        return vectors @ over_gaps(vectors.mT @ pull, gaps, pairs.tie[..., None, None])
+        gaps = pairs.values[..., :, None] - values[..., None, :]
+        return (over_gaps(pull.mT @ vectors, gaps, pairs.tie[..., None, None]) @ vectors.mT).mT
     U, (n, k) = pairs.vectors, pairs.vectors.shape[-2:]
     bordered = torch.cat([torch.cat([-A.mT, U], -1), pad(U.mT, (0, k))], -2)
     corner = pad(_identity(A), (0, k, 0, k))
@@ -62,26 +63,37 @@ def _solve_each(system: Callable[[Tensor], Tensor], right: Tensor, pairs: Pairs)
 
 
 class Implicit(torch.autograd.Function):
-    """Makes a solver's answer depend on A. The caller symmetrises A, and with it the gradient."""
+    """Makes the pairs that a solver found in `source` depend on A, which that was made from."""
 
     @staticmethod
     def forward(
-        ctx: Any, A: Tensor, pairs: Pairs, rule: Rule, symmetric: bool
+        ctx: Any, A: Tensor, source: Source, pairs: Pairs, rule: Rule
     ) -> tuple[Tensor, Tensor]:
-        ctx.save_for_backward(A)
-        ctx.pairs, ctx.rule, ctx.symmetric = pairs, rule, symmetric
-        return pairs.values.clone(), pairs.vectors.clone()
+        ctx.solved = source, pairs, rule
+        return pairs.values * source.scale[..., 0], pairs.vectors.clone()
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, values_bar: Tensor, vectors_bar: Tensor) -> tuple[Tensor | None, ...]:
-        (A,), pairs = ctx.saved_tensors, ctx.pairs
-        U, weights = pairs.vectors, values_bar[..., None, :]
-        # λ = uᵀAu is stationary in u only if A is symmetric.
-        pull = vectors_bar if ctx.symmetric else vectors_bar + weights * (A.mT @ U)
-        K = ctx.rule(A, pairs, pull) + weights * U
+        source, pairs, rule = ctx.solved
+        A, U, weights = source.matrices, pairs.vectors, values_bar[..., None, :]
+        pull = vectors_bar / source.scale
+        if not source.symmetric:  # then λ = uᵀAu is not stationary in u
+            pull = pull + weights * (U.mT @ A).mT
+        K = rule(A, pairs, pull) + weights * U
         if U.shape[-1] > 1:
-            rotation = U.mT @ vectors_bar
+            rotation = U.mT @ pull
             gaps = pairs.values[..., None, :] - pairs.values[..., :, None]
             K += U @ over_gaps((rotation - rotation.mT) / 2, gaps, pairs.tie[..., None, None])
-        return K @ U.mT, None, None, None
+        return _outer(K, U, source), None, None, None
+
+
+def _outer(K: Tensor, U: Tensor, source: Source) -> Tensor:
+    """K Uᵀ, or its symmetric part where the solver saw only that of A."""
+    if source.symmetric:
+        half, rows = K.mT / 2, U.mT
+        return torch.cat([half, rows], -2).mT @ torch.cat([rows, half], -2)
+    outer = K * U.mT
+    if source.symmetrised is None:
+        return outer
+    return torch.where(source.symmetrised, symmetrise(outer), outer)

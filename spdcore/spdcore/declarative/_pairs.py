@@ -11,6 +11,17 @@ from spdcore.errors import ComplexEigenvalueError, NumericalError
 from spdcore.linalg import _faults, eigh
 
 
+class Source(NamedTuple):
+    """Matrices (..., n, n) divided by `scale` (..., 1, 1), to a largest entry near one."""
+
+    matrices: Tensor
+    scale: Tensor
+    symmetric: bool
+    """All were replaced by their symmetric parts."""
+    symmetrised: Tensor | None = None
+    """Otherwise, a mask (..., 1, 1) of those that were."""
+
+
 class Pairs(NamedTuple):
     """Descending values (..., k) with vectors (..., n, k), and a status (...) for each matrix."""
 

@@ -4,18 +4,19 @@ import torch
 from torch import Tensor
 from torch.linalg import matrix_norm, vector_norm
 
-from spdcore.declarative._pairs import Pairs, align, are_distinct, rightmost
+from spdcore.declarative._pairs import Pairs, Source, align, are_distinct, rightmost
 from spdcore.declarative._rounding import resolution
 from spdcore.linalg._spectral import symmetrise
 
 
 def by_iteration(
-    A: Tensor, start: Tensor, width: int, symmetric: bool, tolerance: float, max_steps: int
+    source: Source, start: Tensor, width: int, tolerance: float, max_steps: int
 ) -> Pairs:
     """Finds `width` columns at a time, each block in the complement of those before it.
 
     Width one is power iteration with deflation, and width k is simultaneous iteration.
     """
+    A = source.matrices
     norm = _norm_bound(A.detach())
     limit = max(tolerance, resolution(A)) * norm
     # Iteration finds the largest magnitude. After the shift that is the largest value.
@@ -32,7 +33,7 @@ def by_iteration(
     vectors = vectors.take_along_dim(order[..., None, :], -1)
     with torch.no_grad():
         leading, unique = (
-            _certify(A, values, vectors, limit) if symmetric else _compare(A, values, limit)
+            _certify(A, values, vectors, limit) if source.symmetric else _compare(A, values, limit)
         )
     return Pairs(values, vectors, settled.all(0) & leading, unique, steps.amax(0), limit)
 
@@ -45,7 +46,7 @@ def _converge(
     moving = torch.ones_like(limit, dtype=torch.bool)
     steps = torch.zeros_like(limit, dtype=torch.int64)
     for _ in range(max_steps):
-        image = _deflate(shifted @ block, earlier)
+        image = _deflate(_times(shifted, block), earlier)
         with torch.no_grad():
             residual = image - block * (block * image).sum(-2, keepdim=True)
         block = torch.where(moving[..., None, None], _orthonormalise(image, block), block)
@@ -53,7 +54,22 @@ def _converge(
         moving = moving & (vector_norm(residual, dim=-2).amax(-1) > limit)
         if not moving.any():
             break
+    if shifted.requires_grad:
+        block = _run_on(shifted, block, earlier, steps // 2 * ~moving)
     return block, ~moving, steps
+
+
+def _run_on(shifted: Tensor, block: Tensor, earlier: Tensor, steps: Tensor) -> Tensor:
+    """Further steps for an unrolled gradient, whose error is t rᵗ when the iterate's is rᵗ."""
+    for step in range(max(steps.flatten().tolist(), default=0)):
+        following = _orthonormalise(_deflate(_times(shifted, block), earlier), block)
+        block = torch.where((step < steps)[..., None, None], following, block)
+    return block
+
+
+def _times(A: Tensor, block: Tensor) -> Tensor:
+    """A @ block. In a batch, a few rows times a matrix is several times faster than that."""
+    return (block.mT @ A.mT).mT
 
 
 def _deflate(block: Tensor, earlier: Tensor) -> Tensor:

@@ -21,12 +21,18 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
 
 
 def apply(matrix: Tensor, x: Tensor) -> Tensor:
-    """matrix @ x for vectors x. Unlike matmul, einsum copies no matrix that it broadcasts."""
-    return torch.einsum("...ij,...j->...i", matrix, x)
+    """matrix @ x for vectors x. Unlike matmul, einsum copies no matrix that it broadcasts.
+
+    With x first it multiplies a row by a matrix, which is several times faster in a batch.
+    """
+    return torch.einsum("...j,...ij->...i", x, matrix)
 
 
 class Problem(NamedTuple):
-    """G = unit · basis diag(values) basisᵀ and c = unit · basis linear, with entries up to 2."""
+    """G = unit · basis diag(values) basisᵀ and c = unit · basis linear, with entries up to 2.
+
+    The basis may keep just one direction of G's null space, if c has no part in that space.
+    """
 
     values: Tensor
     linear: Tensor
@@ -98,7 +104,7 @@ def free_directions(problem: Problem) -> Tensor:
     return free
 
 
-def adjoint(problem: Problem, point: Point, gradient: Tensor) -> Tensor:
+def adjoint(problem: Problem, point: Point, free: Tensor, gradient: Tensor) -> Tensor:
     """k from [[H, u], [uᵀ, 0]] [k; ν] = [gradient; 0], in O(n²). Then c̄ = k and Ḡ = −k uᵀ.
 
     H may be singular where the bordered matrix is not. So its lowest direction is never divided
@@ -106,7 +112,7 @@ def adjoint(problem: Problem, point: Point, gradient: Tensor) -> Tensor:
     """
     y, v = point.y, apply(problem.basis.mT, gradient)
     first = torch.arange(y.shape[-1], device=y.device) == 0
-    lowest = free_directions(problem) | first
+    lowest = free | first
     length = vector_norm(y * lowest, dim=-1, keepdim=True)
     direction = torch.where(length > 0, y * lowest / length, first)
     inverse = over_gaps(~lowest, problem.gaps + point.margin, 0)
@@ -114,4 +120,13 @@ def adjoint(problem: Problem, point: Point, gradient: Tensor) -> Tensor:
     determinant = length.square() + point.margin * yy
     multiplier = over_gaps(length * along + point.margin * yv, determinant, 0)
     share = over_gaps(along * yy - length * yv, determinant, 0)
-    return apply(problem.basis, inverse * (v - multiplier * y) + share * direction) / problem.unit
+    k = inverse * (v - multiplier * y) + share * direction
+    k = k - dot(y, k) * y  # rounding along u would swamp a small Ak
+    if y.shape[-1] == gradient.shape[-1]:
+        return apply(problem.basis, k / problem.unit)
+    # Outside the basis H is the margin times I. The part inside is taken off twice: what one
+    # pass leaves there is rounding, which a small margin would magnify.
+    outside = gradient - apply(problem.basis, v)
+    outside = outside * over_gaps(~free[..., :1], point.margin, 0)
+    k = k - apply(problem.basis.mT, outside)
+    return (apply(problem.basis, k) + outside) / problem.unit

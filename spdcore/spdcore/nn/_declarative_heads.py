@@ -10,14 +10,11 @@ from spdcore.declarative._less import less_of_gram
 from spdcore.declarative._subspace import leading_projector, rank_for
 from spdcore.nn._head import LogLinearHead
 
-# A long probe drowns X and is its own answer; a short one finds only X's weakest direction.
-_INITIAL_PROBE_LENGTH = 0.5
-
 
 class SubspaceHead(LogLinearHead):
     """A linear layer over U_k U_kᵀ − (k/n) I, for the k leading eigenvectors of each channel."""
 
-    rank_share: ClassVar[float] = 0.5
+    rank_share: ClassVar[float] = 0.25
     """k over n."""
 
     def _flattened(self, x: Tensor) -> Tensor:
@@ -33,8 +30,7 @@ class ProbeHead(LogLinearHead):
 
     def build(self) -> None:
         super().build()
-        probes = _INITIAL_PROBE_LENGTH * torch.eye(self.size)
-        self.probes = nn.Parameter(probes.repeat(self.channels, 1, 1))
+        self.probes = nn.Parameter(torch.eye(self.size).repeat(self.channels, 1, 1))
 
     def _flattened(self, x: Tensor) -> Tensor:
         return less_of_gram(x[:, :, None], self.probes) - normalize(self.probes, dim=-1)
