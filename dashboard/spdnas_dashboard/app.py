@@ -12,6 +12,7 @@ from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import compare, data, new_run, run, runs
 
 _HERE = Path(__file__).parent
+_ICON = (_HERE / "icon.svg").read_text()
 _PAGES: dict[str, tuple[str, str, Callable[[Site], None]]] = {
     "data": ("Data", ":material/database:", data.show),
     "new": ("New run", ":material/add_circle:", new_run.show),
@@ -28,7 +29,8 @@ def _show(view: Callable[[Site], None], site: Site) -> None:
 
 def show(api: Api) -> None:
     """Streamlit calls this for each page view."""
-    st.set_page_config(layout="wide")
+    # Without an icon of its own, the browser would fetch each page's from a font server.
+    st.set_page_config(layout="wide", page_icon=_ICON)
     st.html(_HERE / "style.css")
     site = Site(api, pages={})
     for name, (title, icon, view) in _PAGES.items():

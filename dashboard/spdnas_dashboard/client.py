@@ -15,7 +15,7 @@ _UNHURRIED = httpx.Timeout(None, connect=_SECONDS)
 
 
 class UnreachableError(Exception):
-    """The API gave no answer, or has lost its database."""
+    """The API gave no answer, or has lost its database or its files."""
 
 
 class RefusedError(Exception):
@@ -115,14 +115,14 @@ class Api:
         try:
             response = self._client.request(method, path, **request)
         except httpx.TransportError as error:
-            raise UnreachableError from error
+            raise UnreachableError(f"{self.url} gives no answer") from error
         if response.is_success:
             return response
-        if response.status_code in (502, 503, 504):
-            raise UnreachableError
         problem = {"detail": f"the API answered with status {response.status_code}"}
         if response.headers.get("content-type") == "application/json":
             problem |= response.json()
+        if response.status_code in (502, 503, 504):
+            raise UnreachableError(f"{self.url}: {problem['detail']}")
         raise RefusedError(response.status_code, problem)
 
 

@@ -32,11 +32,11 @@ def explaining_errors(site: Site) -> Iterator[None]:
     """Around a page, and around a fragment, which runs without its page."""
     try:
         yield
-    except UnreachableError:
+    except UnreachableError as error:
         show_problem(
-            "The API does not answer, or has lost its database. Start it with `spdnas serve` or "
+            "The API does not answer, or has lost its storage. Start it with `spdnas serve` or "
             "`docker compose up`. This page comes back by itself.",
-            f"Tried {site.api.url}",
+            error,
         )
         _wait_for(site.api, time.monotonic())
     except RefusedError as error:

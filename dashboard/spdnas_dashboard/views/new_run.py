@@ -38,7 +38,7 @@ def show(site: Site) -> None:
         st.info("There is no data yet. Upload a file or take a demo first.")
         site.link("data", "Add data")
         return
-    source = query.get("architecture") or (like["id"] if like and _has_cells(like) else None)
+    source = site.api.job(query["architecture"]) if query.get("architecture") else like
     trains = "architecture" in query or bool(like and like["kind"] == "train")
     kind = st.radio(
         "What to do",
@@ -59,10 +59,6 @@ def show(site: Site) -> None:
     url, with_token = f"{site.api.public_url}/jobs/{kind}", site.api.token is not None
     commands = [as_curl(url, body, with_token=with_token) for body in bodies]
     st.code("\n".join(commands), language=None, wrap_lines=True)
-
-
-def _has_cells(job: Json) -> bool:
-    return bool(job["state"] == "succeeded")
 
 
 def _carried_over(like: Json | None, dataset: Json) -> Json:
@@ -87,20 +83,15 @@ def _choose_data(site: Site, wanted: str | None, form: str) -> Json | None:
     return datasets[st.selectbox("Data", list(datasets), format_func=describe, key=f"{form}-set")]
 
 
-def _choose_architecture(site: Site, wanted: str | None, form: str) -> Json | None:
+def _choose_architecture(site: Site, source: Json | None, form: str) -> Json | None:
     """The request's part that names the architecture, once there is one."""
-    jobs = [site.api.job(wanted)] if wanted else []
-    jobs += site.api.jobs(state="succeeded", limit=_MOST_LISTED)["items"]
-    found = {
-        job["id"]: f"From run {wording.short_id(job)} on {job['dataset_name']}" for job in jobs
-    }
-    given = {**_PUBLISHED, _FROM_FILE: "From an architecture.json"}
-    labels = found | given if wanted else given | found
+    offers = _architectures(site, source)
+    labels = {key: label for key, (label, _) in offers.items()}
     choice = st.selectbox(
         "Architecture", list(labels), format_func=labels.__getitem__, key=f"{form}-cells"
     )
     if choice != _FROM_FILE:
-        return {"from_job" if choice in found else "architecture": choice}
+        return offers[choice][1]
     if file := st.file_uploader("architecture.json", type="json", max_upload_size=1):
         try:
             content = json.loads(file.getvalue())
@@ -110,6 +101,24 @@ def _choose_architecture(site: Site, wanted: str | None, form: str) -> Json | No
         else:
             return {"architecture": content}
     return None
+
+
+def _architectures(site: Site, source: Json | None) -> dict[str, tuple[str, Json]]:
+    """Labels with their part of the request. That of the `source` run comes first."""
+
+    def found_by(job: Json) -> tuple[str, Json]:
+        return f"From run {wording.short_id(job)} on {job['dataset_name']}", {"from_job": job["id"]}
+
+    offers = {}
+    if source and source["state"] == "succeeded":
+        offers[source["id"]] = found_by(source)
+    elif source and source["architecture"]:
+        label = f"As given to run {wording.short_id(source)}"
+        offers[source["id"]] = label, {"architecture": source["architecture"]}
+    offers |= {name: (label, {"architecture": name}) for name, label in _PUBLISHED.items()}
+    offers[_FROM_FILE] = "From an architecture.json", {}
+    jobs = site.api.jobs(state="succeeded", limit=_MOST_LISTED)["items"]
+    return offers | {job["id"]: found_by(job) for job in jobs}
 
 
 def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
