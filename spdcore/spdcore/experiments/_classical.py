@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import torch
@@ -13,14 +13,17 @@ from spdcore.experiments._entries import MINIMUM_DISTANCE, TANGENT_SPACE, Entry
 from spdcore.experiments._pool import Pool, Pulse, Task, run_remembered
 from spdcore.experiments._problem import Problem
 from spdcore.geometry import frechet_mean
+from spdcore.geometry._maps import shrunk
 from spdcore.models._baselines import MinimumDistance, TangentClassifier, tangent_vectors
 from spdcore.models._inference import bounded_batches, class_scores
 from spdcore.models._model import Member
 from spdcore.training._batches import Floats, Rows, Subset
+from spdcore.training._calibration import Judged
 from spdcore.training._epochs import as_tensors
 from spdcore.training._logistic import Features, Linear, tuned_logistic
 from spdcore.training._monitor import Monitor
 
+_SHRINKAGES, _LEAST_GAIN = (0.0, 0.1, 0.3, 0.6), 0.01
 _MOST_FEATURE_VALUES = 2**28
 _MOST_VALUES_IN_A_MEAN = 2**22
 # The class means lie this close to the true ones, where samples lie at distances of 1 or more.
@@ -72,27 +75,46 @@ def classical_entries(
 
 
 _DESCRIPTIONS = {
-    TANGENT_SPACE: "logistic regression in the tangent space, its penalty tuned on the folds",
+    TANGENT_SPACE: "logistic regression in the tangent space, with tuned penalty and shrinkage",
     MINIMUM_DISTANCE: "the nearest class mean in the affine-invariant metric",
 }
 
 
-def tangent_logistic(problem: Problem, is_late: Callable[[], bool]) -> Linear | None:
-    """None if the tangent vectors would not fit into memory."""
+class TunedLinear(NamedTuple):
+    linear: Linear
+    shrinkage: float
+    judged: Judged
+
+
+def tangent_logistic(
+    problem: Problem, is_late: Callable[[], bool], shrink: bool = True
+) -> TunedLinear | None:
+    """Shrinks more for as long as that helps. None if the vectors would not fit into memory."""
     width = problem.channels * problem.size * (problem.size + 1) // 2
     if len(problem.samples) * width > _MOST_FEATURE_VALUES:
         return None
     features: Features = np.empty((len(problem.samples), width), np.float32)
-    for rows, batch in bounded_batches(problem.samples):
-        features[rows] = tangent_vectors(batch.double())
-    return tuned_logistic(features, problem.classes, problem.validation, problem.fitted, is_late)
+    validation, best = problem.validation, None
+    for shrinkage in _SHRINKAGES if shrink else _SHRINKAGES[:1]:
+        for rows, batch in bounded_batches(problem.samples):
+            if is_late() and best is not None:
+                return best
+            features[rows] = tangent_vectors(shrunk(batch.double(), shrinkage))
+        linear = tuned_logistic(features, problem.classes, validation, problem.fitted, is_late)
+        judged = validation.judge(linear.held_out)
+        # A fit that the clock cut short may score well on the folds and still be unfinished.
+        if best is not None and (judged.loss > (1 - _LEAST_GAIN) * best.judged.loss or is_late()):
+            break
+        best = TunedLinear(linear, shrinkage, judged)
+    return best
 
 
 def _fit_tangent(problem: Problem, seconds: float, pulse: Pulse) -> ClassicalFit | None:
     clock = _Clock(seconds, pulse)
-    if (linear := tangent_logistic(problem, clock.is_late)) is None:
+    if (tuned := tangent_logistic(problem, clock.is_late)) is None:
         return None
-    state = {"weight": linear.weight, "bias": linear.bias}
+    linear = tuned.linear
+    state = {"weight": linear.weight, "bias": linear.bias, "shrinkage": np.array([tuned.shrinkage])}
     return ClassicalFit(state=state, held_out=linear.held_out, seconds=clock.seconds)
 
 

@@ -43,3 +43,9 @@ def transport(tangent: Tensor, source: Tensor, target: Tensor) -> Tensor:
     """E S Eᵀ with E = (B A⁻¹)^½: parallel transport along the geodesic from A to B."""
     factor, whitener = factorise(source)
     return congruence(factor @ sqrtm(congruence(whitener, target)) @ whitener, tangent)
+
+
+def shrunk(x: Tensor, weight: float) -> Tensor:
+    """(1 − a) X + a tr(X)/n I, which lifts the small eigenvalues and keeps the trace."""
+    mean_eigenvalue = x.diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None]
+    return (1 - weight) * x + weight * mean_eigenvalue * x.new_ones(x.shape[-1]).diag()

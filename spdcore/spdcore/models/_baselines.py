@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from spdcore.geometry import distance
+from spdcore.geometry._maps import shrunk
 from spdcore.linalg import logm
 
 
@@ -19,9 +20,10 @@ def tangent_vectors(x: Tensor) -> Tensor:
 
 
 class TangentClassifier(nn.Module):
-    """A linear model on `tangent_vectors`."""
+    """A linear model on the `tangent_vectors` of shrunk matrices."""
 
     kind = "tangent_space"
+    shrinkage: Tensor
 
     def __init__(self, size: int, classes: int, channels: int) -> None:
         super().__init__()
@@ -29,9 +31,10 @@ class TangentClassifier(nn.Module):
         features = channels * size * (size + 1) // 2
         self.weight = nn.Parameter(torch.zeros(classes, features, dtype=torch.float64))
         self.bias = nn.Parameter(torch.zeros(classes, dtype=torch.float64))
+        self.register_buffer("shrinkage", torch.zeros(1, dtype=torch.float64))
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(tangent_vectors(x), self.weight, self.bias)
+        return linear(tangent_vectors(shrunk(x, float(self.shrinkage))), self.weight, self.bias)
 
 
 class MinimumDistance(nn.Module):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from spdcore.geometry._maps import shrunk
 from spdcore.nn import Head
 from spdcore.nn._mixing import Mixer
 from spdcore.nn._shapes import require_batch
@@ -95,16 +96,10 @@ class CellNetwork(nn.Module):
     ) -> Tensor:
         """Class scores (batch, classes) for x (batch, channels, n, n)."""
         require_batch(x, self.channels, self.size)
-        newer = Node(_shrunk(x, self._shrinkage) if self._shrinkage else x)
+        newer = Node(shrunk(x, self._shrinkage) if self._shrinkage else x)
         for layer in self.stem:
             newer = Node(layer(newer))
         older = newer
         for kind, cell in zip(self._kinds, self.cells, strict=True):
             older, newer = newer, cell((older, newer), mixtures and mixtures[kind])
         return self.head.forward(newer.value)
-
-
-def _shrunk(x: Tensor, weight: float) -> Tensor:
-    diagonal = x.diagonal(dim1=-2, dim2=-1)
-    ridge = weight * diagonal.mean(-1, keepdim=True)
-    return (1 - weight) * x + ridge.expand_as(diagonal).diag_embed()

@@ -41,7 +41,7 @@ class NetworkSettings(Spec):
     karcher_steps: int = Field(1, ge=1, le=20)
     """Steps of Karcher flow, from the arithmetic mean, in each mean and batch norm."""
     head: Annotated[str, AfterValidator(known_head)] = "log"
-    """What turns the last matrices into class scores: `log`, `power`, or a registered name."""
+    """What turns the last matrices into class scores: `log`, `power`, `subspace` or `probe`."""
     head_power: float = Field(0.5, gt=0, le=1)
     """The exponent of the `power` head."""
 

@@ -17,10 +17,9 @@ _OCTAVES = [[4, 8], [8, 16], [16, 32]]
 def data_changes(data: PreparedData, given: DataSettings) -> list[Change]:
     """The likeliest to help come first. None touches a setting that the user gave."""
     record = data.preprocessor._record
-    changes: list[Change] = []
+    changes: list[Change] = [{"shrinkage": shrinkage} for shrinkage in _SHRINKAGES]
     if record.layout.kind == "signals":
-        changes += _signal_changes(record.settings.signal, data.matrix_size)
-    changes += [{"shrinkage": shrinkage} for shrinkage in _SHRINKAGES]
+        changes = _signal_changes(record.settings.signal, data.matrix_size)
     pinned = given.model_fields_set | given.signal.model_fields_set
     free = [{key: value for key, value in c.items() if key not in pinned} for c in changes]
     return [

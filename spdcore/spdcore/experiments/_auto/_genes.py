@@ -17,7 +17,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "batch_norm": ("none", "mean", "dispersion"),
     "mean": ("karcher", "log_euclidean"),
     "head_power": (0.25, 0.5),
-    "shrinkage": (0.0, 0.03, 0.1, 0.3),
+    "shrinkage": (0.0, 0.1, 0.3, 0.6),
     "rate": (1 / 3, 1.0, 3.0),
     "manifold_rate": (1.0, 3.0),
     "weight_decay": (0.01, 0.1, 1.0, 3.0),

@@ -17,7 +17,7 @@ from spdcore.training._calibration import Judged
 from spdcore.training._monitor import Monitor
 
 # The first rung takes as many folds as it needs to see this many samples.
-_FEWEST_SAMPLES = 100
+_FEWEST_SAMPLES = 250
 _KEPT_SHARE = 1 / 3
 
 

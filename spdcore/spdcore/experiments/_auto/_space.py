@@ -32,6 +32,8 @@ _Option = TypeVar("_Option")
 
 _CELL_GENES = {"depth": "two cells", "width": 4}
 _LEADERS = 4
+# The share of the default's choices that a new network draws afresh. Few survive drawing them all.
+_REDRAWN = 0.5
 # So many draws in a row that give nothing new mean that the space is used up.
 _PATIENCE = 50
 
@@ -91,19 +93,20 @@ class Space:
         self._mixtures, self._derived = supernet.edges(), supernet.derive().cells
 
     def proposals(self) -> Iterator[Candidate]:
-        """Simple networks, then in turn the supernet's cells and plain blocks drawn at random."""
+        """The derived cells and simple networks, then in turn plain blocks and drawn cells."""
         if self._settings.race.proposals == "random":
             return self._new(self._fitting(self._drawn(), "random") for _ in count())
         return self._new(self._guided())
 
     def _guided(self) -> Iterator[Candidate | None]:
         origin: Origin = "random" if self._mixtures is None else "supernet"
+        yield self._fitting(self._default | _CELL_GENES, origin, self._derived)
         for change in SIMPLE:
             if change.get("head", self._default["head"]) in self._choices["head"]:
                 yield self._fitting(self._default | change, "simple")
-        yield self._fitting(self._default | _CELL_GENES, origin, self._derived)
-        for depth in cycle(("two blocks", "block", "cell", "two blocks", "block", "two cells")):
-            genes = self._drawn() | {"depth": depth}
+        for depth in cycle(("two blocks", "block", "two blocks", "cell", "block", "two cells")):
+            redrawn = {k: v for k, v in self._drawn().items() if self._rng.random() < _REDRAWN}
+            genes = self._default | redrawn | {"depth": depth}
             yield self._fitting(genes, origin if "cell" in depth else "random")
 
     def variations(self, ranked: Sequence[Candidate]) -> Iterator[Candidate]:

@@ -40,7 +40,7 @@ def best_change(
     if journal.has("data"):
         remembered: Change = journal.recall("data")
         return remembered
-    trial = partial(_losses, _sample(dataset, data), settings, (deadline - monitor.seconds) / 3)
+    trial = partial(_losses, _sample(dataset, data), settings, (deadline - monitor.seconds) / 2)
     losses: list[tuple[Change, Floats]] = []
     slowest = 0.0
 
@@ -102,6 +102,9 @@ def _losses(
     except (DataError, SettingsError, ValidationError):
         return None
     problem = Problem.of(data, settings, Pool())
-    if len(problem.samples) < len(sample) or not (linear := tangent_logistic(problem, is_late)):
+    if len(problem.samples) < len(sample):
         return None
-    return problem.validation.judge(linear.held_out).losses
+    # Shrinking the raw matrices must beat the model's own shrinkage. Signals have no time for that.
+    shrink = data.preprocessor._record.layout.kind == "matrices"
+    tuned = tangent_logistic(problem, is_late, shrink)
+    return None if tuned is None else tuned.judged.losses

@@ -1,0 +1,77 @@
+"""The folds of the accuracy benchmarks, each as a data file and the settings to run it with."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from running import benchmark_data, make_radar
+from spdcore.spec import Result
+
+Folds = Iterator[tuple[Path | str, dict[str, object]]]
+
+AUTO: dict[str, object] = {"preset": "auto", "baselines": "all"}
+
+
+def with_split(folder: Path, X: np.ndarray, y: np.ndarray, test: np.ndarray, **more) -> Path:
+    path = folder / "fold.npz"
+    np.savez(path, X=X, y=y, split=np.where(test, "test", "train"), **more)
+    return path
+
+
+def exo(folder: Path, recenter: bool = False) -> Folds:
+    """Four folds, each testing the subjects whose number mod 4 is the fold."""
+    data = np.load(benchmark_data() / "ssvep_exo.npz")
+    for fold in range(4):
+        test = data["groups"] % 4 == fold
+        path = with_split(folder, data["X"], data["y"], test, groups=data["groups"])
+        yield path, AUTO | {"data.recenter": str(recenter).lower()}
+
+
+def one_actor(folder: Path) -> Folds:
+    """Five folds, each training on one actor and testing on the other four."""
+    data = np.load(benchmark_data() / "hdm05_11.npz")
+    for actor in np.unique(data["groups"]):
+        test = data["groups"] != actor
+        yield with_split(folder, data["X"], data["y"], test, groups=data["groups"]), AUTO
+
+
+def raw_windows(folder: Path) -> Folds:
+    """2,592 unfiltered EEG windows of one second, with subjects 4, 8 and 12 held out."""
+    data = np.load(benchmark_data() / "ssvep_exo_signals.npz")
+    X = np.concatenate(np.split(data["X"], 3, axis=-1))
+    y, groups = np.tile(data["y"], 3), np.tile(data["groups"], 3)
+    yield with_split(folder, X, y, groups % 4 == 0, groups=groups, sampling_rate=128), AUTO
+
+
+def forty_samples(folder: Path) -> Folds:
+    """Ten simulated sets of 6×6 matrices: 40 samples to train on, and 1,000 to test on."""
+    for seed in range(10):
+        rng, y = np.random.default_rng(seed), np.arange(1040) % 2
+        sources = rng.normal(size=(1040, 6, 30)) * np.exp(0.2 * rng.normal(size=(1040, 6, 1)))
+        sources[np.arange(1040), y] *= 1.35
+        signals = rng.normal(size=(6, 6)) @ sources
+        yield with_split(folder, signals @ signals.mT, y, np.arange(1040) >= 40), AUTO
+
+
+PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
+    "exo": exo,
+    "exo_recentred": partial(exo, recenter=True),
+    "one_actor": one_actor,
+    "radar": lambda folder: iter([(make_radar(folder), AUTO)]),
+    "vowels": lambda _: iter([(benchmark_data() / "japanese_vowels.npz", AUTO)]),
+    "raw_windows": raw_windows,
+    "forty_samples": forty_samples,
+    "digits": lambda _: iter([("demo:digits", AUTO)]),
+}
+
+
+def pooled_accuracy(results: Sequence[Result], row: str | None = None) -> float:
+    """In percent of all folds' test samples; by default the returned model's. NaN if one lacks it."""
+    accuracies = [
+        {own.name: own.accuracy for own in result.leaderboard}.get(row or result.returned, math.nan)
+        for result in results
+    ]
+    return 100 * float(np.average(accuracies, weights=[r.test.samples for r in results]))
