@@ -9,7 +9,9 @@ from operator import getitem
 from typing import Any
 
 from spdnas_dashboard.client import Json
-from spdnas_dashboard.settings import flattened
+from spdnas_dashboard.settings import flattened, spelled
+
+_LONGEST_LABEL = 24
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Run:
 @dataclass(frozen=True)
 class Variant:
     name: str
+    label: str
+    """For figures: the name, and what sets the variant apart, if that is short."""
     traits: Json
     """The kind, the data, and the settings that were given."""
     runs: tuple[Run, ...]
@@ -46,10 +50,14 @@ def variants_of(runs: Sequence[Run]) -> list[Variant]:
         traits = _traits(run)
         _, by_seed = groups.setdefault(json.dumps(traits, sort_keys=True), (traits, {}))
         by_seed.setdefault(run.seed, run)
-    return [
-        Variant(_letters(place), traits, tuple(by_seed[seed] for seed in sorted(by_seed)))
-        for place, (traits, by_seed) in enumerate(groups.values())
-    ]
+    differing = _differences([traits for traits, _ in groups.values()])
+    variants = []
+    for place, (traits, by_seed) in enumerate(groups.values()):
+        name, own = _letters(place), [spelled(traits[key]) for key in differing if key in traits]
+        label = f"{name}: {', '.join(own)}"
+        label = label if own and len(label) <= _LONGEST_LABEL else name
+        variants.append(Variant(name, label, traits, tuple(by_seed[s] for s in sorted(by_seed))))
+    return variants
 
 
 def _traits(run: Run) -> Json:
@@ -83,6 +91,9 @@ def _letters(place: int) -> str:
 
 def differences(variants: Sequence[Variant]) -> dict[str, list[Any]]:
     """Each variant's value of the traits on which they disagree. None was left to the preset."""
-    keys = dict.fromkeys(key for variant in variants for key in variant.traits)
-    table = {key: [variant.traits.get(key) for variant in variants] for key in keys}
+    return _differences([variant.traits for variant in variants])
+
+
+def _differences(traits: Sequence[Json]) -> dict[str, list[Any]]:
+    table = {key: [own.get(key) for own in traits] for each in traits for key in each}
     return {key: row for key, row in table.items() if any(value != row[0] for value in row)}

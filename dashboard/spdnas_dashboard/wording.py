@@ -22,6 +22,11 @@ def percent_range(shares: tuple[float, float]) -> str:
     return " to ".join(map(percent, shares))
 
 
+def rounded(value: float) -> str:
+    """To three digits, with an exponent only for the very small and the very large."""
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

@@ -90,7 +90,8 @@ def test_the_pareto_front_is_what_a_sweep_by_size_finds(seed):
 def test_the_most_confused_classes_hold_the_worst_mix_ups():
     confusion = 50 * np.eye(117, dtype=int)
     confusion[100, 40], confusion[77, 116] = 9, 3
-    places = most_confused(confusion.tolist())
+    assert most_confused(confusion.tolist()) == [40, 77, 100, 116]
+    places = most_confused((confusion + 1).tolist())
     assert {40, 77, 100, 116} <= set(places)
     assert len(places) == 15
 
@@ -117,6 +118,7 @@ def test_a_variant_pools_seeds_and_counts_each_once():
     )
     assert plain.mean_and_spread("test", "accuracy") == pytest.approx((0.6, 0.02**0.5))
     assert pinned.mean_and_spread("test", "accuracy") == (0.7, None)
+    assert (plain.label, pinned.label) == ("A", "B: 3")
     assert differences([plain, pinned]) == {"train.epochs": [None, 3]}
 
 

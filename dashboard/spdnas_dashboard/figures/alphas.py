@@ -56,10 +56,10 @@ def heat_map(record: Json, kind: str, top: float, *, narrow: bool = False) -> Js
     rows, edges = _rows(record, kind), len(record["edges"][kind])
     operations = list(dict.fromkeys(row["operation"] for row in rows))
     crowded = narrow and edges > _MOST_EDGES_ACROSS
-    down = {"labelOverlap": False, "labelLimit": g.LABEL_PIXELS, "ticks": False, "domain": False}
+    down = {"labelOverlap": False, "ticks": False, "domain": False}
     across = {**down, "orient": "top", "labelAngle": -90 if crowded else 0, "labelFontSize": 11}
     if not narrow:
-        across |= {"labelExpr": "split(datum.label, '_')", "labelPadding": 16}
+        across |= {"labelExpr": "split(datum.label, '_')", "labelPadding": 18}
     x, y = ("edge", "operation") if narrow else ("operation", "edge")
     gaps = {"paddingInner": 0.08}
     encoding = {
@@ -73,7 +73,7 @@ def heat_map(record: Json, kind: str, top: float, *, narrow: bool = False) -> Js
         g.layer("rect", where="datum.kept", filled=False, stroke=g.ORANGE, strokeWidth=2.5),
         *([] if crowded else [g.layer("text", numbers, fontSize=12)]),
     ]
-    height = 28 * len(operations) + 40 if narrow else 32 * edges + 50
+    height = 28 * len(operations) + 40 if narrow else 32 * edges + 40
     return g.chart(rows, height, encoding=encoding, layer=layers)
 
 
@@ -83,6 +83,7 @@ def weights_over_time(records: Sequence[Json], kind: str) -> Json:
     everywhere = sorted({row["operation"] for row in weight_table(records[:1])})
     own = sorted({row["operation"] for row in rows})
     colours = [g.PALETTE[everywhere.index(operation) % len(g.PALETTE)] for operation in own]
+    edges = list(dict.fromkeys(row["edge"] for row in rows))
     encoding = {
         "x": g.epochs(first=0),
         "y": g.number("weight", "Weight", scale={"zero": False}, axis={"tickCount": 4}),
@@ -91,7 +92,7 @@ def weights_over_time(records: Sequence[Json], kind: str) -> Json:
     }
     return g.chart(
         rows,
-        facet=g.name("edge", header={"labelFontSize": 12}),
+        facet=g.name("edge", header={"labelFontSize": 12}, sort=edges),
         columns=5,
-        spec={"width": 185, "height": 130, **g.layer("line", encoding, strokeWidth=1.8)},
+        spec={"width": 205, "height": 130, **g.layer("line", encoding, strokeWidth=1.8)},
     )

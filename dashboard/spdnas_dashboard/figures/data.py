@@ -31,9 +31,9 @@ def bars(values: Mapping[str, float], what: str, measure: str, number_format: st
         names["axis"]["ticks"] = False
         encoding = {"x": names, "y": length, "tooltip": hint}
     else:
-        names = g.name(what, axis={"labelLimit": g.LABEL_PIXELS, "labelOverlap": False})
+        names = g.name(what, axis={**g.shortened(), "labelOverlap": False})
         encoding = {"y": names, "x": length, "tooltip": hint}
-    height = 240 if many else max(150, 20 * len(rows) + 60)
+    height = 240 if many else max(130, 20 * len(rows) + 50)
     return g.chart(rows, height, **g.layer("bar", encoding, color=g.BLUE))
 
 
@@ -59,7 +59,7 @@ def spectra(overview: Json, chosen: Sequence[str]) -> Json:
         for own in overview["classes"]
         for rank, (low, median, high) in zip(overview["ranks"], own["spectrum"], strict=True)
     ]
-    axis = {"format": "~g", "tickCount": 6}
+    axis = {"format": "~e", "tickCount": 6}
     median = {"y": g.number("median", "Eigenvalue", scale={"type": "log"}, axis=axis)}
     band = {"y": g.number("low", "Eigenvalue"), "y2": {"field": "high"}}
     encoding = {
@@ -127,10 +127,10 @@ def class_means(overview: Json, chosen: Sequence[str], *, contrast: bool) -> Jso
         "color": g.number("entry", scale=scale, legend={"format": ".2~g", "gradientLength": 190}),
         "tooltip": g.tooltip("class", "row", "column", entry=g.NUMBER),
     }
-    header = {"labelFontSize": 13, "labelLimit": 220}
+    header = {"labelFontSize": 13, "labelLimit": 240}
     return g.chart(
         rows,
-        facet=g.name("class", header=header),
+        facet=g.name("class", header=header, sort=list(chosen)),
         columns=4,
-        spec={"width": 225, "height": 225, **g.layer("rect", encoding, aria=False)},
+        spec={"width": 240, "height": 240, **g.layer("rect", encoding, aria=False)},
     )

@@ -15,14 +15,27 @@ PALETTE = (
 )
 INK = "currentColor"
 """The page's text colour, in either theme."""
-LABEL_PIXELS = 160
 NUMBER = ".3~g"
+_PADDING = {"left": 6, "top": 6, "right": 6, "bottom": 4}
+_SPACING = {
+    "axis": {"labelPadding": 6, "titlePadding": 8},
+    "axisX": {"labelPadding": 6, "titlePadding": 8},
+    "axisY": {"labelFlush": False},
+    "axisBand": {"labelFlush": False},
+    "legend": {"padding": 0, "offset": 12, "rowPadding": 4, "symbolSize": 90, "labelFontSize": 13},
+}
 
 
 def chart(rows: Iterable[Json], height: int | None = None, **spec: Any) -> Json:
     """Named data lets the browser update a figure in place."""
     size = {} if height is None else {"height": height}
-    return {"datasets": {"rows": list(rows)}, "data": {"name": "rows"}, **size, **spec}
+    data = {"datasets": {"rows": list(rows)}, "data": {"name": "rows"}}
+    return {**data, "padding": _PADDING, "config": _SPACING, **size, **spec}
+
+
+def shortened(most: int = 24) -> Json:
+    """For labels that are users' names, which often differ only at their end."""
+    return {"labelExpr": f"truncate(datum.label, {most}, 'center')", "labelLimit": 11 * most}
 
 
 def layer(mark: str, encoding: Json | None = None, where: str = "", **style: Any) -> Json:
@@ -52,7 +65,7 @@ def epochs(first: int) -> Json:
 def colour(
     field: str, names: Iterable[str], colours: Sequence[str] = PALETTE, **legend: Any
 ) -> Json:
-    style = {"orient": "bottom", "labelLimit": LABEL_PIXELS, "symbolOpacity": 1, "title": None}
+    style = {"orient": "bottom", "symbolOpacity": 1, "title": None, **shortened()}
     scale = {"domain": list(dict.fromkeys(names)), "range": list(colours)}
     return name(field, scale=scale, legend=style | legend)
 

@@ -49,7 +49,7 @@ def _lines(lines: list[tuple[str, str, list[tuple[int, float | None]]]], measure
         "tooltip": g.tooltip("line", "epoch", **{measure: ".4f"}),
     }
     few = all(len(points) <= 30 for _, _, points in lines)
-    return g.chart(rows, 280, **g.layer("line", encoding, point=few, strokeWidth=1.8))
+    return g.chart(rows, 300, **g.layer("line", encoding, point=few, strokeWidth=1.8))
 
 
 def _trial_rows(trials: Sequence[Json]) -> list[Json]:
@@ -65,7 +65,7 @@ def _by_origin(trials: Sequence[Json]) -> Json:
 
 
 def _loss() -> Json:
-    return g.number("val_loss", "Validation loss", scale={"zero": False})
+    return g.number("val_loss", "Validation loss", scale={"zero": False, "padding": 8})
 
 
 def race_over_time(trials: Sequence[Json]) -> Json:
@@ -80,6 +80,7 @@ def race_over_time(trials: Sequence[Json]) -> Json:
         g.layer("circle", scores, size=70, opacity=0.9),
     ]
     clock = g.number("at_seconds", "Seconds into the run", axis={"tickCount": 8})
+    clock["scale"] = {"zero": False, "padding": 8}
     return g.chart(rows, 320, encoding={"x": clock}, layer=layers)
 
 

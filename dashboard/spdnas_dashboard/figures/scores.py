@@ -24,12 +24,14 @@ def pareto_front(models: Sequence[Json]) -> list[Json]:
 
 
 def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
+    """Without the guess at chance, which has no size and would squeeze the rest into a corner."""
+    leaderboard = [model for model in leaderboard if model["parameters"]]
     front = pareto_front(leaderboard)
     rows = [
         {
             "model": model["name"],
             "role": model["role"],
-            "parameters": max(1, model["parameters"]),  # The axis is logarithmic.
+            "parameters": model["parameters"],
             "accuracy": model["accuracy"],
             "low": model["accuracy_interval"][0],
             "high": model["accuracy_interval"][1],
@@ -38,7 +40,7 @@ def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
         for model in leaderboard
     ]
     names = [model["name"] for model in leaderboard]
-    colour = g.colour("model", names, columns=2, labelLimit=250)
+    colour = g.colour("model", names, columns=3, **g.shortened(28))
     shapes = {"domain": names, "range": [_SHAPES[model["role"]] for model in leaderboard]}
     accuracy = g.share("accuracy", "Test accuracy", scale={"zero": False, "padding": 8})
     points = {
@@ -63,9 +65,7 @@ def most_confused(confusion: Sequence[Sequence[int]]) -> list[int]:
     """The places of the classes in the most frequent mix-ups, as many as can be named."""
     mistakes = np.array(confusion)
     np.fill_diagonal(mistakes, 0)
-    pairs = np.column_stack(
-        np.unravel_index(np.argsort(-mistakes, axis=None, kind="stable"), mistakes.shape)
-    )
+    pairs = np.argwhere(mistakes)[np.argsort(-mistakes[mistakes > 0], kind="stable")]
     return sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:MOST_NAMED_CLASSES])
 
 
@@ -88,9 +88,9 @@ def confusion_matrix(
     names = [classes[place] for place in places]
     scale = {"domain": names, "paddingInner": 0.06 if named else 0}
     labelled = names[:: math.ceil(len(names) / MOST_NAMED_CLASSES)]
-    down = {"values": labelled, "labelOverlap": False, "labelLimit": 130, "labelFontSize": 11}
+    down = {"values": labelled, "labelOverlap": False, "labelFontSize": 11, **g.shortened(22)}
     flat = len(labelled) * (max(map(len, labelled)) + 1) <= 55
-    across = {**down, "labelAngle": 0 if flat else -45, "labelLimit": 110}
+    across = {**down, "labelAngle": 0 if flat else -45, **g.shortened(20)}
     encoding = {
         "x": g.name("predicted", "Predicted class", scale=scale, axis=across),
         "y": g.name("true class", "True class", scale=scale, axis=down),
@@ -104,7 +104,7 @@ def confusion_matrix(
         counts = {"text": g.number("samples", format="d"), "color": g.readable_on("share", 1)}
         where = "" if len(places) <= 6 else "datum.samples > 0"
         layers.append(g.layer("text", counts, where, fontSize=13 if len(places) <= 8 else 11))
-    return g.chart(rows, 420, encoding=encoding, layer=layers)
+    return g.chart(rows, 420 if flat else 500, encoding=encoding, layer=layers)
 
 
 def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
@@ -115,7 +115,7 @@ def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
         band = {"mean": mean, "low": mean - (spread or 0), "high": mean + (spread or 0)}
         rows += [
             {
-                **{"variant": variant.name, "seed": run.seed, "first": run is variant.runs[0]},
+                **{"variant": variant.label, "seed": run.seed, "first": run is variant.runs[0]},
                 **{"accuracy": run.result["test"]["accuracy"], **band},
             }
             for run in variant.runs
@@ -124,9 +124,9 @@ def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
     def along(field: str) -> Json:
         return {"x": g.share(field, "Test accuracy", scale={"zero": False, "padding": 16})}
 
-    names = [variant.name for variant in variants]
+    names = [variant.label for variant in variants]
     encoding = {
-        "y": g.name("variant", "Variant", scale={"domain": names}),
+        "y": g.name("variant", scale={"domain": names}),
         "color": {**g.colour("variant", names), "legend": None},
     }
     hint = {"tooltip": g.tooltip("variant", "seed", accuracy=".1%", mean=".1%")}

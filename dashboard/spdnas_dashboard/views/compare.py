@@ -173,7 +173,7 @@ def _show_curves(variants: list[Variant]) -> None:
     with st.grid(2, gap="large"):
         for (phase, field), title in _CURVES.items():
             histories = {
-                (variant.name, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
+                (variant.label, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
                 for variant in variants
                 for run in variant.runs
             }

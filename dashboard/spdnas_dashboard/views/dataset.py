@@ -27,10 +27,14 @@ def show(site: Site, dataset: Json) -> None:
         with st.container(border=True, gap="xsmall"):
             st.markdown(":orange[:material/warning:] **Worth knowing before a run**")
             show_list(report["warnings"])
-    with st.grid(2, gap="large"):
+    left, right = st.columns(2, gap="large")
+    with left:
         _show_balance(report["classes"], "class", "Class balance")
+    with left if report["groups"] else right:
+        formats = dict.fromkeys(report["scale"], wording.rounded)
+        show_table("The matrices, before any repair", "matrices", _spreads(report), formats)
+    with right:
         _show_balance(report["groups"], "group", "Group balance")
-        show_table("The matrices, before any repair", "matrices", _spreads(report))
         if facts := _further_facts(dataset):
             show_table("Parts and settings", "facts", facts)
     if report["set_aside"]:
@@ -72,23 +76,21 @@ def _show_counts(report: Json) -> None:
 
 def _show_balance(counts: dict[str, int], what: str, title: str) -> None:
     if counts:
+        ends = " to ".join(
+            f"{end:,}" for end in sorted({min(counts.values()), max(counts.values())})
+        )
         show_figure(
             title,
             f"{what}-balance",
             figures.bars(counts, what, "Samples", ",d"),
-            f"From {min(counts.values()):,} to {max(counts.values()):,} samples a {what}.",
+            f"Samples in a {what}: {ends}.",
             csv=lambda: [{what: name, "samples": count} for name, count in counts.items()],
         )
 
 
 def _spreads(report: Json) -> list[Json]:
     return [
-        {
-            "Over the samples": label,
-            **{end: float(f"{value:.3g}") for end, value in report[key].items()},
-        }
-        for key, label in _SPREADS.items()
-        if report[key]
+        {"Over the samples": label, **report[key]} for key, label in _SPREADS.items() if report[key]
     ]
 
 
@@ -150,5 +152,6 @@ def _pick(label: str, names: list[str], at_first: int, dataset: Json) -> list[st
         names,
         names[:at_first],
         max_selections=len(PALETTE),
+        wrap=True,
         key=f"{label}-{wording.short_id(dataset)}",
     )

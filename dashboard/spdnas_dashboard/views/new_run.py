@@ -133,6 +133,7 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
             key=f"{form}-seeds",
             help="One run for each seed, counting up. Compare then gives their mean and spread.",
         )
+    st.caption(f"{settings['preset'].description} {settings['budget_seconds'].description}")
     each_relaxation = kind == "search" and st.checkbox(
         "Search once with each of softmax, sigmoid and sparsemax", key=f"{form}-each"
     )

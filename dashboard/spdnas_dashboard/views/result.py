@@ -37,7 +37,8 @@ def show(site: Site, job: Json) -> None:
         _show_confusion(result, job)
     _show_parts(result["test"])
     st.subheader("The best network", anchor=False)
-    st.text(f"{result['best_network']}, which architecture.json describes.")
+    [best] = [model for model in result["leaderboard"] if model["name"] == result["best_network"]]
+    st.text(f"architecture.json describes the row “{best['name']}”: {best['description']}.")
     show_network(result["architecture"], "architecture")
     if result["notices"]:
         st.subheader("What the run did on its own", anchor=False)
@@ -77,9 +78,10 @@ def _show_leaderboard(result: Json) -> None:
 
 def _show_confusion(result: Json, job: Json) -> None:
     classes, confusion = result["classes"], result["test"]["confusion"]
-    key, many = f"all-classes-{job['id']}", len(classes) > figures.MOST_NAMED_CLASSES
-    whole = not many or st.session_state.get(key, False)
-    places = range(len(classes)) if whole else figures.most_confused(confusion)
+    key = f"all-classes-{job['id']}"
+    worst = figures.most_confused(confusion) if len(classes) > figures.MOST_NAMED_CLASSES else []
+    whole = not worst or st.session_state.get(key, False)
+    places = range(len(classes)) if whole else worst
     with st.container(gap="xsmall"):
         show_figure(
             "Confusion matrix"
@@ -94,7 +96,7 @@ def _show_confusion(result: Json, job: Json) -> None:
                 for predicted, count in zip(classes, counts, strict=True)
             ],
         )
-        if many:
+        if worst:
             st.toggle(f"Show all {len(classes)} classes", key=key)
 
 
