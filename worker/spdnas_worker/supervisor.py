@@ -78,6 +78,8 @@ class Supervisor:
             return self._train(workspace)
         except GaveUpError:
             return self._interruption() or _WITHDRAWN
+        except (EOFError, ConnectionError):  # The template process died at that moment.
+            return self._lost("its process could not be started")
         except Exception as error:
             _log.exception("job %s: the worker failed", self._attempt.job_id)
             return self._failed_on(error)
