@@ -69,7 +69,7 @@ PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
 
 
 def pooled_accuracy(results: Sequence[Result], row: str | None = None) -> float:
-    """In percent of all folds' test samples; by default the returned model's. NaN if one lacks it."""
+    """A row's, or the returned model's, in percent of all test samples. NaN if a fold lacks it."""
     accuracies = [
         {own.name: own.accuracy for own in result.leaderboard}.get(row or result.returned, math.nan)
         for result in results

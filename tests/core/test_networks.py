@@ -89,7 +89,7 @@ def test_a_whole_pass_agrees_with_the_pytorch_path():
     assert relative_error(gradients(supernet.float(), x.float()), expected) < 1e-3
 
 
-@pytest.mark.parametrize("relaxation", RELAXATIONS)
+@pytest.mark.parametrize("relaxation", [name for name in RELAXATIONS if name != "fair_sigmoid"])
 def test_relaxations_give_convex_weights_and_a_gradient(relaxation):
     if relaxation == "sparsemax_cvx":
         pytest.importorskip("cvxpylayers")

@@ -1,7 +1,6 @@
 """`spdnas predict`."""
 
 import csv
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +8,7 @@ from typing import Annotated
 import typer
 
 from spdcore.spec import MODEL_FILE
-
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![0-9.]*$)")
+from spdcore.spec._escaping import for_spreadsheet
 
 
 def predict(
@@ -27,11 +25,6 @@ def predict(
     for notice in predictions.notices:
         typer.echo(f"Note: {notice}", err=True)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["label", *map(_as_text, loaded.classes)])
+    writer.writerow(["label", *map(for_spreadsheet, loaded.classes)])
     for label, row in zip(predictions.labels, predictions.probabilities.tolist(), strict=True):
-        writer.writerow([""] * (1 + len(row)) if label is None else [_as_text(label), *row])
-
-
-def _as_text(name: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a class name as a formula."""
-    return f"'{name}" if _FORMULA.match(name) else name
+        writer.writerow([""] * (1 + len(row)) if label is None else [for_spreadsheet(label), *row])

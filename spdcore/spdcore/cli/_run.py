@@ -29,7 +29,8 @@ def train(
     data: options.Data,
     out: options.Out,
     architecture: Annotated[
-        str, typer.Option(metavar="FILE|NAME", help="An architecture.json, radar or hdm05.")
+        str,
+        typer.Option(metavar="FILE|NAME", help="An architecture.json, or a name such as radar."),
     ],
     preset: options.Preset = None,
     budget: options.Budget = None,

@@ -55,6 +55,9 @@ def split_rows(
         notices.append(
             f"The validation part is {counted(len(val), 'sample')} of the training data, {how}."
         )
+    if settings.train_share < 1:
+        train, val = divider.thin(train), divider.thin(val)
+        notices.append(f"data.split.train_share leaves {len(train) + len(val)} samples to fit.")
     if not (len(train) and len(val) and (len(test) or not with_test)):
         raise DataError(
             f"{counted(len(rows), 'usable sample')} in "
@@ -92,6 +95,11 @@ class _Divider:
         if method == "group" and self._classes(kept) < min(2, self._classes(rows)):
             return self._take(rows, "stratified", fraction)
         return kept, held, how
+
+    def thin(self, rows: Rows) -> Rows:
+        """Every class keeps a sample."""
+        labels, unused = _codes(self.dataset.y, rows), 1 - self.settings.train_share
+        return rows[~holdout.stratified(labels, unused, self.rng)]
 
     def _classes(self, rows: Rows) -> int:
         return len(np.unique(_codes(self.dataset.y, rows)))

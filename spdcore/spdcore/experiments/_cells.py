@@ -36,7 +36,7 @@ def draw_cells(
         options = {
             (source, name): max(_LEAST_WEIGHT, weights.get((kind, target, source, name), 1))
             for source in range(target)
-            for name in candidate_operations(kind, source, extras)
+            for name in candidate_operations(network.family, kind, source, extras)
             if name != "none"
         }
         chosen: dict[int, str] = {}

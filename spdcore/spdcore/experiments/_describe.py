@@ -14,5 +14,7 @@ def describe(architecture: Architecture, size: int, channels: int) -> str:
     stages = [("block", shape) for shape in layout.stem[1:]]
     stages += [(f"{cell.kind} cell", cell.output) for cell in layout.cells]
     shapes = ", ".join(f"{name} {count} of {n}×{n}" for name, (count, n) in stages)
+    if network.family != "spd":
+        return f"{network.family}: {shapes}"
     head = f"power {network.head_power:g}" if network.head == "power" else network.head
     return f"{shapes}; {_NORMS[network.batch_norm]}, {head} head"

@@ -1,12 +1,11 @@
 """An architecture that the user gave, fitted to the data and to the run's settings."""
 
-from pydantic import ValidationError
-
 from spdcore.errors import SettingsError
+from spdcore.experiments._matching import widened_to_match
 from spdcore.experiments._problem import Problem
 from spdcore.models._network import resize
 from spdcore.spec import Architecture, DataSettings, Recipe, Settings
-from spdcore.spec._base import explain
+from spdcore.spec._architecture import amended
 
 DESCRIBING_KEYS = {"sampling_rate", "time_axis"}
 """The signal settings that describe a file, and so do not carry over to other data."""
@@ -15,24 +14,22 @@ DESCRIBING_KEYS = {"sampling_rate", "time_axis"}
 def fitted_architecture(architecture: Architecture, problem: Problem) -> Architecture:
     """Settings that the user gave come first, then the recipe under `auto`, then the preset."""
     settings = problem.settings
-    fields = resize(architecture, problem.size).model_dump()
-    fields["network"] |= settings.network.model_dump(exclude_unset=True)
-    if settings.preset == "paper":
-        fields["recipe"] = None
-    else:
-        fields["recipe"] = (architecture.recipe or Recipe(train=settings.train)).model_dump()
-        fields["recipe"]["train"] |= settings.train.model_dump(exclude_unset=True)
-        fields["recipe"]["train"]["include_validation"] = settings.train.include_validation
-    try:
-        amended = Architecture.model_validate(fields)
-    except ValidationError as error:
-        raise SettingsError(f"The settings do not fit the architecture: {explain(error)}") from None
-    if not problem.allows(parameters := problem.parameters(amended)):
+    fitted = amended(resize(architecture, problem.size), settings.network)
+    recipe = None
+    if settings.preset == "auto":
+        recipe = architecture.recipe or Recipe(train=settings.train)
+        given = settings.train.model_fields_set | {"include_validation"}
+        train = recipe.train.model_copy(update=settings.train.model_dump(include=given))
+        recipe = recipe.model_copy(update={"train": train})
+    fitted = fitted.model_copy(update={"recipe": recipe})
+    if settings.match_size:
+        fitted = widened_to_match(fitted, problem)
+    if not problem.allows(parameters := problem.parameters(fitted)):
         raise SettingsError(
             f"max_parameters is {settings.max_parameters:,}, but on this data the architecture "
             f"has {parameters:,}"
         )
-    return amended
+    return fitted
 
 
 def data_settings_for(architecture: Architecture, settings: Settings) -> DataSettings:

@@ -18,12 +18,17 @@ def claim(folder: Path) -> None:
 
 
 def write(folder: Path, model: bytes, result: Result) -> None:
-    """All three files are whole on disk before any takes its name; result.json comes last."""
+    """result.json comes last, so a folder that has it has all three."""
     files = {
         ARCHITECTURE_FILE: result.architecture.model_dump_json(indent=2).encode(),
         MODEL_FILE: model,
         RESULT_FILE: result.model_dump_json(indent=2).encode(),
     }
+    write_whole(folder, files)
+
+
+def write_whole(folder: Path, files: dict[str, bytes]) -> None:
+    """All files are whole on disk before any takes its name."""
     drafts = {name: folder / f".{name}.{os.getpid()}.part" for name in files}
     try:
         for name, content in files.items():

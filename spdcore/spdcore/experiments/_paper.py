@@ -8,6 +8,7 @@ from spdcore.experiments._describe import describe
 from spdcore.experiments._entries import SEARCHED, TRAINED, Entry, Selection
 from spdcore.experiments._fitting import fit_finally, rebuilt, train_network
 from spdcore.experiments._given import fitted_architecture
+from spdcore.experiments._matching import widened_to_match
 from spdcore.experiments._pool import Pool, run_remembered
 from spdcore.experiments._problem import Problem
 from spdcore.experiments._references import reference_networks
@@ -38,6 +39,8 @@ def select_as_published(
             data, settings.network, settings, monitor, _SEARCH_END * monitor.budget
         )
         architecture = supernet.derive()
+        if settings.match_size:
+            architecture = widened_to_match(architecture, problem)
     else:
         architecture = fitted_architecture(given, problem)
     trained = train_network(

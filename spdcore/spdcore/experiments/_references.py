@@ -5,20 +5,23 @@ import numpy as np
 from spdcore.experiments._cells import draw_cells
 from spdcore.experiments._entries import RANDOM_CELL, SPDNET, SPDNETBN
 from spdcore.experiments._problem import Problem
-from spdcore.spec import Architecture, NetworkSettings, Recipe
+from spdcore.models._network import resize
+from spdcore.spec import PUBLISHED_ARCHITECTURES, Architecture, NetworkSettings, Recipe
 
-_LARGEST_SIZE = 100
+# On larger input SPDNet keeps the sizes that it has at this one.
+_LARGEST_SIZE = 133
 
 
 def reference_networks(problem: Problem, cell_shape: NetworkSettings) -> dict[str, Architecture]:
-    """SPDNet (Huang and Van Gool, 2017), SPDNetBN (Brooks et al., 2019) and a random cell."""
+    """SPDNet, SPDNetBN and a random cell."""
     settings, size = problem.settings, problem.size
     if settings.baselines != "all":
         return {}
-    first = min(_LARGEST_SIZE, max(2, round(0.75 * size)))
-    sizes = first, max(2, round(first * 2 / 3))
-    plain = NetworkSettings(cells=(), full_stem=False, stem_sizes=sizes, stem_channels=(1, 1))
-    networks = {SPDNET: plain.model_copy(update={"batch_norm": "none"}), SPDNETBN: plain}
+    rivals = {SPDNET: "spdnet", SPDNETBN: "spdnetbn"}
+    networks = {
+        name: resize(PUBLISHED_ARCHITECTURES[key], min(size, _LARGEST_SIZE)).network
+        for name, key in rivals.items()
+    }
     if cell_shape.cells:
         networks[RANDOM_CELL] = cell_shape
     rng = np.random.default_rng([settings.seed, 5])

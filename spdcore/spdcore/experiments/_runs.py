@@ -87,7 +87,9 @@ def _run(
 ) -> Result:
     _outputs.claim(out)
     if checkpoint is not None:
-        monitor.journal.keep_in(Path(checkpoint), _identity(dataset, given, settings))
+        # Another version may keep other things in its checkpoints.
+        identity = version("spdnas") + run_identity(data_digest(dataset), given, settings)
+        monitor.journal.keep_in(Path(checkpoint), identity)
     with quiet_blas():
         selection = select(dataset, given, settings, monitor, with_test=True)
         monitor.begin("score")
@@ -109,10 +111,16 @@ def _as_used(settings: Settings, selection: Selection) -> Settings:
     return settings.model_copy(update=used)
 
 
-def _identity(dataset: Dataset, given: Architecture | None, settings: Settings) -> str:
-    """What a checkpoint must have in common with the run that goes on from it."""
-    described = version("spdnas"), settings.model_dump_json(), given and given.model_dump_json()
-    digest = hashlib.sha256(repr(described).encode())
+def run_identity(digest: str, given: Architecture | None, settings: Settings) -> str:
+    """What two runs have in common if one can stand for the other."""
+    # Under `auto` a key that was given is not searched, even if it has its default value.
+    dumps = settings.model_dump_json(), settings.model_dump_json(exclude_unset=True)
+    described = digest, dumps, given and given.model_dump_json()
+    return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def data_digest(dataset: Dataset) -> str:
+    digest = hashlib.sha256(repr(dataset.sampling_rate).encode())
     for column in (dataset.y, dataset.groups, dataset.split):
         digest.update(b"" if column is None else column.tobytes())
     for sample in dataset.X:

@@ -36,5 +36,7 @@ def search_supernet(
         )
         if settings.max_parameters is not None:
             supernet._limit_size(settings.max_parameters)
+        if not settings.search.epochs:
+            return Searched(supernet, 0, 0)
         loop = search(supernet, data.train, data.val, settings, precision, monitor, deadline)
     return Searched(supernet, loop.seconds, loop.steps_done)

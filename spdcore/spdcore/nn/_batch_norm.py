@@ -84,12 +84,15 @@ class DispersionBatchNorm(BatchNorm):
         return congruence(sqrtm(self.bias), expm(stretch * logarithm))
 
 
-def batch_norms(network: nn.Module) -> list[BatchNorm]:
-    return [module for module in network.modules() if isinstance(module, BatchNorm)]
+AnyBatchNorm = BatchNorm | nn.BatchNorm2d
+
+
+def batch_norms(network: nn.Module) -> list[AnyBatchNorm]:
+    return [module for module in network.modules() if isinstance(module, AnyBatchNorm)]
 
 
 @contextmanager
-def with_momentum(layers: Sequence[BatchNorm], momentum: float) -> Iterator[None]:
+def with_momentum(layers: Sequence[AnyBatchNorm], momentum: float) -> Iterator[None]:
     """Sets the layers' momentum for a while. Zero leaves their running means alone."""
     previous = [layer.momentum for layer in layers]
     for layer in layers:

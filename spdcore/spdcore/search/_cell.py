@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from spdcore.geometry._maps import shrunk
 from spdcore.nn import Head
-from spdcore.nn._mixing import Mixer
 from spdcore.nn._shapes import require_batch
 from spdcore.search._deferred import finish
+from spdcore.search._families import FAMILIES
 from spdcore.search._layout import CellLayout, plan
 from spdcore.search._node import Node, Shape
-from spdcore.search._operations import BiMap0, BiMap2, Operation
+from spdcore.search._operations import Operation
 from spdcore.spec import NetworkSettings
 from spdcore.spec._network import CellKind
 from spdcore.spec._tables import HEADS, look_up
@@ -41,8 +41,9 @@ class Cell(nn.Module):
     def __init__(self, layout: CellLayout, wiring: Wiring, settings: NetworkSettings) -> None:
         super().__init__()
         self._wiring = wiring
-        self._entries = [BiMap2(shape, layout.entry, settings) for shape in layout.inputs]
-        self._mixer = Mixer(settings.mean, settings.karcher_steps)
+        family = FAMILIES[settings.family]
+        self._entries = [family.block(shape, layout.entry, settings) for shape in layout.inputs]
+        self._mixer = family.mixer(settings)
         self.entries = nn.ModuleList(self._entries)
         self.edges = nn.ModuleList(nn.ModuleList(ops) for edges in wiring for _, ops in edges)
 
@@ -81,15 +82,15 @@ class CellNetwork(nn.Module):
         super().__init__()
         self.channels, self.size = source
         self._kinds, self._shrinkage = settings.cells, settings.shrinkage
-        layout = plan(settings, source)
-        # The first block has no ReEig, which would cut into the data before anything is learned.
+        layout, family = plan(settings, source), FAMILIES[settings.family]
         self.stem = nn.ModuleList(
-            (BiMap2 if place else BiMap0)(before, after, settings)
+            (family.block if place else family.first_block)(before, after, settings)
             for place, (before, after) in enumerate(pairwise(layout.stem))
         )
         self.cells = nn.ModuleList(Cell(cell, wire(cell), settings) for cell in layout.cells)
         channels, size = layout.cells[-1].output if layout.cells else layout.stem[-1]
-        self.head: Head = look_up(HEADS, settings.head)(size, channels, classes, settings)
+        head = family.head or look_up(HEADS, settings.head)
+        self.head: Head = head(size, channels, classes, settings)
 
     def forward(
         self, x: Tensor, mixtures: Mapping[CellKind, Sequence[Mixture]] | None = None

@@ -9,7 +9,6 @@ from spdcore.spec import NetworkSettings
 from spdcore.spec._architecture import edge_reduces
 from spdcore.spec._network import CellKind
 
-_DEFAULT_WIDTHS = {"reduction": 2, "normal": 4}
 _LARGEST_DEFAULT_SIZE = 30
 
 
@@ -37,17 +36,17 @@ class Layout:
 def plan(settings: NetworkSettings, source: Shape) -> Layout:
     if source.size < 2:
         raise SettingsError(f"a network needs matrices of 2×2 or more, not of size {source.size}")
-    stem_widths = settings.stem_channels or [source.channels] * len(settings.stem_sizes)
-    stem = [source] * (1 + settings.full_stem) + list(map(Shape, stem_widths, settings.stem_sizes))
+    stem = [source, *_blocks(settings, source)]
     for before, after in pairwise(stem):
         _require_no_growth("network.stem_sizes", before.size, after.size)
-    widths = settings.channels or [_DEFAULT_WIDTHS[kind] for kind in settings.cells]
     given_sizes = iter(settings.reduced_sizes)
     older = newer = stem[-1]
     cells = []
-    for kind, width in zip(settings.cells, widths, strict=True):
+    for kind, width in zip(settings.cells, settings.cell_widths, strict=True):
         size = newer.size
-        if kind == "reduction":
+        if kind == "reduction" and settings.family == "euclidean":
+            size = (size + 1) // 2
+        elif kind == "reduction":
             size = next(given_sizes, min(_LARGEST_DEFAULT_SIZE, max(2, size // 2)))
             _require_no_growth("network.reduced_size", newer.size, size)
         output = Shape(settings.nodes * width, size)
@@ -56,6 +55,20 @@ def plan(settings: NetworkSettings, source: Shape) -> Layout:
         )
         older, newer = newer, output
     return Layout(tuple(stem), tuple(cells))
+
+
+def _blocks(settings: NetworkSettings, source: Shape) -> list[Shape]:
+    if settings.family == "euclidean":
+        return [Shape(settings.cell_widths[0], source.size)]
+    widths = settings.stem_channels or [source.channels] * len(settings.stem_sizes)
+    if settings.family == "spd":
+        return [source] * settings.full_stem + list(map(Shape, widths, settings.stem_sizes))
+    if source.channels < 2:
+        raise SettingsError(
+            "ManifoldNet needs several matrices for each sample; data.signal.segments and "
+            "data.signal.bands_as make them from signals"
+        )
+    return [Shape(width, source.size) for width in widths]
 
 
 def _require_no_growth(key: str, before: int, after: int) -> None:

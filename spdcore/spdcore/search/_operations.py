@@ -11,7 +11,7 @@ from spdcore.search._deferred import Deferred, finish
 from spdcore.search._layout import CellLayout
 from spdcore.search._node import Node, Shape
 from spdcore.spec import NetworkSettings
-from spdcore.spec._tables import OPERATIONS, look_up, register
+from spdcore.spec._tables import EUCLIDEAN_OPERATIONS, OPERATIONS, look_up, register
 
 
 class Operation(nn.Module):
@@ -147,5 +147,6 @@ def build_operation(
     name: str, cell: CellLayout, source: int, settings: NetworkSettings
 ) -> Operation:
     """An operation for the edge that leaves node `source` of a cell."""
-    kind: type[Operation] = look_up(OPERATIONS, name)
+    table = EUCLIDEAN_OPERATIONS if settings.family == "euclidean" else OPERATIONS
+    kind: type[Operation] = look_up(table, name)
     return kind(cell.source_shape(source), cell.inner, settings)

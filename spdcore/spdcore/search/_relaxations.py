@@ -1,4 +1,4 @@
-"""Maps from alphas (edges, operations) to convex weights."""
+"""Maps from alphas (edges, operations) to the weights of the operations."""
 
 from collections.abc import Callable
 
@@ -15,6 +15,8 @@ RELAXATIONS: dict[Relaxation, Callable[[Tensor], Tensor]] = {
     "softmax": lambda alphas: alphas.softmax(-1),
     # Sigmoids over their sum, since a Frechet mean needs weights that sum to one.
     "sigmoid": lambda alphas: logsigmoid(alphas).softmax(-1),
+    # FairDARTS (Chu et al., ECCV 2020): operations do not compete. Only a flat space allows it.
+    "fair_sigmoid": torch.sigmoid,
 }
 
 # The shifts that `cap_share` tries: none, then each 10% larger than the one before.

@@ -21,6 +21,7 @@ from spdcore.spec._tables import PLAIN_OPERATIONS
 from spdcore.spec._training import Relaxation
 
 _INITIAL_ALPHA_SCALE = 1e-3
+_ZERO_ONE_WEIGHT = 10
 
 
 class Supernet(nn.Module):
@@ -44,6 +45,8 @@ class Supernet(nn.Module):
         self._settings = settings or NetworkSettings()
         if not self._settings.cells:
             raise SettingsError("network.cells: a supernet needs at least one cell")
+        if relaxation == "fair_sigmoid" and self._settings.family != "euclidean":
+            raise SettingsError("search.relaxation: fair_sigmoid needs network.family euclidean")
         self._extras = tuple(dict.fromkeys(extra_operations))
         self._targets = range(CELL_INPUTS, CELL_INPUTS + self._settings.nodes)
         self._links = [(source, target) for target in self._targets for source in range(target)]
@@ -87,6 +90,14 @@ class Supernet(nn.Module):
             cells = derive_within(edges, self._sizes, self._size_limit)
         return Architecture(cells=cells, network=self._settings, matrix_size=self._size)
 
+    def _with_zero_one_loss(self, gradients: list[Tensor]) -> list[Tensor]:
+        """Adds the gradient of −w mean (σ(α) − ½)², with which FairDARTS forces clear choices."""
+        if self._relaxation != "fair_sigmoid":
+            return gradients
+        tables: list[Tensor] = list(self.alphas.parameters())
+        loss = -_ZERO_ONE_WEIGHT * (torch.cat(tables).sigmoid() - 0.5).square().mean()
+        return list(map(torch.add, gradients, torch.autograd.grad(loss, tables)))
+
     def _limit_size(self, parameters: int) -> None:
         """Holds the derived network to a size, and with the `cvx` extra the mixtures too."""
         self._sizes = Sizes.of(self.network, self._settings.cells, self._links)
@@ -103,7 +114,7 @@ class Supernet(nn.Module):
             alphas.copy_(cap_share(alphas, alphas.new_tensor(plain), limit, self._relaxation))
 
     def _operations(self, kind: CellKind, source: int) -> tuple[str, ...]:
-        return candidate_operations(kind, source, self._extras)
+        return candidate_operations(self._settings.family, kind, source, self._extras)
 
     def _wire(self, layout: CellLayout) -> Wiring:
         def candidates(source: int) -> list[Operation]:

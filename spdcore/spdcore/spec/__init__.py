@@ -38,6 +38,7 @@ from spdcore.spec._settings import (
     Settings,
     resolve_settings,
 )
+from spdcore.spec._study import STUDY_FILE, Method, Study, StudyResult, StudyRow, StudyRun
 from spdcore.spec._training import Recipe, SearchSettings, TrainSettings
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "MODEL_FILE",
     "PUBLISHED_ARCHITECTURES",
     "RESULT_FILE",
+    "STUDY_FILE",
     "AlphaRecord",
     "Architecture",
     "Checkpointed",
@@ -58,6 +60,7 @@ __all__ = [
     "Event",
     "GroupScores",
     "LeaderboardRow",
+    "Method",
     "NetworkSettings",
     "Notice",
     "Preset",
@@ -69,6 +72,10 @@ __all__ = [
     "Scores",
     "SearchSettings",
     "Settings",
+    "Study",
+    "StudyResult",
+    "StudyRow",
+    "StudyRun",
     "Timing",
     "TrainSettings",
     "TrialRecord",

@@ -7,8 +7,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from spdcore.errors import SettingsError
 from spdcore.spec._base import Spec, explain
-from spdcore.spec._network import CellKind, NetworkSettings
-from spdcore.spec._tables import KEEPING_OPERATIONS, REDUCING_OPERATIONS, extra_operations
+from spdcore.spec._network import CellKind, FamilyName, NetworkSettings
+from spdcore.spec._tables import (
+    EUCLIDEAN_OPERATIONS,
+    KEEPING_OPERATIONS,
+    REDUCING_OPERATIONS,
+    extra_operations,
+)
 from spdcore.spec._training import Recipe
 
 CELL_INPUTS = 2
@@ -19,8 +24,12 @@ def edge_reduces(kind: CellKind, source: int) -> bool:
     return kind == "reduction" and source < CELL_INPUTS
 
 
-def candidate_operations(kind: CellKind, source: int, extras: tuple[str, ...]) -> tuple[str, ...]:
+def candidate_operations(
+    family: FamilyName, kind: CellKind, source: int, extras: tuple[str, ...]
+) -> tuple[str, ...]:
     """The operations that an edge may have, in the order of its alphas."""
+    if family == "euclidean":
+        return tuple(EUCLIDEAN_OPERATIONS)
     return (REDUCING_OPERATIONS if edge_reduces(kind, source) else KEEPING_OPERATIONS) + extras
 
 
@@ -58,23 +67,39 @@ class Architecture(Spec):
                     f"the {kind} cell has {len(cell)} nodes; network.nodes is {self.network.nodes}"
                 )
             for node, edges in enumerate(cell, start=CELL_INPUTS):
-                _check_node(kind, node, edges)
+                _check_node(self.network.family, kind, node, edges)
         return self
 
 
-def _check_node(kind: CellKind, node: int, edges: tuple[Edge, ...]) -> None:
+def _check_node(family: FamilyName, kind: CellKind, node: int, edges: tuple[Edge, ...]) -> None:
     where = f"node {node} of the {kind} cell"
     if not 1 <= len(edges) <= node:
         raise ValueError(f"{where} needs 1 to {node} edges, not {len(edges)}")
     for edge in edges:
         if edge.source >= node:
             raise ValueError(f"{where} cannot read node {edge.source}, which does not precede it")
-        allowed = candidate_operations(kind, edge.source, extra_operations())
+        allowed = candidate_operations(family, kind, edge.source, extra_operations())
         if edge.operation not in allowed:
             raise ValueError(
                 f"{where}: the edge from {edge.source} takes one of {', '.join(allowed)}, "
                 f"not {edge.operation!r}"
             )
+
+
+def amended(architecture: Architecture, given: NetworkSettings) -> Architecture:
+    """With those keys of `given` that were set."""
+    fields = architecture.model_dump()
+    fields["network"] |= given.model_dump(exclude_unset=True)
+    try:
+        return Architecture.model_validate(fields)
+    except ValidationError as error:
+        raise SettingsError(f"The settings do not fit the architecture: {explain(error)}") from None
+
+
+def _blocks(**network: object) -> Architecture:
+    """Sizes are in twelfths of the input's."""
+    settings = NetworkSettings.model_validate({"cells": (), "full_stem": False} | network)
+    return Architecture(cells={}, network=settings, matrix_size=12)
 
 
 def _cell(*nodes: list[tuple[str, int]]) -> Cell:
@@ -97,8 +122,21 @@ PUBLISHED_ARCHITECTURES = {
             "normal": _cell([("skip", 0), ("skip", 1)], [("bimap_2", 0), ("bimap_2", 2)]),
         }
     ),
+    "spdnet": _blocks(stem_sizes=(9, 6), stem_channels=(1, 1), batch_norm="none"),
+    "spdnetbn": _blocks(stem_sizes=(9, 6), stem_channels=(1, 1)),
+    "manifoldnet": _blocks(family="manifoldnet", stem_channels=(8, 4, 8)),
 }
-"""The cells that Sukthanker et al. (IJCAI 2021) found on their two data sets."""
+"""The cells that Sukthanker et al. (IJCAI 2021) found on their two data sets, and their rivals:
+SPDNet (Huang and Van Gool, 2017), SPDNetBN (Brooks et al., 2019) and ManifoldNet (Chakraborty et
+al., 2020).
+"""
+
+
+def published_architecture(name: str) -> Architecture:
+    if name.lower() not in PUBLISHED_ARCHITECTURES:
+        names = ", ".join(PUBLISHED_ARCHITECTURES)
+        raise SettingsError(f"{name!r} is none of the published architectures ({names})")
+    return PUBLISHED_ARCHITECTURES[name.lower()]
 
 
 def load_architecture(name_or_path: str | Path) -> Architecture:

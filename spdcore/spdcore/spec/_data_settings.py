@@ -85,6 +85,8 @@ class SplitSettings(Spec):
     """Share of the samples for validation."""
     test_fraction: float = Field(0.25, gt=0, lt=1)
     """Share of the samples for the test."""
+    train_share: float = Field(1.0, gt=0, le=1)
+    """Use only this share of the training and validation parts. The test part stays whole."""
     folds: int | None = Field(None, ge=2, le=1000)
     """Cut the data into this many folds, and test on one of them."""
     fold: int = Field(0, ge=0)

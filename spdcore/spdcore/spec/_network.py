@@ -8,14 +8,19 @@ from spdcore.spec._base import Spec
 from spdcore.spec._tables import known_head
 
 CellKind = Literal["reduction", "normal"]
+FamilyName = Literal["spd", "euclidean", "manifoldnet"]
 MeanMethod = Literal["karcher", "recursive", "log_euclidean"]
 _Size = Annotated[int, Field(ge=2, le=4096)]
 _Width = Annotated[int, Field(ge=1, le=64)]
+
+_DEFAULT_WIDTHS = {"reduction": 2, "normal": 4}
 
 
 class NetworkSettings(Spec):
     """The `network` part of the settings, which architecture.json also stores."""
 
+    family: FamilyName = "spd"
+    """For comparisons: `euclidean` is DARTS on matrix logarithms; `manifoldnet` has no cells."""
     cells: tuple[CellKind, ...] = Field(("reduction", "normal"), max_length=12)
     """The sequence of cells. Cells of one kind have the same operations and their own weights."""
     nodes: int = Field(2, ge=1, le=6)
@@ -46,6 +51,10 @@ class NetworkSettings(Spec):
     """The exponent of the `power` head."""
 
     @property
+    def cell_widths(self) -> tuple[int, ...]:
+        return self.channels or tuple(_DEFAULT_WIDTHS[kind] for kind in self.cells)
+
+    @property
     def reduced_sizes(self) -> tuple[int, ...]:
         """The sizes given for the first reduction cells, in order."""
         if isinstance(self.reduced_size, int):
@@ -56,6 +65,12 @@ class NetworkSettings(Spec):
     def _lists_match_the_cells(self) -> Self:
         if self.channels is not None and len(self.channels) != len(self.cells):
             raise ValueError(f"channels needs one width for each of the {len(self.cells)} cells")
+        if self.family == "manifoldnet":
+            if self.cells or min(self.stem_channels or [0]) < 2:
+                raise ValueError("manifoldnet takes no cells, and stem_channels of 2 or more")
+            return self
+        if self.family == "euclidean" and not self.cells:
+            raise ValueError("the euclidean family needs a cell")
         if self.stem_channels is not None and len(self.stem_channels) != len(self.stem_sizes):
             raise ValueError("stem_channels needs one width for each of the stem_sizes")
         if not (self.cells or self.stem_sizes or self.full_stem):

@@ -44,7 +44,7 @@ class EdgeAlphas(Spec):
     """Edges that reduce have other operations than those that keep the size."""
     alphas: tuple[float, ...]
     weights: tuple[float, ...]
-    """The alphas after the relaxation: they sum to one."""
+    """The alphas after the relaxation: they sum to one, except under `fair_sigmoid`."""
 
 
 class AlphaRecord(Spec):

@@ -54,7 +54,7 @@ class RaceSettings(Spec):
     proposals: Literal["supernet", "random"] = "supernet"
     """`random` draws every network blindly from the same space, as a control."""
     heads: tuple[Annotated[str, AfterValidator(known_head)], ...] = Field(
-        ("log", "power"), min_length=1, max_length=16
+        ("log", "power", "subspace"), min_length=1, max_length=16
     )
     """The heads to choose from."""
     ensemble_size: int = Field(5, ge=1, le=16)
@@ -78,6 +78,8 @@ class Settings(Spec):
     """Time limit for the whole run. By default 300 under `auto`, unless `race.trials` is given."""
     max_parameters: int | None = Field(None, ge=1, le=10**10)
     """The most parameters that the returned model, and the best network, may have."""
+    match_size: bool = False
+    """Scale the widths to the size of the published radar cell; `auto` takes that as its limit."""
     class_weights: Literal["none", "balanced"] = "none"
     """`balanced` makes every class count alike, in training and in the choice of a model."""
     baselines: Literal["all", "classical", "none"] = "all"
@@ -118,6 +120,15 @@ def resolve_settings(overrides: Mapping[str, Any]) -> Settings:
         return Settings.model_validate(overrides)
     except ValidationError as error:
         raise SettingsError(explain(error)) from None
+
+
+def merged_overrides(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(base) | {
+        key: merged_overrides(base[key], value)
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        else value
+        for key, value in changes.items()
+    }
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

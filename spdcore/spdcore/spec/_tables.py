@@ -23,6 +23,16 @@ OPERATIONS: Table = {
     "max_pooling": "spdcore.search._operations:MaxPooling",
     "low_rank": "spdcore.search._low_rank:LowRank",
 }
+EUCLIDEAN_OPERATIONS: Table = {
+    "none": "spdcore.search._euclidean:Zero",
+    "max_pool_3": "spdcore.search._euclidean:MaxPool",
+    "average_pool_3": "spdcore.search._euclidean:AveragePool",
+    "skip": "spdcore.search._euclidean:Skip",
+    "separable_3": "spdcore.search._euclidean:Separable3",
+    "separable_5": "spdcore.search._euclidean:Separable5",
+    "dilated_3": "spdcore.search._euclidean:Dilated3",
+    "dilated_5": "spdcore.search._euclidean:Dilated5",
+}
 HEADS: Table = {
     "log": "spdcore.nn._head:LogLinearHead",
     "power": "spdcore.nn._head:PowerLinearHead",

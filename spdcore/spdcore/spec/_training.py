@@ -8,7 +8,7 @@ from spdcore.spec._base import Spec
 from spdcore.spec._data_settings import SignalSettings
 from spdcore.spec._tables import known_extra_operation
 
-Relaxation = Literal["sparsemax", "sparsemax_cvx", "softmax", "sigmoid"]
+Relaxation = Literal["sparsemax", "sparsemax_cvx", "softmax", "sigmoid", "fair_sigmoid"]
 
 
 class OptimiserSettings(Spec):
@@ -35,12 +35,12 @@ class OptimiserSettings(Spec):
 class SearchSettings(OptimiserSettings):
     """The `search` part of the settings, for the supernet."""
 
-    epochs: int = Field(50, ge=1, le=10_000)
-    """Passes over the training part."""
+    epochs: int = Field(50, ge=0, le=10_000)
+    """Passes over the training part. With 0 the alphas stay random, and so do the cells."""
     order: Literal[1, 2] = 2
     """Order of the alphas' gradient. A second-order step takes five passes, not two."""
     relaxation: Relaxation = "sparsemax"
-    """The map from alphas to the weights of the operations."""
+    """The map from alphas to the weights of the operations. `fair_sigmoid` is FairDARTS'."""
     alpha_learning_rate: float = Field(3e-4, gt=0, le=10)
     """Adam's step size for the alphas."""
     alpha_weight_decay: float = Field(1e-3, ge=0, le=10)

@@ -47,7 +47,7 @@ class SearchStep:
             gradients, outcome = self._architect.second_order(
                 training, validation, self._weights.learning_rate, self._settings.gradient_clip
             )
-        self._alphas.step(gradients)
+        self._alphas.step(self._supernet._with_zero_one_loss(gradients))
         if self._settings.max_plain_share < 1:
             self._supernet._cap_plain_share(self._settings.max_plain_share)
         return outcome

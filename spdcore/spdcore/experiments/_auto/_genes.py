@@ -50,6 +50,7 @@ SIMPLE: tuple[Genes, ...] = (
     {"depth": "block", "width": 32, "size_share": 1 / 12},
     {"depth": "block", "width": 1, "size_share": 1.0, "rate": 3.0, "batch_norm": "none"},
     {"depth": "block", "width": 8, "size_share": 1 / 4, "head": "power"},
+    {"head": "subspace"},
 )
 """Changes to the default that every race tries first."""
 

@@ -10,7 +10,7 @@ import torch
 
 from spdcore.data import Dataset, PreparedData
 from spdcore.data._prepare import prepare_parts
-from spdcore.errors import DataError, NumericalError
+from spdcore.errors import DataError, NumericalError, SettingsError
 from spdcore.experiments._auto._data_changes import changed, describe_change
 from spdcore.experiments._auto._finish import Finish
 from spdcore.experiments._auto._race import Race
@@ -19,6 +19,7 @@ from spdcore.experiments._auto._tuning import best_change
 from spdcore.experiments._classical import classical_entries
 from spdcore.experiments._entries import Selection
 from spdcore.experiments._given import data_settings_for, fitted_architecture
+from spdcore.experiments._matching import matched_size
 from spdcore.experiments._pool import Pool, open_pool
 from spdcore.experiments._problem import Problem
 from spdcore.experiments._references import reference_networks
@@ -50,6 +51,8 @@ def select_automatically(
     monitor: Monitor,
     with_test: bool,
 ) -> Selection:
+    if given is None and settings.network.family != "spd":
+        raise SettingsError(f"network.family: {settings.network.family} needs the paper preset")
     run = _AutoRun(dataset, settings, monitor, with_test)
     data = run.prepare(settings.data if given is None else data_settings_for(given, settings))
     lanes, threads = _lanes(data, settings, monitor), torch.get_num_threads()
@@ -107,6 +110,10 @@ class _AutoRun:
     def select(self, data: PreparedData, given: Architecture | None, pool: Pool) -> Selection:
         settings, monitor = self._settings, self._monitor
         problem = Problem.of(data, settings, pool)
+        if settings.match_size and given is None:
+            limit = min(matched_size(problem), settings.max_parameters or math.inf)
+            self._settings = settings = settings.model_copy(update={"max_parameters": limit})
+            problem = replace(problem, settings=settings)
         space = Space(problem, data)
         first = (
             space.default() if given is None else space.given(fitted_architecture(given, problem))

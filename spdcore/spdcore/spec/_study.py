@@ -1,0 +1,98 @@
+"""A study: several methods, each run on the same seeds and folds."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from spdcore.spec._architecture import Architecture
+from spdcore.spec._base import Spec
+
+STUDY_FILE = "study.json"
+
+StudyName = Literal[
+    "methods",
+    "matched_size",
+    "relaxations",
+    "reductions",
+    "nodes",
+    "stacking",
+    "means",
+    "data_share",
+    "transfer",
+]
+Overrides = dict[str, JsonValue]
+
+
+class Method(Spec):
+    """One row of a study's table."""
+
+    name: str = Field(min_length=1, max_length=80)
+    architecture: Architecture | str | None = None
+    """The network to train, or a published one's name. Without it the method is a search."""
+    settings: Overrides = Field({})
+    """Nested, and ahead of the study's own."""
+
+
+def _distinct_names(methods: tuple[Method, ...]) -> tuple[Method, ...]:
+    if len({method.name for method in methods}) < len(methods):
+        raise ValueError("each method needs a name of its own")
+    return methods
+
+
+class Study(Spec):
+    """What to run. The first method is the one that the others are compared with."""
+
+    format_version: Literal[1] = 1
+    methods: (
+        StudyName
+        | Annotated[
+            tuple[Method, ...], Field(min_length=1, max_length=32), AfterValidator(_distinct_names)
+        ]
+    ) = "methods"
+    """A ready-made study's name, or the methods themselves."""
+    architecture: Architecture | str | None = None
+    """Takes the place of the published cell in `stacking` and `data_share`; `transfer` adds it."""
+    seeds: int = Field(3, ge=1, le=100)
+    """How many, from the settings' `seed` on. A seed decides the split and the weights."""
+    folds: int | None = Field(None, ge=2, le=100)
+    """Test on each of this many folds, for each seed."""
+    settings: Overrides = Field({})
+    """For every run. A method with a `preset` of its own ignores search, train and network."""
+
+
+class StudyRun(Spec):
+    """One run of a study. It has either its figures or an error, or is yet to end."""
+
+    method: str
+    seed: int
+    fold: int | None = None
+    accuracy: float | None = None
+    parameters: int | None = None
+    seconds: float | None = None
+    """The whole run's, with its search."""
+    error: str | None = None
+
+
+class StudyRow(Spec):
+    """A method over its finished runs. A figure that they are too few for is null."""
+
+    method: str
+    runs: int
+    failed: int
+    accuracy: float | None
+    accuracy_sd: float | None
+    parameters: float | None
+    seconds: float | None
+    difference: float | None
+    """Its accuracy less the first method's, over the seeds and folds that both finished."""
+    difference_interval: tuple[float, float] | None
+    """Student's 95% interval. Runs share training data, so it says nothing of other data sets."""
+
+
+class StudyResult(Spec):
+    """study.json. Accuracies are of the test part and run from 0 to 1."""
+
+    format_version: Literal[1] = 1
+    study: Study
+    rows: tuple[StudyRow, ...]
+    runs: tuple[StudyRun, ...]

@@ -1,0 +1,115 @@
+"""From a study to its runs, and from their outcomes to its table."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from spdcore.errors import SettingsError
+from spdcore.spec._architecture import Architecture, amended, published_architecture
+from spdcore.spec._data_report import DataReport
+from spdcore.spec._result import Result
+from spdcore.spec._settings import Settings, merged_overrides, resolve_settings
+from spdcore.spec._study import Method, Study, StudyResult, StudyRow, StudyRun
+from spdcore.spec._study_catalogue import READY_MADE, Given
+
+_BASE = {"preset": "paper", "baselines": "none"}
+_PRESET_SECTIONS = {"search", "train", "network"}
+
+
+class PlannedRun(NamedTuple):
+    """An ordinary search, or a training run if it has an architecture."""
+
+    slot: StudyRun
+    architecture: Architecture | None
+    overrides: dict[str, Any]
+
+    @property
+    def settings(self) -> Settings:
+        return resolve_settings(self.overrides)
+
+
+def shared_settings(study: Study) -> Settings:
+    return resolve_settings(_BASE | study.settings)
+
+
+def plan_study(study: Study, report: DataReport) -> list[PlannedRun]:
+    """All methods get their first seed and fold before any gets its second."""
+    first_seed = shared_settings(study).seed
+    methods: Sequence[Method]
+    if isinstance(study.methods, str):
+        given = Given(report.matrix_size, report.channels, study.architecture)
+        methods = READY_MADE[study.methods](given)
+    else:
+        methods = study.methods
+    return [
+        _planned(study, method, seed, fold)
+        for seed in range(first_seed, first_seed + study.seeds)
+        for fold in (range(study.folds) if study.folds else [None])
+        for method in methods
+    ]
+
+
+def _planned(study: Study, method: Method, seed: int, fold: int | None) -> PlannedRun:
+    ignored = _PRESET_SECTIONS if "preset" in method.settings else set()
+    shared = {key: value for key, value in study.settings.items() if key not in ignored}
+    overrides = merged_overrides(_BASE | shared, method.settings) | {"seed": seed}
+    if fold is not None:
+        overrides = merged_overrides(
+            overrides, {"data": {"split": {"folds": study.folds, "fold": fold}}}
+        )
+    architecture = method.architecture
+    try:
+        settings = resolve_settings(overrides)
+        if isinstance(architecture, str):
+            architecture = published_architecture(architecture)
+        if architecture is not None:
+            amended(architecture, settings.network)
+    except SettingsError as error:
+        raise SettingsError(f"method {method.name!r}: {error}") from None
+    return PlannedRun(StudyRun(method=method.name, seed=seed, fold=fold), architecture, overrides)
+
+
+def finished(slot: StudyRun, result: Result) -> StudyRun:
+    figures = {"parameters": result.parameters, "seconds": result.timing.total_seconds}
+    return slot.model_copy(update=figures | {"accuracy": result.test.accuracy})
+
+
+def summarise(study: Study, runs: Sequence[StudyRun]) -> StudyResult:
+    """`runs` come in the order of the plan, with those that failed or are yet to end."""
+    by_method: dict[str, list[StudyRun]] = {}
+    for run in runs:
+        by_method.setdefault(run.method, []).append(run)
+    first, *others = by_method.values()
+    reference = {(run.seed, run.fold): run.accuracy for run in first}
+    rows = [_row(first, {}), *(_row(own, reference) for own in others)]
+    return StudyResult(study=study, rows=rows, runs=runs)
+
+
+def _row(runs: list[StudyRun], reference: dict[tuple[int, int | None], float | None]) -> StudyRow:
+    accuracies = [run.accuracy for run in runs if run.accuracy is not None]
+    pairs = [(run.accuracy, reference.get((run.seed, run.fold))) for run in runs]
+    gains = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+    return StudyRow(
+        method=runs[0].method,
+        runs=len(accuracies),
+        failed=sum(run.error is not None for run in runs),
+        accuracy=_mean(accuracies),
+        accuracy_sd=stdev(accuracies) if len(accuracies) > 1 else None,
+        parameters=_mean(run.parameters for run in runs),
+        seconds=_mean(run.seconds for run in runs),
+        difference=_mean(gains),
+        difference_interval=_student_interval(gains) if len(gains) > 1 else None,
+    )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _student_interval(values: list[float]) -> tuple[float, float]:
+    from scipy.special import stdtrit  # `spdnas --help` should not wait for SciPy
+
+    half = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    return fmean(values) - half, fmean(values) + half

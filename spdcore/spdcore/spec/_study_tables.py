@@ -1,0 +1,65 @@
+"""A study's table as CSV, Markdown and LaTeX."""
+
+import csv
+import io
+from collections.abc import Callable
+
+from spdcore.spec._escaping import for_latex, for_markdown, for_spreadsheet
+from spdcore.spec._study import StudyResult, StudyRow
+
+
+def as_csv(result: StudyResult) -> str:
+    """The figures unrounded, as in study.json."""
+    text = io.StringIO()
+    names = [name for name in StudyRow.model_fields if name != "difference_interval"]
+    writer = csv.writer(text)
+    writer.writerow([*names, "difference_low", "difference_high"])
+    for row in result.rows:
+        fields = row.model_dump() | {"method": for_spreadsheet(row.method)}
+        writer.writerow([*map(fields.get, names), *(row.difference_interval or (None, None))])
+    return text.getvalue()
+
+
+def as_markdown(result: StudyResult) -> str:
+    header, *rows = ["| " + " | ".join(map(for_markdown, row)) + " |" for row in cells(result)]
+    return "\n".join([header, "|---|" + "---:|" * 5, *rows]) + "\n"
+
+
+def as_latex(result: StudyResult) -> str:
+    """A tabular for the booktabs package."""
+    header, *rows = [" & ".join(map(for_latex, row)) + r" \\" for row in cells(result)]
+    opening, closing = [r"\begin{tabular}{lrrrrr}", r"\toprule"], [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*opening, header, r"\midrule", *rows, *closing]) + "\n"
+
+
+TABLES: dict[str, Callable[[StudyResult], str]] = {
+    "csv": as_csv,
+    "md": as_markdown,
+    "tex": as_latex,
+}
+"""By the file's extension."""
+
+
+def cells(result: StudyResult) -> list[list[str]]:
+    """The header and the rows, as people read them."""
+    against = f"Against {result.rows[0].method} (95% interval)"
+    header = ["Method", "Accuracy, %", against, "Parameters", "Seconds", "Runs"]
+    return [header, *map(_row_cells, result.rows)]
+
+
+def _row_cells(row: StudyRow) -> list[str]:
+    low, high = row.difference_interval or (None, None)
+    return [
+        row.method,
+        _shown("{:.1f}", row.accuracy, 100) + _shown(" ± {:.1f}", row.accuracy_sd, 100),
+        _shown("{:+.1f}", row.difference, 100)
+        + _shown(" ({:+.1f}", low, 100)
+        + _shown(" to {:+.1f})", high, 100),
+        _shown("{:,.0f}", row.parameters),
+        _shown("{:,.0f}", row.seconds),
+        f"{row.runs}" + f", {row.failed} failed" * (row.failed > 0),
+    ]
+
+
+def _shown(template: str, value: float | None, unit: float = 1) -> str:
+    return "" if value is None else template.format(unit * value)
