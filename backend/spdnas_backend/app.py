@@ -35,7 +35,7 @@ def create_app(config: Config) -> ASGIApp:
             # Last in, first out: the reader that was just used is warm.
             readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
             for _reader in range(_READERS):
-                readers.put_nowait(stack.enter_context(closing(Reader())))
+                readers.put_nowait(stack.enter_context(closing(Reader(config.stall_seconds))))
             registry = registry_of(store, broker, requests)
             yield {"store": store, "broker": broker, "readers": readers, "registry": registry}
 

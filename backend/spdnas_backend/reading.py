@@ -5,6 +5,7 @@ parser or exhausts the memory would take the API with it.
 """
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -33,7 +34,8 @@ _Value = TypeVar("_Value")
 class Reader:
     """One process for one request at a time. It starts on demand and ends when idle."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_seconds: float) -> None:
+        self._most_seconds = most_seconds
         self._executor = _one_process()
 
     def run(
@@ -48,7 +50,13 @@ class Reader:
             self._executor = _one_process()
             future = self._executor.submit(work, *args, **kwargs)
         try:
-            value: _Value = future.result()
+            value: _Value = future.result(self._most_seconds)
+        except TimeoutError:
+            self.close()
+            self._executor = _one_process()
+            raise DataError(
+                f"the file was not read within {self._most_seconds:g} seconds"
+            ) from None
         except BrokenExecutor:
             raise DataError(
                 "the process that read the file died; it is damaged, or too large for the memory"
@@ -73,6 +81,7 @@ def _follow(api: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the API.
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 

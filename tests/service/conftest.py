@@ -1,15 +1,36 @@
+from contextlib import closing
+
 import pytest
 
-from service.harness import covariances, npz, serving
+from service.deployments import KINDS
+from service.harness import covariances, npz
+from service.servers import Postgres
 from spdnas_backend.store import Config, Store
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def postgres(request):
+    """Runs a module's tests twice: with None, which stands for SQLite, and with a server."""
+    return request.getfixturevalue("postgres_server") if request.param == "postgres" else None
+
+
 @pytest.fixture
-def store(tmp_path):
-    store = Store(Config(home=tmp_path))
-    store.migrate()
-    yield store
-    store.close()
+def config(postgres, tmp_path):
+    url = postgres.new_database() if postgres else ""
+    return Config(home=tmp_path, database_url=url, max_queued_jobs=25)
+
+
+@pytest.fixture
+def store(config):
+    with closing(Store(config)) as store:
+        store.migrate()
+        yield store
 
 
 @pytest.fixture
@@ -17,10 +38,3 @@ def dataset(store, tmp_path):
     source = tmp_path / "data.npz"
     source.write_bytes(npz(**covariances()))
     return store.datasets.add(source, settings={}, report={})
-
-
-@pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    """One service for many tests. Its folder's name has characters that matter in a URL."""
-    with serving(tmp_path_factory.mktemp("service") / "my #1 home?; 100%") as service:
-        yield service

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -29,6 +30,10 @@ PATIENCE_SECONDS = 120
 PLAIN = {"preset": "paper", "baselines": "none"}
 SHORT = PLAIN | {"search": {"epochs": 2, "alpha_learning_rate": 0.01}, "train": {"epochs": 3}}
 ENDLESS = PLAIN | {"search": {"epochs": 10_000, "alpha_learning_rate": 0.003}}
+TOKEN = "a-token-for-the-tests-only"
+MISHAPS = {"PYTHONPATH": str(Path(__file__).with_name("mishaps"))}
+
+_given_ports = set()
 
 
 def wait_until(condition):
@@ -40,9 +45,20 @@ def wait_until(condition):
     return value
 
 
+def assert_refused(response, status, *words):
+    assert response.status_code == status, response.text
+    for word in words:
+        assert word in response.json()["detail"]
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range that the system gives to connections, so it stays free over a restart."""
+    while True:
+        port = secrets.choice(range(20_000, 32_000))
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            if port not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def npz(**arrays):
@@ -93,6 +109,12 @@ class Client(httpx.Client):
     def job(self, job_id):
         return self.read(f"/jobs/{job_id}")
 
+    def log(self, job_id):
+        return self.get(f"/jobs/{job_id}/log").raise_for_status().text
+
+    def history(self, job_id):
+        return self.read(f"/jobs/{job_id}/metrics")["history"]
+
     def ended(self, job_id):
         wait_until(lambda: self.job(job_id)["finished_at"])
         return self.job(job_id)
@@ -109,7 +131,7 @@ class Client(httpx.Client):
         def is_searching():
             job = self.job(job_id)
             assert job["finished_at"] is None, job
-            return job["attempt"] == attempt and self.read(f"/jobs/{job_id}/metrics")["history"]
+            return job["attempt"] == attempt and self.history(job_id)
 
         wait_until(is_searching)
 
@@ -180,12 +202,10 @@ class Service:
 
 
 @contextmanager
-def serving(home, *options, within=(), **environment):
+def serving(home, *options, **environment):
     command = SPDNAS, "serve", "--home", home, "--port", 0, "--dashboard-port", 0, *options
-    pipe = {"stdout": subprocess.PIPE, "text": True}
-    with running(
-        *within, *command, env=os.environ | environment, start_new_session=True, **pipe
-    ) as process:
+    piped = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with running(*command, env=os.environ | environment, **piped) as process:
         service = Service(process)
         with service.api, process.stdout:
             yield service
@@ -205,6 +225,20 @@ def trainers_of(pid):
     """Trainers have the command line of the process that they were forked from."""
     forks = descendants(pid, "forkserver")
     return [trainer for fork in forks for trainer in _children(fork) if trainer in forks]
+
+
+def signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def kill_outright(pid):
+    """kill -9 of a process and all below it. None of them gets to see another die."""
+    family = [pid, *descendants(pid)]
+    signal_all(family, signal.SIGSTOP)
+    signal_all(family, signal.SIGKILL)
+    wait_until(lambda: not alive(family))
 
 
 def _children(pid):

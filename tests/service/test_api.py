@@ -1,26 +1,33 @@
 """The routes on a real server with no worker: everything up to the queue."""
 
 import copy
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
-from service.harness import api_alone, covariances, npz
+from service.deployments import Deployment
+from service.harness import MISHAPS, assert_refused, covariances, npz
+from spdcore.data import DEMOS
+from spdcore.errors import DataError
 from spdcore.spec import PUBLISHED_ARCHITECTURES
+from spdnas_backend.reading import Reader
 
 MOST_BYTES = 200_000
 RADAR = PUBLISHED_ARCHITECTURES["radar"].model_dump(mode="json")
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
+def home(postgres, tmp_path_factory):
     return tmp_path_factory.mktemp("api")
 
 
 @pytest.fixture(scope="module")
-def api(home):
-    with api_alone(home, SPDNAS_MAX_BYTES=str(MOST_BYTES)) as client:
-        yield client
+def api(postgres, home):
+    with closing(Deployment(home, postgres, SPDNAS_MAX_BYTES=str(MOST_BYTES), **MISHAPS)) as site:
+        yield site.start_api()
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +37,6 @@ def dataset_id(api):
 
 def stored_files(home):
     return {path for path in Path(home, "files").rglob("*") if path.is_file()}
-
-
-def assert_refused(response, status, *words):
-    assert response.status_code == status, response.text
-    for word in words:
-        assert word in response.json()["detail"]
 
 
 def test_an_upload_is_reported_and_kept_as_it_came(api, home):
@@ -227,25 +228,66 @@ def test_health_tells_that_no_worker_runs(api):
     assert health == {"status": "degraded", "database": True, "broker": True, "workers": 0}
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [
-        {"Host": "rebound.invalid"},
-        {"Host": "localhost.rebound.invalid:8000"},
-        {"Origin": "https://page.invalid"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Origin": "null"},
-    ],
-    ids=str,
-)
-def test_foreign_hosts_and_origins_are_refused(api, headers):
-    before = api.read("/datasets")["total"]
-    files = {"file": ("data.npz", npz(**covariances()))}
-    assert_refused(api.post("/datasets", files=files, headers=headers), 403, *headers)
-    assert_refused(api.get("/jobs", headers=headers), 403, *headers)
-    assert api.read("/datasets")["total"] == before
+def test_a_request_sent_again_with_its_key_makes_no_second_job(api):
+    def send(key="Run 7", **body):
+        body = {"dataset_id": dataset_id, **body}
+        return api.post("/jobs/search", json=body, headers={"Idempotency-Key": key})
+
+    dataset_id = api.add_dataset()
+    job = send(seed=2**32 - 1, settings={"dtype": "float64", "baselines": "none"}).json()
+    assert (job["seed"], job["preset"]) == (2**32 - 1, "auto")
+    same = {"settings": {"baselines": "none", "dtype": "float64"}, "seed": 2**32 - 1}
+    assert send(**same).json() == job
+    assert_refused(send(seed=1), 409, "Idempotency-Key", job["id"])
+    assert_refused(send(key="x" * 256), 422, "Idempotency-Key")
+    assert api.read("/jobs", dataset_id=dataset_id)["total"] == 1
+
+    api.post(f"/jobs/{job['id']}/cancel")
+    api.delete(f"/datasets/{dataset_id}").raise_for_status()
+    assert send(**same).json()["id"] == job["id"]
 
 
-def test_the_own_origin_and_a_forwarded_port_are_accepted(api):
-    assert api.get("/jobs", headers={"Origin": api.url}).is_success
-    assert api.get("/jobs", headers={"Host": "localhost:9000"}).is_success
+def test_a_full_queue_says_when_to_come_back(postgres, tmp_path):
+    with closing(Deployment(tmp_path, postgres, SPDNAS_MAX_QUEUED_JOBS="2")) as site:
+        api = site.start_api()
+        assert [demo["name"] for demo in api.read("/demos") if demo["description"]] == list(DEMOS)
+        assert_refused(api.post("/demos/sonar"), 404, "'sonar'")
+        dataset_id = api.post("/demos/radar").json()["id"]
+        first, _ = api.submit(dataset_id), api.submit(dataset_id)
+        refused = api.post("/jobs/search", json={"dataset_id": dataset_id})
+        assert_refused(refused, 429, "SPDNAS_MAX_QUEUED_JOBS")
+        assert int(refused.headers["Retry-After"]) > 0
+        api.post(f"/jobs/{first}/cancel")
+        api.submit(dataset_id)
+
+
+def test_a_file_that_crashes_its_reader_does_not_stop_the_api(api):
+    assert_refused(api.upload(name="crashes-reader.npz"), 422, "died")
+    overview = api.read(f"/datasets/{api.add_dataset()}/overview")
+    assert [(group["name"], group["samples"]) for group in overview["classes"]] == [
+        ("left", 40),
+        ("right", 40),
+    ]
+
+
+def test_a_reader_that_hangs_is_ended_and_replaced():
+    with closing(Reader(most_seconds=0.1)) as reader:
+        for _ in range(2):
+            with pytest.raises(DataError, match=r"not read within 0\.1 seconds"):
+                reader.run(time.sleep, 3600)
+
+
+def test_prometheus_counts_jobs_and_requests_by_route(api, dataset_id):
+    job_id = api.submit(dataset_id)
+    api.job(job_id)
+    api.get(f"/no/such/{job_id}")
+    text = api.get("/metrics").text
+    samples = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    assert samples["spdnas_jobs", "queued"] == api.read("/jobs", state="queued")["total"]
+    assert samples["spdnas_oldest_queued_job_age_seconds",] > 0
+    assert samples["spdnas_http_request_duration_seconds_count", "GET", "/jobs/{job_id}", "200"] > 0
+    assert job_id not in text

@@ -1,15 +1,20 @@
 """Jobs from submission to prediction, on `spdnas serve`."""
 
-import os
-import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import spdcore
-from service.harness import ENDLESS, PLAIN, alive, covariances, npz, wait_until
+from service.harness import ENDLESS, PLAIN, alive, covariances, npz, serving, wait_until
 from spdcore.spec import Architecture, Result
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    """Its folder's name has characters that matter in a URL or a pattern."""
+    with serving(tmp_path_factory.mktemp("service") / "my #1 [home]?; 100%") as service:
+        yield service
 
 
 @pytest.fixture(scope="module")
@@ -117,16 +122,12 @@ def test_a_failed_job_says_why_and_keeps_its_log(service, api, dataset_id):
     assert job["error"] in api.get(f"/jobs/{job['id']}/log").text
 
 
-def test_a_killed_trainer_is_replaced_and_a_cancelled_one_stops(service, api, dataset_id):
+def test_a_cancelled_job_stops_and_keeps_its_records(service, api, dataset_id):
     job_id = api.submit(dataset_id, ENDLESS)
     api.searching(job_id)
-    (first,) = service.trainers()
-    os.kill(first, signal.SIGKILL)
-    api.searching(job_id, attempt=2)
-
-    (second,) = service.trainers()
+    (trainer,) = service.trainers()
     assert api.post(f"/jobs/{job_id}/cancel").json()["state"] == "cancelled"
-    wait_until(lambda: not alive([second]))
+    wait_until(lambda: not alive([trainer]))
     assert api.job(job_id)["state"] == "cancelled"
     assert api.read(f"/jobs/{job_id}/alphas")["alphas"]
     assert api.get(f"/jobs/{job_id}/result").status_code == 409

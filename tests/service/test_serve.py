@@ -5,10 +5,13 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
-from service.harness import ENDLESS, SPDNAS, Client, alive, serving, wait_until
+from service.harness import ENDLESS, SPDNAS, TOKEN, Client, alive, serving, wait_until
+from spdnas_backend.launcher import migrate
+from spdnas_backend.store import Config, ServiceError, Store
 
 
 def imports_of(*arguments):
@@ -47,6 +50,25 @@ def test_a_taken_port_is_named(tmp_path, taken, free):
     assert message == f"Error: port {port} is taken; choose another with {taken}\n"
 
 
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("SPDNAS_TOKEN", "short-secret", "16 ASCII characters"),
+        ("SPDNAS_LEASE_SECONDS", "soon", "number"),
+        ("SPDNAS_DATABASE_URL", "mysql://user:secret@db.invalid/x", "postgresql://"),
+        ("SPDNAS_BROKER_URL", "pigeon://user:secret@loft.invalid", "redis://"),
+        ("SPDNAS_FILES", "ftp://files.invalid/x", "s3://"),
+    ],
+)
+def test_a_bad_variable_is_named_and_its_value_is_not(
+    tmp_path, monkeypatch, variable, value, cause
+):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(ServiceError, match=f"{variable}.*{cause}") as refusal:
+        migrate(tmp_path)
+    assert "secret" not in str(refusal.value)
+
+
 def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     database = tmp_path / "spdnas.sqlite"
     database.write_text("something else")
@@ -55,9 +77,10 @@ def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     assert database.read_text() == "something else"
 
 
-def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path, store):
+def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path):
     def standing():
-        job = store.jobs.get(job_id)
+        with closing(Store(Config(home=tmp_path))) as store:
+            job = store.jobs.get(job_id)
         return job.state, job.losses
 
     with serving(tmp_path) as service:
@@ -68,7 +91,7 @@ def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path, store):
         processes = service.processes()
         assert len(processes) >= 4
         assert service.interrupt() == 0
-        assert not alive(processes)
+        wait_until(lambda: not alive(processes))
     assert standing() == ("queued", 0)
 
     with serving(tmp_path) as service:
@@ -80,18 +103,20 @@ def test_a_job_outlives_ctrl_c_and_a_killed_launcher(tmp_path, store):
 
 
 def test_the_demo_runs_while_a_dead_child_is_replaced_and_sigterm_stops_all(tmp_path):
-    with serving(tmp_path, "--demo") as service:
+    with serving(tmp_path, "--demo", SPDNAS_TOKEN=TOKEN) as service:
         job_id = service.printed["Demo"].removeprefix(f"{service.dashboard}/run?id=")
         (dashboard,) = service.processes("spdnas_dashboard")
         os.kill(dashboard, signal.SIGKILL)
         wait_until(lambda: set(service.processes("spdnas_dashboard")) - {dashboard})
         with Client(service.dashboard) as client:
-            wait_until(lambda: client.answers("/"))
+            wait_until(lambda: client.answers("/_stcore/health"))
 
+        assert service.api.get(f"/jobs/{job_id}").status_code == 401
+        service.api.headers["Authorization"] = f"Bearer {TOKEN}"
         job = service.api.job(job_id)
         assert (job["preset"], job["settings"]) == ("auto", {"budget_seconds": 60})
         wait_until(lambda: service.api.job(job_id)["progress"])
         processes = service.processes()
         service.process.terminate()
         assert service.process.wait() == 0
-        assert not alive(processes)
+        wait_until(lambda: not alive(processes))

@@ -1,32 +1,42 @@
 """The rules that keep a job's row true, whatever workers and messages do."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import text, update
 
 from spdcore.spec import EpochRecord, Notice, Progress
 from spdnas_backend.store import (
+    DATABASE_OUTAGES,
     Broker,
+    Config,
     ConflictError,
     EventKind,
     JobKind,
-    Locations,
+    JobRow,
     NotFoundError,
+    QueueFullError,
+    Receipt,
     ServiceError,
+    Store,
+    Sweeper,
 )
+from spdnas_backend.store.database import Now
 from spdnas_backend.store.tables import Base
-from spdnas_backend.sweeper import sweep
-
-EXPIRED = -1.0
 
 
 @pytest.fixture
 def job_id(store, dataset):
     return store.jobs.add(JobKind.SEARCH, dataset, {}).id
+
+
+def expire_leases(store):
+    with store.engine.begin() as connection:
+        connection.execute(update(JobRow).values(lease_until=Now() - 0.005))
 
 
 def epoch(number, loss=1.0):
@@ -62,14 +72,16 @@ def test_racing_workers_claim_each_job_once(store, dataset):
 
 
 def test_a_worker_that_lost_its_lease_can_write_nothing(store, job_id):
-    stale = store.attempts.claim("frozen", lease_seconds=EXPIRED)
-    assert store.attempts.lose_expired() == [job_id]
+    stale = store.attempts.claim("frozen")
+    expire_leases(store)
+    assert store.attempts.lose_expired(before=store.now()) == [job_id]
     current = store.attempts.claim("successor")
     assert store.attempts.report(current, [epoch(1, loss=2.0)])
 
     assert not store.attempts.report(stale, [epoch(1), Progress(phase="train", fraction=0.9)])
     assert not store.attempts.fail(stale, "too late")
     assert not store.attempts.hand_back(stale)
+    assert not store.attempts.keep_checkpoint(stale)
     assert not store.attempts.lose(stale, "too late")
     job = store.jobs.get(job_id)
     assert (job.state, job.attempt, job.progress, job.error) == ("running", 2, None, None)
@@ -77,9 +89,10 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(store, job_id):
 
 
 def test_a_report_renews_the_lease(store, job_id):
-    attempt = store.attempts.claim("slow", lease_seconds=EXPIRED)
+    attempt = store.attempts.claim("slow")
+    expire_leases(store)
     assert store.attempts.report(attempt)
-    assert store.attempts.lose_expired() == []
+    assert store.attempts.lose_expired(before=store.now()) == []
 
 
 def test_three_losses_fail_a_job_and_hand_backs_do_not_count(store, job_id):
@@ -94,7 +107,7 @@ def test_three_losses_fail_a_job_and_hand_backs_do_not_count(store, job_id):
     assert job.error == "the job was interrupted 3 times; the last time, the power failed"
 
 
-def test_final_states_are_final(store, dataset, job_id):
+def test_only_the_owner_changes_a_final_state(store, dataset, job_id):
     attempt = store.attempts.claim("a")
     store.jobs.cancel(job_id)
     assert not store.attempts.hand_back(attempt)
@@ -128,19 +141,108 @@ def test_a_job_cannot_be_added_to_a_data_set_that_was_just_deleted(store, datase
         store.jobs.add(JobKind.SEARCH, dataset, {})
 
 
-def test_the_sweeper_requeues_and_resends_but_piles_nothing_up(store, job_id, tmp_path):
-    store.attempts.claim("dead", lease_seconds=EXPIRED)
-    with closing(Broker(Locations.in_home(tmp_path).broker_url)) as broker:
-        assert broker.waiting() == 0
-        for _ in range(3):
-            sweep(store, broker)
-        assert broker.waiting() == 1
+def test_a_checkpoint_forgives_earlier_losses_and_goes_to_the_next_attempt(store, job_id):
+    for number in range(1, 6):
+        attempt = store.attempts.claim("unlucky")
+        assert attempt.checkpoint_attempt == (number - 1 or None)
+        store.attempts.keep_checkpoint(attempt)
+        store.attempts.lose(attempt, "the power failed")
     assert store.jobs.get(job_id).state == "queued"
+
+
+def test_the_attempt_before_a_cancel_cannot_write_after_the_resume(store, job_id):
+    before = store.attempts.claim("a")
+    with pytest.raises(ConflictError, match="running"):
+        store.jobs.resume(job_id)
+    store.jobs.cancel(job_id)
+    store.jobs.resume(job_id)
+    assert not store.attempts.report(before)
+    assert store.attempts.report(store.attempts.claim("b"))
+    assert not store.attempts.report(before)
+
+
+def test_pruning_keeps_the_logs_and_what_the_row_refers_to(store, job_id, tmp_path):
+    def put(attempt, *names):
+        for name in names:
+            (tmp_path / name).write_text(name)
+            store.job_files.put(job_id, attempt.number, tmp_path / name)
+
+    def pruned():
+        store.job_files.prune(job_id)
+        return sorted(key.split("/", 2)[2] for key in store.files.keys("jobs"))
+
+    first = store.attempts.claim("a")
+    put(first, "checkpoint.safetensors", "log.txt")
+    store.attempts.keep_checkpoint(first)
+    store.attempts.lose(first, "frozen")
+    second = store.attempts.claim("b")
+    put(first, "model.safetensors")
+    put(second, "checkpoint.safetensors")
+    assert pruned() == ["1/checkpoint.safetensors", "1/log.txt", "2/checkpoint.safetensors"]
+    store.attempts.keep_checkpoint(second)
+    put(second, "model.safetensors")
+    store.jobs.cancel(job_id)
+    assert pruned() == ["1/log.txt", "2/checkpoint.safetensors"]
+    store.jobs.delete(job_id)
+    put(second, "log.txt")
+    assert pruned() == []
+
+
+def test_an_error_may_quote_any_text(store, job_id):
+    store.attempts.fail(store.attempts.claim("a"), "no label 'a\0\udc80é'" + "!" * 10**6)
+    assert store.jobs.get(job_id).error.startswith("no label 'a??é'!")
+
+
+def test_racing_submissions_with_one_key_make_one_job(store, dataset):
+    def add(_):
+        return store.jobs.add(JobKind.SEARCH, dataset, {}, receipt=Receipt("key", "digest")).id
+
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(add, range(40)))) == 1
+
+
+def test_racing_submissions_fill_the_queue_exactly(store, dataset, job_id, config):
+    store.jobs.cancel(job_id)
+    with ThreadPoolExecutor(8) as pool:
+        adds = [pool.submit(store.jobs.add, JobKind.SEARCH, dataset, {}) for _ in range(40)]
+    refusals = [add.exception() for add in adds if add.exception()]
+    assert [type(error) for error in refusals] == [QueueFullError] * (40 - config.max_queued_jobs)
+    with pytest.raises(QueueFullError):
+        store.jobs.resume(job_id)
+    assert store.jobs.get(job_id).state == "cancelled"
+
+
+def test_a_worker_frozen_within_a_transaction_loses_its_locks(postgres_server, tmp_path):
+    config = Config(home=tmp_path, database_url=postgres_server.new_database(), lease_seconds=2)
+    (tmp_path / "data.npz").touch()
+    with closing(Store(config)) as store:
+        store.migrate()
+        dataset = store.datasets.add(tmp_path / "data.npz", settings={}, report={})
+        job_id = store.jobs.add(JobKind.SEARCH, dataset, {}).id
+        with store.engine.connect() as frozen:
+            frozen.execute(update(JobRow).values(worker="frozen"))
+            assert store.jobs.cancel(job_id).worker is None
+            with pytest.raises(DATABASE_OUTAGES):
+                frozen.commit()
+
+
+def test_the_sweeper_waits_a_round_then_requeues_and_piles_nothing_up(store, job_id, config):
+    store.attempts.claim("asleep")
+    with closing(Broker(config.broker_url)) as broker:
+        sweeper = Sweeper(store, broker)
+        sweeper.sweep()
+        time.sleep(0.01)
+        expire_leases(store)
+        sweeper.sweep()
+        assert (store.jobs.get(job_id).state, broker.waiting()) == ("running", 0)
+        for _ in range(3):
+            sweeper.sweep()
+        assert (store.jobs.get(job_id).state, broker.waiting()) == ("queued", 1)
 
 
 def test_a_broker_outage_is_survived(tmp_path):
     home = tmp_path / "not yet"
-    with closing(Broker(Locations.in_home(home).broker_url)) as broker:
+    with closing(Broker(Config(home=home).broker_url)) as broker:
         broker.nudge()
         assert broker.waiting() is None
         home.mkdir()

@@ -1,5 +1,6 @@
 """Uploads and the files of jobs, by key: in a folder, or in an S3 bucket."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -141,10 +142,12 @@ class _Bucket:
 
 @contextmanager
 def _as_os_errors() -> Iterator[None]:
-    """s3fs translates a server's refusals, but not the lack of an answer."""
+    """All but a clear refusal counts as an outage, so that a finished run waits for S3."""
     try:
         yield
-    except OSError:
+    except (FileNotFoundError, PermissionError):
         raise
     except Exception as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # Of this machine, in a download.
+            raise
         raise ConnectionError(f"S3 is out of reach: {error}") from error

@@ -1,0 +1,32 @@
+"""With this folder on PYTHONPATH, a trainer that opens a file of one of these names comes to grief.
+
+They stand for a native library that crashes or hangs on some input.
+"""
+
+import ctypes
+import os
+import resource
+import signal
+import sys
+
+
+def _crash():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def _hang():
+    ctypes.PyDLL(None).sleep(3600)  # With the interpreter's lock, so no other thread runs.
+
+
+def _on_event(event, arguments):
+    if event != "open" or arguments[1] != "r":
+        return
+    name, is_trainer = str(arguments[0]), "spdnas_worker.trainer" in sys.modules
+    if name.endswith("crashes-reader.npz") or (is_trainer and name.endswith("crashes.npz")):
+        _crash()
+    if is_trainer and name.endswith("hangs.npz"):
+        _hang()
+
+
+sys.addaudithook(_on_event)
