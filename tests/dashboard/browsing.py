@@ -2,12 +2,13 @@
 
 import csv
 import io
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import parse_qs, urlsplit
 
+from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
-from service.harness import PATIENCE_SECONDS
+from service.harness import PATIENCE_SECONDS, wait_until
 
 LAPTOP = {"width": 1366, "height": 768}
 _QUIET = [
@@ -62,7 +63,7 @@ def watched_page(browser, viewport=LAPTOP, **options):
         if not own or "pixel" in request.url:
             strays.append(request.url)
 
-    with browser.new_context(viewport=viewport, **options) as context:
+    with browser.new_context(viewport=viewport, reduced_motion="reduce", **options) as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
         context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda r: r.abort())
         context.on("request", note)
@@ -115,8 +116,15 @@ def type_in(box, text):
 
 
 def choose(page, box, option):
-    box.click()
-    page.get_by_role("option", name=option).click()
+    """A list closes when the page moves under it, as it may while a rerun is drawn."""
+
+    def has_chosen():
+        box.click()
+        with suppress(BrowserTimeoutError):
+            page.get_by_role("option", name=option).click(timeout=5000)
+        return option in box.input_value()
+
+    wait_until(has_chosen)
 
 
 def upload(page, name, content):

@@ -3,10 +3,12 @@
 import json
 import re
 import shlex
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import jsonschema
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -28,10 +30,10 @@ from dashboard.browsing import (
     upload,
 )
 from service.harness import covariances, npz, serving, wait_until
-from spdcore.spec import Architecture
+from spdcore.spec import Architecture, load_architecture
 
 NAMES = ["![x](pixel.png)", '"];', "<b>", "<img src=pixel.png>", "=1+1"]
-FILE_NAME = '![x](pixel.png) <b> "]; =1+1 :red[red] $1$.npz'
+FILE_NAME = "![x](pixel.png) <b> ']; =1+1 :red[red] $1$.npz"
 QUICK = {"preset": "paper", "baselines": "none", "search": {"epochs": 2}, "train": {"epochs": 3}}
 
 
@@ -51,6 +53,18 @@ def marked_up(service):
     job_id = service.api.submit(dataset_id, settings)
     result = service.api.succeeded(job_id)
     return service.api.job(job_id), result
+
+
+@contextmanager
+def held_in_mid_search(service, job_id):
+    """The trainer stands still, so that no browser is too slow to see the search going."""
+    service.api.searching(job_id)
+    [trainer] = map(psutil.Process, service.trainers())
+    trainer.suspend()
+    try:
+        yield
+    finally:
+        trainer.resume()
 
 
 def percent(share):
@@ -91,18 +105,23 @@ def test_from_upload_through_a_live_search_to_a_prediction(service, page):
     expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 0')
     press(page, "Start the run")
     expect(page.get_by_text(re.compile("search.epochs: .* 1"))).to_be_visible()
-    type_in(field(page, "search.epochs"), 150)
-    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 150')
-    changed = {"search": {"epochs": 150, "alpha_learning_rate": 0.003}}
+    type_in(field(page, "search.epochs"), 60)
+    open_tab(page, "train")
+    type_in(field(page, "train.epochs"), 20)
+    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 20')
+    changed = {"search": {"epochs": 60, "alpha_learning_rate": 0.003}, "train": {"epochs": 20}}
     changed |= {"preset": "paper", "baselines": "classical"}
     body = {"dataset_id": dataset_id, "settings": changed}
     assert shown_request(page) == (f"{api.url}/jobs/search", body)
     press(page, "Start the run")
-    [job_id] = linked_ids(page, "run")
-    assert api.job(job_id)["settings"] == changed
+    [job] = wait_until(lambda: api.read("/jobs", dataset_id=dataset_id)["items"])
+    job_id = job["id"]
+    assert job["settings"] == changed
 
-    expect(page.get_by_text(re.compile(r"Searching, epoch \d+ of 150"))).to_be_visible()
-    expect(marks(page, "alphas-normal")).to_have_count(5 * 6)
+    with held_in_mid_search(service, job_id):
+        assert linked_ids(page, "run") == [job_id]
+        expect(page.get_by_text(re.compile(r"% done"))).to_be_visible()
+        expect(marks(page, "alphas-normal")).to_have_count(5 * 6)
     result = api.succeeded(job_id)
     expect(page.get_by_text(result["verdict"])).to_be_visible()
     expect_alphas(page, result["alphas"][-1])
@@ -117,7 +136,8 @@ def test_from_upload_through_a_live_search_to_a_prediction(service, page):
     expect(page.get_by_text("The model cannot take this file")).to_be_visible()
     new = covariances(20, seed=1)
     upload(page, "new.npz", npz(X=new["X"]))
-    assert [label for _, label, _ in table_rows(page, "predictions")] == list(new["y"])
+    labels = [label for _, label, _ in table_rows(page, "predictions")]
+    assert labels == list(model.predict(new["X"]))
     shares = [[row["p(left)"], row["p(right)"]] for row in download_csv(page, "predictions")]
     np.testing.assert_allclose(np.array(shares, float), model.predict_proba(new["X"]), atol=1e-5)
 
@@ -233,7 +253,7 @@ def test_names_stay_text_in_pages_figures_and_exports(service, page, marked_up):
     page.get_by_role("link", name=job["id"][:8]).click()
     assert [row[0] for row in table_rows(page, "scores-per-class")] == result["classes"] == NAMES
     assert svg_texts(download(page, "SVG", "confusion")) >= set(NAMES)
-    assert "input 0" in svg_texts(download(page, "SVG", "architecture-normal"))
+    assert {"input", "6×6"} < svg_texts(download(page, "SVG", "architecture-stages"))
     in_csv = [*NAMES[:-1], "'=1+1"]
     assert [row["Class"] for row in download_csv(page, "scores-per-class")] == in_csv
     assert [row["Group"] for row in download_csv(page, "scores-per-group")] == in_csv[::2]
@@ -262,11 +282,18 @@ def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, mar
     dots = panel(page, "race-by-rung").locator(".mark-symbol.role-mark path")
     expect(dots).to_have_count(len(result["trials"]))
     assert layout_faults(page) == []
+    plain = next(trial for trial in result["trials"] if not trial["architecture"]["cells"])
+    choose(page, page.get_by_role("combobox"), f"{plain['number']}: {plain['description']}")
+    expect(panel(page, "trial-stages")).to_contain_text("BiMap block")
+    expect(panel(page, "trial-normal")).to_have_count(0)
 
 
 def test_a_failed_run_says_why_and_can_be_mended(service, page, marked_up):
-    settings = QUICK | {"data": {"read": {"samples": NAMES[0]}}}
-    job = service.api.ended(service.api.submit(marked_up[0]["dataset_id"], settings))
+    mended = {key: QUICK[key] for key in QUICK if key != "search"}
+    settings = mended | {"data": {"read": {"samples": NAMES[0]}}}
+    job = service.api.ended(
+        service.api.submit(marked_up[0]["dataset_id"], settings, "train", architecture="hdm05")
+    )
     assert NAMES[0] in job["error"]
     page.goto(f"{service.dashboard}/run?id={job['id']}")
     expect(page.get_by_text("This run failed")).to_be_visible()
@@ -277,7 +304,9 @@ def test_a_failed_run_says_why_and_can_be_mended(service, page, marked_up):
     assert shown_request(page)[1]["settings"] == settings
     type_in(field(page, "data.read.samples"), "")
     expect(page.get_by_test_id("stCode")).not_to_contain_text("pixel")
-    assert shown_request(page)[1]["settings"] == QUICK
+    body = shown_request(page)[1]
+    assert body["settings"] == mended
+    assert Architecture.model_validate(body["architecture"]) == load_architecture("hdm05")
 
 
 def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page, marked_up):
@@ -302,7 +331,7 @@ def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page
     assert layout_faults(page) == []
     page.get_by_text("Show all 117 classes").click()
     tiles = panel(page, "confusion").locator(".mark-rect.role-mark path")
-    expect(tiles).to_have_count(np.count_nonzero(result["test"]["confusion"]))
+    expect(tiles).to_have_count(int(np.count_nonzero(result["test"]["confusion"])))
     assert layout_faults(page) == []
     page.goto(f"{service.dashboard}/data?id={dataset_id}")
     expect(panel(page, "class-means")).to_be_visible()

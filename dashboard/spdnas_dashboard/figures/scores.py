@@ -39,6 +39,10 @@ def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
         }
         for model in leaderboard
     ]
+    # The front goes on to the largest model, so that it shows even if one model beats all others.
+    largest = max(model["parameters"] for model in leaderboard)
+    best = max(model["accuracy"] for model in leaderboard)
+    rows.append({"parameters": largest, "accuracy": best, "on_front": True})
     names = [model["name"] for model in leaderboard]
     colour = g.colour("model", names, columns=3, **g.shortened(28))
     shapes = {"domain": names, "range": [_SHAPES[model["role"]] for model in leaderboard]}
@@ -53,11 +57,12 @@ def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
     steps = {"interpolate": "step-after", "strokeDash": [5, 4], "color": g.GREY}
     layers = [
         g.layer("line", {"y": accuracy}, "datum.on_front", **steps),
-        g.layer("rule", interval, opacity=0.55, strokeWidth=1.5),
-        g.layer("point", points, filled=True, size=130, opacity=1),
+        g.layer("rule", interval, "datum.role", opacity=0.55, strokeWidth=1.5),
+        g.layer("point", points, "datum.role", filled=True, size=130, opacity=1),
     ]
     scale = {"type": "log", "padding": 24, "nice": False}
-    size = g.number("parameters", "Parameters", scale=scale, axis={"format": "~s", "tickCount": 5})
+    axis = {"format": ".3~s", "tickCount": 5}
+    size = g.number("parameters", "Parameters", scale=scale, axis=axis)
     return g.chart(rows, 420, encoding={"x": size}, layer=layers)
 
 
