@@ -76,13 +76,10 @@ def problems(folder: Path) -> Iterator[tuple[str, Problem]]:
     yield "hdm05_11", problem_of(benchmark_data() / "hdm05_11.npz")
     yield "vowels", problem_of(benchmark_data() / "japanese_vowels.npz")
     yield "radar", problem_of(make_radar(folder), real_part=True)
-
-
-def redrawn_radar(folder: Path) -> Problem:
-    """Among so many comparisons one may win by luck. It would not win again on fresh data."""
-    path = folder / "redrawn.npz"
-    subprocess.run([sys.executable, benchmark_data() / "make_radar.py", path, "1"], check=True)
-    return problem_of(path, real_part=True)
+    # Among so many comparisons one may win by luck. It would not win again on fresh data.
+    redrawn = folder / "redrawn.npz"
+    subprocess.run([sys.executable, benchmark_data() / "make_radar.py", redrawn, "1"], check=True)
+    yield "radar, redrawn", problem_of(redrawn, real_part=True)
 
 
 def fit(problem: Problem, architecture: Architecture, rate: float, seed: int) -> list[float]:
@@ -135,7 +132,6 @@ def main() -> None:
         for data, problem in problems(Path(folder)):
             compare(data, problem, HEADS)
             compare(data, problem, EDGES)
-        compare("radar, redrawn", redrawn_radar(Path(folder)), HEADS)
 
 
 if __name__ == "__main__":

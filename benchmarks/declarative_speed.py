@@ -19,7 +19,6 @@ from spdcore.declarative._descent import RECIPES, Descent
 from spdcore.declarative._less import pose
 
 BATCH = 256
-IED_SIZES = (20, 64)
 IED_METHODS = (
     ("exact", "ddn"),
     ("exact", "ift"),
@@ -45,15 +44,21 @@ def peak_megabytes(work: Work) -> float:
 
 
 def timed(work: dict[str, Work]) -> dict[str, float]:
-    seconds = median_seconds(work, 1)
+    """Each call's time in a loop of its own, as the poster has it.
+
+    The time in brackets is from taking turns, where a short call finds the caches emptied.
+    """
+    in_turns = median_seconds(work, 0.3)
+    seconds = {name: median_seconds({name: call}, 0.3)[name] for name, call in work.items()}
     for name, call in work.items():
-        print(f"  {name:<50}{1e3 * seconds[name]:>9.2f} ms{peak_megabytes(call):>10.1f} MB")
+        times = f"{1e3 * seconds[name]:>9.2f} ms ({1e3 * in_turns[name]:>7.2f})"
+        print(f"  {name:<50}{times}{peak_megabytes(call):>10.1f} MB")
     return seconds
 
 
-def less_forward(dtype: torch.dtype) -> None:
-    A, b = torch.randn(1000, 64, 32, dtype=dtype), torch.randn(1000, 64, dtype=dtype)
-    print(f"LESS forward, 1000×64×32, {dtype}")
+def less_forward() -> None:
+    A, b = torch.randn(1000, 64, 32), torch.randn(1000, 64)
+    print(f"LESS forward, 1000×64×32, {A.dtype}")
     solvers = ("exact", "rm+twd")
     batched = timed({f"{s}, batched": partial(solve_less, A, b, solver=s) for s in solvers})
     started = time.perf_counter()
@@ -85,10 +90,9 @@ def generic_backward(A: Tensor, b: Tensor, u: Tensor, v: Tensor) -> Tensor:
 
 
 def less_backward(m: int, n: int) -> None:
-    # Without the factor these wide problems are inner ones, which have no unique answer.
-    A, b = torch.randn(BATCH, m, n, requires_grad=True), 10 * torch.randn(BATCH, m)
-    outer = torch.linalg.lstsq(A.detach(), b).solution.norm(dim=-1, keepdim=True)
-    b *= (2 / outer).clamp_min(1)
+    A, b = torch.randn(BATCH, m, n, requires_grad=True), torch.randn(BATCH, m)
+    # A wide problem has a unique answer only if A⁺b lies outside the sphere.
+    b *= 3 / torch.linalg.lstsq(A.detach(), b).solution.norm(dim=-1, keepdim=True)
     u, v = less(A, b), torch.randn(BATCH, n)
     work = {
         "structured": lambda: grad(u, A, v, retain_graph=True)[0],
@@ -122,12 +126,12 @@ def main() -> None:
     heading("Speed of LESS and IED")
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    less_forward(torch.float32)
+    less_forward()
     less_backward(8, 64)
     less_backward(16, 128)
-    for n in IED_SIZES:
-        for dtype in (torch.float32, torch.float64):
-            ied_both_ways(n, dtype)
+    ied_both_ways(20, torch.float32)
+    ied_both_ways(20, torch.float64)
+    ied_both_ways(64, torch.float32)
 
 
 if __name__ == "__main__":

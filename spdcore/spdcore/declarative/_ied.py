@@ -1,5 +1,6 @@
 """Implicit eigendecomposition (IED): maximise tr(UᵀAU) subject to UᵀU = I."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 import torch
@@ -106,7 +107,13 @@ def solve_ied(
         raise ValueError("unroll takes no start: from a good one, too few steps carry the gradient")
     if sign == "historical" and reference is not None:
         raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
-    source = _prepare(A if backward == "unroll" else A.detach(), k, symmetric)
+    _faults.require_square(A)
+    if not 1 <= k <= A.shape[-1]:
+        raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
+    if solver == "exact" and backward == "ddn" and symmetric is not False and A.equal(A.mT):
+        source = Source(A.detach(), A.new_ones(1, 1), symmetric=True)  # eigh scales for itself
+    else:
+        source = _prepare(A if backward == "unroll" else A.detach(), k, symmetric)
     if solver == "exact":
         pairs = by_eigh(source.matrices, k) if source.symmetric else by_eig(source.matrices)
     else:
@@ -124,9 +131,6 @@ def solve_ied(
 
 
 def _prepare(A: Tensor, k: int, symmetric: bool | None) -> Source:
-    _faults.require_square(A)
-    if not 1 <= k <= A.shape[-1]:
-        raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
     largest = largest_entry(A)
     _faults.require(largest.isfinite(), _faults.not_finite)
     scale = power_of_two_below(largest)
@@ -151,19 +155,25 @@ def _prepare(A: Tensor, k: int, symmetric: bool | None) -> Source:
 
 def _start(given: Tensor | None, A: Tensor, k: int) -> Tensor:
     if given is None:
-        return _sines(A, k).expand(*A.shape[:-1], k)
+        return _sines(A.shape[-1], k).to(A).expand(*A.shape[:-1], k)
     return _columns("start", given, A, k)
 
 
 def _reference(given: Tensor | None, A: Tensor, k: int) -> Tensor:
-    """By default positive, so that a vector whose entries share a sign comes out positive."""
-    return 2 + _sines(A, 1) if given is None else _columns("reference", given, A, k)
+    if given is None:
+        return _positive_column(A.shape[-1], A.dtype, A.device)
+    return _columns("reference", given, A, k)
 
 
-def _sines(A: Tensor, k: int) -> Tensor:
+@lru_cache(maxsize=16)
+def _positive_column(n: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Against it, a vector whose entries share a sign comes out positive."""
+    return (2 + _sines(n, 1)).to(device, dtype)
+
+
+def _sines(n: int, k: int) -> Tensor:
     """Columns (n, k) of sin(1²), sin(2²), …, which no structured eigenvector is orthogonal to."""
-    places = torch.arange(1, A.shape[-1] * k + 1, dtype=torch.float64)
-    return places.square().sin().view(k, -1).mT.to(A)
+    return torch.arange(1, n * k + 1, dtype=torch.float64).square().sin().view(k, n).mT
 
 
 def _columns(option: str, given: Tensor, A: Tensor, k: int) -> Tensor:

@@ -91,8 +91,10 @@ class Implicit(torch.autograd.Function):
 def _outer(K: Tensor, U: Tensor, source: Source) -> Tensor:
     """K Uᵀ, or its symmetric part where the solver saw only that of A."""
     if source.symmetric:
-        half, rows = K.mT / 2, U.mT
-        return torch.cat([half, rows], -2).mT @ torch.cat([rows, half], -2)
+        half = K / 2
+        if U.shape[-1] == 1:
+            return (half * U.mT).addcmul_(U, half.mT)
+        return torch.cat([half, U], -1) @ torch.cat([U, half], -1).mT
     outer = K * U.mT
     if source.symmetrised is None:
         return outer

@@ -42,10 +42,6 @@ def align(vectors: Tensor, reference: Tensor) -> Tensor:
     return torch.where(agreement < 0, -vectors, vectors)
 
 
-def are_distinct(descending: Tensor, tie: Tensor) -> Tensor:
-    return (descending.diff() < -tie[..., None]).all(-1)
-
-
 def tie_width(spectrum: Tensor) -> Tensor:
     return resolution(spectrum) * spectrum.detach().abs().amax(-1)
 
@@ -53,9 +49,12 @@ def tie_width(spectrum: Tensor) -> Tensor:
 def by_eigh(A: Tensor, k: int) -> Pairs:
     values, vectors = eigh(A)
     tie = tie_width(values)
-    unique = are_distinct(values[..., -k - 1 :].flip(-1), tie)
-    others = values[..., :-k], vectors[..., :-k]
-    return _exact(values[..., -k:].flip(-1), vectors[..., -k:].flip(-1), unique, tie, others)
+    unique = (values[..., -k - 1 :].diff() > tie[..., None]).all(-1)
+    sizes = A.shape[-1] - k, k
+    (other_values, values), (others, vectors) = values.split(sizes, -1), vectors.split(sizes, -1)
+    if k > 1:
+        values, vectors = values.flip(-1), vectors.flip(-1)
+    return _exact(values, vectors, unique, tie, (other_values, others))
 
 
 def by_eig(A: Tensor) -> Pairs:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.linalg import matrix_norm, vector_norm
 
-from spdcore.declarative._pairs import Pairs, Source, align, are_distinct, rightmost
+from spdcore.declarative._pairs import Pairs, Source, align, rightmost
 from spdcore.declarative._rounding import resolution
 from spdcore.linalg._spectral import symmetrise
 
@@ -97,7 +97,8 @@ def _certify(A: Tensor, values: Tensor, vectors: Tensor, tie: Tensor) -> tuple[T
     last = values[..., -1]
     lifts = values - last[..., None] + 1 + 2 * tie[..., None]
     gaps = _add_to_diagonal((vectors * lifts[..., None, :]) @ vectors.mT - A, last)
-    return _is_positive(gaps, 2 * tie), _is_positive(gaps, -tie) & are_distinct(values, tie)
+    distinct = (values.diff() < -tie[..., None]).all(-1)
+    return _is_positive(gaps, 2 * tie), _is_positive(gaps, -tie) & distinct
 
 
 def _compare(A: Tensor, values: Tensor, tie: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,11 +21,10 @@ def dot(x: Tensor, y: Tensor) -> Tensor:
 
 
 def apply(matrix: Tensor, x: Tensor) -> Tensor:
-    """matrix @ x for vectors x. Unlike matmul, einsum copies no matrix that it broadcasts.
-
-    With x first it multiplies a row by a matrix, which is several times faster in a batch.
-    """
-    return torch.einsum("...j,...ij->...i", x, matrix)
+    """matrix @ x for vectors x, as a row times a matrix, which is several times faster."""
+    if x.ndim == 2 and matrix.shape[:-2] == x.shape[:1]:
+        return torch.bmm(x.unsqueeze(1), matrix.mT).squeeze(1)
+    return torch.einsum("...j,...ij->...i", x, matrix)  # matmul would copy what it broadcasts
 
 
 class Problem(NamedTuple):
@@ -105,28 +104,32 @@ def free_directions(problem: Problem) -> Tensor:
 
 
 def adjoint(problem: Problem, point: Point, free: Tensor, gradient: Tensor) -> Tensor:
-    """k from [[H, u], [uᵀ, 0]] [k; ν] = [gradient; 0], in O(n²). Then c̄ = k and Ḡ = −k uᵀ.
+    """k from [[H, u], [uᵀ, 0]] [k; ν] = [gradient; 0], in O(n²). Then c̄ = k and Ḡ = −k uᵀ."""
+    basis, y = problem.basis, point.y
+    v = apply(basis.mT, gradient)
+    k = _bordered(problem.gaps + point.margin, y, free, v)
+    k = k - dot(y, k) * y  # rounding along u would swamp a small Ak
+    if y.shape[-1] == gradient.shape[-1]:
+        return apply(basis, k) / problem.unit
+    # Outside the basis H is the margin times I. The part inside is taken off twice: what one
+    # pass leaves there is rounding, which a small margin would magnify.
+    outside = (gradient - apply(basis, v)) * over_gaps(~free[..., :1], point.margin, 0)
+    return (apply(basis, k - apply(basis.mT, outside)) + outside) / problem.unit
+
+
+def _bordered(curvatures: Tensor, y: Tensor, free: Tensor, v: Tensor) -> Tensor:
+    """The same system in the eigenbasis, where H is diagonal.
 
     H may be singular where the bordered matrix is not. So its lowest direction is never divided
     by, but solved for together with ν. Where several are free, only the one along u counts.
     """
-    y, v = point.y, apply(problem.basis.mT, gradient)
     first = torch.arange(y.shape[-1], device=y.device) == 0
-    lowest = free | first
-    length = vector_norm(y * lowest, dim=-1, keepdim=True)
-    direction = torch.where(length > 0, y * lowest / length, first)
-    inverse = over_gaps(~lowest, problem.gaps + point.margin, 0)
-    along, yv, yy = dot(direction, v), dot(y, inverse * v), dot(y, inverse * y)
-    determinant = length.square() + point.margin * yy
-    multiplier = over_gaps(length * along + point.margin * yv, determinant, 0)
-    share = over_gaps(along * yy - length * yv, determinant, 0)
-    k = inverse * (v - multiplier * y) + share * direction
-    k = k - dot(y, k) * y  # rounding along u would swamp a small Ak
-    if y.shape[-1] == gradient.shape[-1]:
-        return apply(problem.basis, k / problem.unit)
-    # Outside the basis H is the margin times I. The part inside is taken off twice: what one
-    # pass leaves there is rounding, which a small margin would magnify.
-    outside = gradient - apply(problem.basis, v)
-    outside = outside * over_gaps(~free[..., :1], point.margin, 0)
-    k = k - apply(problem.basis.mT, outside)
-    return (apply(problem.basis, k) + outside) / problem.unit
+    lowest, margin = free | first, curvatures[..., :1]
+    direction = y * lowest
+    length = vector_norm(direction, dim=-1, keepdim=True)
+    direction = torch.where(length > 0, direction / length, first)
+    inverse = over_gaps(~lowest, curvatures, 0)
+    bent = inverse * y
+    along, yv, yy = dot(direction, v), dot(bent, v), dot(bent, y)
+    correction = (along * yy - length * yv) * direction - (length * along + margin * yv) * bent
+    return inverse * v + over_gaps(correction, length.square() + margin * yy, 0)
