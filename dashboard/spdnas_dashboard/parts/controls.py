@@ -50,4 +50,4 @@ def fetch_page(fetch: Callable[..., Json], key: str, size: int) -> Json:
 
 def show_pages(total: int, key: str, size: int) -> None:
     if total > size:
-        st.pagination(math.ceil(total / size), key=key, persist_state="session")
+        st.pagination(math.ceil(total / size), key=key, persist_state="session", width="stretch")

@@ -50,14 +50,18 @@ def _choose_epoch(records: list[Json], job: Json) -> Json:
     following = st.session_state.setdefault(follow, True)
     if following or st.session_state.get(slider) not in by_epoch:
         st.session_state[slider] = records[-1]["epoch"]
+
+    def hold() -> None:
+        # The value is sent back, since a refresh that was under way may have moved the slider.
+        st.session_state.update({follow: False, slider: st.session_state[slider]})
+
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if len(records) > 1:
             st.select_slider(
                 "Epoch",
                 list(by_epoch),
                 key=slider,
-                on_change=st.session_state.update,
-                args=({follow: False},),
+                on_change=hold,
                 persist_state="session",
             )
         if job["finished_at"] is None:
