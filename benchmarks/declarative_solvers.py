@@ -1,8 +1,10 @@
 """The poster's Table 1 for our LESS solvers: Gaussian problems in float64, at most 100 steps.
 
 "In" and "Out" count inner and outer problems that reach the cap, "Imp." those whose energy is at
-most SciPy's, and "Best" those that end at the global minimum. Counts are per 1,000 problems.
+most SciPy's, and "Solved" those that `solve_less` calls converged. Counts are per 1,000 problems.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 import scipy.optimize
@@ -48,8 +50,8 @@ def energy(A: Tensor, b: Tensor, u: Tensor) -> Tensor:
     return (torch.einsum("bmn,bn->bm", A, on_sphere) - b).square().sum(-1) / 2
 
 
-def columns(counts: object) -> str:
-    return "".join(f"{count:>6}" for count in counts)
+def columns(counts: Iterable[object]) -> str:
+    return "".join(f"{count:>7}" for count in counts)
 
 
 def table(place: int, count: int, m: int, n: int) -> None:
@@ -60,7 +62,7 @@ def table(place: int, count: int, m: int, n: int) -> None:
     energies = {"scipy": energy(A, b, torch.from_numpy(answers))}
     rounding = torch.finfo(A.dtype).eps * (A.square().sum((1, 2)) + b.square().sum(1))
     print(f"{m}×{n}: {count} problems, {int(inner.sum())} inner")
-    print(f"{'':<12}{columns(('In', 'Out', 'Imp.', 'Best'))}   the poster's In, Out and Imp.")
+    print(f"{'':<12}{columns(('In', 'Out', 'Imp.', 'Solved'))}   the poster's In, Out and Imp.")
     for solver in (*POSTER, "exact"):
         found = solve_less(A, b, solver=solver, max_steps=MAX_STEPS)
         energies[solver], capped = energy(A, b, found.u), found.steps == MAX_STEPS
@@ -70,7 +72,7 @@ def table(place: int, count: int, m: int, n: int) -> None:
         print(f"{solver:<12}{ours}{columns(POSTER[solver][place]) if solver in POSTER else ''}")
     excess = energies.pop("exact") - torch.stack(list(energies.values())).amin(0)
     label = "Exact energy over the best other, in ε(‖A‖² + ‖b‖²)"
-    report(label, float((excess / rounding).max()), "", at_most=8)
+    report(label, max(0, float((excess / rounding).max())), "", at_most=8)
     print()
 
 

@@ -117,10 +117,11 @@ def test_the_gradient_with_ties_among_the_other_eigenvalues(solver, backward):
     [
         (rotated(-5, 3, 1, -2, count=1), 1),
         (rotated(-5, 6, 2, -2, count=1), 3),
+        (rotated(6, 3, 1, count=1), 3),
         (rotated(0, -2, -2, count=1), 1),
         (similar(-5, 3, -1)[:1], 1),
     ],
-    ids=["top", "three", "zero", "nonsymmetric"],
+    ids=["top", "three", "all", "zero", "nonsymmetric"],
 )
 def test_gradcheck(A, k, solver, backward):
     layer = joined(k, solver=solver, backward=backward)
@@ -259,9 +260,11 @@ def test_an_empty_batch(solver):
 
 
 @each_solver
-def test_a_matrix_that_is_not_finite_is_named(solver):
+@pytest.mark.parametrize("poison", [torch.nan, torch.inf])
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_matrix_that_is_not_finite_is_named(column, poison, solver):
     A = symmetric(5, 4)
-    A[3, 0, 2] = torch.nan
+    A[3, 0, column] = poison
     with pytest.raises(NonFiniteError, match="matrix 3 of the batch"):
         ied(A, solver=solver)
 

@@ -99,14 +99,8 @@ def solve_ied(
     max_steps: int = 10_000,
 ) -> IedSolution:
     """`ied`, with a status for each matrix in place of `NotConvergedError` and the warning."""
-    _checks.require_choice("solver", solver, get_args(Solver))
-    _checks.require_choice("backward", backward, get_args(Backward))
-    _checks.require_choice("sign", sign, get_args(Sign))
+    _require_options(solver, backward, sign, reference, start)
     _checks.require_stopping_rule(tolerance, max_steps)
-    if backward == "unroll" and solver != "exact" and start is not None:
-        raise ValueError("unroll takes no start: from a good one, too few steps carry the gradient")
-    if sign == "historical" and reference is not None:
-        raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
     _faults.require_square(A)
     if not 1 <= k <= A.shape[-1]:
         raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
@@ -128,6 +122,18 @@ def solve_ied(
     else:
         values, vectors = Implicit.apply(A, source, pairs, RULES[backward])
     return IedSolution(values, vectors, pairs.converged, pairs.unique, pairs.steps)
+
+
+def _require_options(
+    solver: str, backward: str, sign: str, reference: Tensor | None, start: Tensor | None
+) -> None:
+    _checks.require_choice("solver", solver, get_args(Solver))
+    _checks.require_choice("backward", backward, get_args(Backward))
+    _checks.require_choice("sign", sign, get_args(Sign))
+    if backward == "unroll" and solver != "exact" and start is not None:
+        raise ValueError("unroll takes no start: from a good one, too few steps carry the gradient")
+    if sign == "historical" and reference is not None:
+        raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
 
 
 def _prepare(A: Tensor, k: int, symmetric: bool | None) -> Source:
