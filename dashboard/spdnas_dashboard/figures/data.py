@@ -41,11 +41,16 @@ def _highlight(chosen: Sequence[str], everyone: set[str], field: str) -> Json:
     """A colour for each chosen name, and grey for the rest."""
     others = [_OTHERS] if everyone - set(chosen) else []
     colours = [*g.PALETTE[: len(chosen)], g.GREY]
-    return g.colour(field, [*chosen, *others], colours, columns=3 if _long(chosen) else 6)
+    return g.colour(field, [*chosen, *others], colours, columns=_legend_columns(chosen))
 
 
-def _long(names: Sequence[str]) -> bool:
-    return any(len(name) > 10 for name in names)
+def _legend_columns(names: Sequence[str]) -> int:
+    longest = max(map(len, names), default=0)
+    return 6 if longest <= 7 else 3 if longest <= 16 else 2
+
+
+def _height_with_legend(names: Sequence[str]) -> int:
+    return 380 + 22 * (len(names) // _legend_columns(names))
 
 
 def spectra(overview: Json, chosen: Sequence[str]) -> Json:
@@ -78,7 +83,7 @@ def spectra(overview: Json, chosen: Sequence[str]) -> Json:
         g.layer("area", band, "datum.chosen", opacity=0.13),
         g.layer("line", median, "datum.chosen", strokeWidth=1.8),
     ]
-    return g.chart(rows, 400, encoding=encoding, layer=layers)
+    return g.chart(rows, _height_with_legend(chosen), encoding=encoding, layer=layers)
 
 
 def tangent_plane(overview: Json, by: str, chosen: Sequence[str]) -> Json:
@@ -102,7 +107,7 @@ def tangent_plane(overview: Json, by: str, chosen: Sequence[str]) -> Json:
         g.layer("circle", where="!datum.chosen", size=20, opacity=0.3),
         g.layer("circle", where="datum.chosen", size=36, opacity=0.75),
     ]
-    return g.chart(rows, 400, encoding=encoding, layer=layers)
+    return g.chart(rows, _height_with_legend(chosen), encoding=encoding, layer=layers)
 
 
 def class_means(overview: Json, chosen: Sequence[str], *, contrast: bool) -> Json:

@@ -44,7 +44,7 @@ def _lines(lines: list[tuple[str, str, list[tuple[int, float | None]]]], measure
     encoding = {
         "x": g.epochs(first=1),
         "y": value(measure, measure.capitalize(), scale={"zero": False}),
-        "color": g.colour("colour", (str(row["colour"]) for row in rows)),
+        "color": g.colour("colour", (str(row["colour"]) for row in rows), columns=3),
         "detail": {"field": "line"},
         "tooltip": g.tooltip("line", "epoch", **{measure: ".4f"}),
     }
