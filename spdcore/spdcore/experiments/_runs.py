@@ -13,6 +13,7 @@ from spdcore.experiments._entries import Selection
 from spdcore.experiments._paper import select_as_published
 from spdcore.experiments._report import build_result
 from spdcore.experiments._threads import quiet_blas
+from spdcore.linalg import available_backends
 from spdcore.models._file import serialise
 from spdcore.spec import Architecture, Result, Settings
 from spdcore.training._journal import Journal, Report
@@ -67,6 +68,11 @@ def select(
 ) -> Selection:
     usable_device(settings)
     monitor.begin("prepare")
+    if settings.device == "cpu" and available_backends() == ("torch",):
+        monitor.journal.notice(
+            "spdnas was installed without its native kernels, so it is on the slow path. For "
+            "several times the speed, install GCC or Clang, and then spdnas again."
+        )
     if settings.preset == "auto":
         return select_automatically(dataset, given, settings, monitor, with_test)
     data = prepare_parts(

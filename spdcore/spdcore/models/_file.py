@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import safetensors.numpy
 import torch
 from pydantic import Field, ValidationError
@@ -103,6 +104,8 @@ def _assemble(header: _Header, arrays: dict[str, Any]) -> Model:
     def section(prefix: str) -> dict[str, Any]:
         return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
 
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("some of its values are not finite")
     members = []
     for place, record in enumerate(header.members):
         classifier = _blank(record, header).double()

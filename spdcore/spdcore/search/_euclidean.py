@@ -101,7 +101,7 @@ class Sums:
     """What the Frechet means of an SPD cell become in a flat space."""
 
     def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
-        return torch.tensordot(weights.to(inputs[0]), torch.stack(list(inputs)), dims=1)
+        return torch.einsum("k,k...->...", weights.to(inputs[0]), torch.stack(list(inputs)))
 
     def unweighted(self, inputs: Sequence[Tensor]) -> Tensor:
         return sum(inputs[1:], inputs[0])

@@ -40,6 +40,7 @@ _AUTO_DEFAULTS: dict[str | None, dict[str, object]] = {
         "alpha_learning_rate": 3e-3,
         "warm_up": 0.3,
         "max_plain_share": 0.5,
+        "extra_operations": ("low_rank",),
     },
 }
 

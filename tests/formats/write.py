@@ -1,0 +1,54 @@
+"""Writes the present release's files into a new folder here: python tests/formats/write.py v2"""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from spdcore.data import Dataset
+from spdcore.experiments import run_search, run_study
+from spdcore.experiments._runs import select
+from spdcore.models._file import serialise
+from spdcore.models._model import Member, Model
+from spdcore.spec import PUBLISHED_ARCHITECTURES, Study, resolve_settings
+from spdcore.training._monitor import Monitor
+
+SHORT = {"search": {"epochs": 1}, "train": {"epochs": 2}}
+NETWORKS = {
+    "cells": {"channels": [1, 1]},
+    "dispersion": {"cells": ["reduction"], "batch_norm": "dispersion", "head": "power"},
+    "subspace": {"cells": ["normal"], "channels": [1], "head": "subspace", "shrinkage": 0.1},
+    "probe": {"cells": ["reduction"], "head": "probe", "mean": "log_euclidean"},
+    "euclidean": {"family": "euclidean", "cells": ["reduction"], "channels": [2]},
+}
+
+folder = Path(__file__).with_name(sys.argv[1])
+folder.mkdir()
+y, groups = np.array(["left", "right"] * 24), np.arange(48) // 8
+signals = np.random.default_rng(0).normal(size=(48, 4, 80)).astype(np.float32)
+signals[y == "left", 0] *= 1.3
+dataset = Dataset.from_arrays(signals, y, groups=groups)
+data = {"recenter": True, "signal": {"sampling_rate": 100, "bands": [[5, 30]], "segments": 2}}
+
+
+def selection(architecture=None, **overrides):
+    settings = resolve_settings(SHORT | {"preset": "paper", "data": data} | overrides)
+    return select(dataset, architecture, settings, Monitor(), with_test=False)
+
+
+models = {name: selection(network=own, baselines="none").model() for name, own in NETWORKS.items()}
+last = selection(PUBLISHED_ARCHITECTURES["manifoldnet"], baselines="classical")
+members = [Member(entry.members[0].classifier, 0.3) for entry in last.entries.values()]
+models["ensemble"] = Model("ensemble", members, last.data.preprocessor, last.data.classes)
+for name, model in models.items():
+    (folder / f"{name}.safetensors").write_bytes(serialise(model))
+answers = {name: model.predict_proba(signals[:8], groups[:8]) for name, model in models.items()}
+np.savez(folder / "answers.npz", X=signals[:8], groups=groups[:8], **answers)
+
+with TemporaryDirectory() as out:
+    run_search(dataset, resolve_settings(SHORT | {"race": {"trials": 2, "folds": 2}}), out)
+    run_study(dataset, Study(methods="nodes", seeds=2, settings=SHORT), out)
+    for name in ("architecture.json", "result.json", "study.json"):
+        shutil.copy(Path(out, name), folder)
