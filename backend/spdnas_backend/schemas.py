@@ -13,6 +13,7 @@ from spdcore.spec import (
     Preset,
     Progress,
     Settings,
+    Study,
     TrialRecord,
 )
 from spdnas_backend.store import JobKind, JobState
@@ -44,17 +45,36 @@ class SearchRequest(BaseModel):
     """Nested overrides of the defaults."""
 
 
-class TrainRequest(SearchRequest):
-    """Train and score a given architecture."""
-
+class WithArchitecture(SearchRequest):
     architecture: Annotated[Any, _documented_as(Architecture | str | None)] = None
     """The content of an architecture.json, or the name of a published architecture."""
     from_job: _Id | None = None
     """Instead of `architecture`: a job that succeeded, whose architecture is taken."""
 
+
+class TrainRequest(WithArchitecture):
+    """Train and score a given architecture."""
+
     @model_validator(mode="after")
     def _has_one_architecture(self) -> Self:
         if (self.architecture is None) == (self.from_job is None):
+            raise ValueError("give either architecture or from_job")
+        return self
+
+
+class StudyRequest(WithArchitecture):
+    """Run several methods on the same seeds and folds. The settings are for every run."""
+
+    methods: Annotated[Any, _documented_as(Study.model_fields["methods"].annotation)] = "methods"
+    """A ready-made study's name, or the methods themselves."""
+    seeds: int = Field(3, ge=1, le=100)
+    """How many, from `seed` on."""
+    folds: int | None = Field(None, ge=2, le=100)
+    """Test on each of this many folds, for each seed."""
+
+    @model_validator(mode="after")
+    def _has_at_most_one_architecture(self) -> Self:
+        if self.architecture is not None and self.from_job is not None:
             raise ValueError("give either architecture or from_job")
         return self
 
@@ -108,7 +128,7 @@ class Summary(_Reply):
 
 
 class Job(_Reply):
-    """A search or a training run."""
+    """A search, a training run, or a study of several."""
 
     id: str
     kind: JobKind
@@ -122,6 +142,10 @@ class Job(_Reply):
     """The overrides as submitted. The job's result has all settings."""
     architecture: dict[str, Any] | None
     """What a training was given, in the form of architecture.json."""
+    study_id: str | None
+    """The study that this job is a run of."""
+    method: str | None
+    """Its method in that study."""
     attempt: int
     """How often the job was started."""
     progress: Progress | None

@@ -1,4 +1,4 @@
-"""From a request to the settings and the architecture that a job stores, checked."""
+"""From a request to what a job stores, checked."""
 
 import hashlib
 import json
@@ -7,84 +7,81 @@ from typing import Any
 from pydantic import ValidationError
 
 from spdcore.errors import SettingsError
-from spdcore.spec import (
-    ARCHITECTURE_FILE,
-    PUBLISHED_ARCHITECTURES,
-    Architecture,
-    resolve_settings,
-)
+from spdcore.spec import ARCHITECTURE_FILE, Architecture, DataReport, Study, resolve_settings
+from spdcore.spec._architecture import amended, published_architecture
+from spdcore.spec._base import explain
+from spdcore.spec._settings import merged_overrides
+from spdcore.spec._study_plan import PlannedRun, plan_study
 from spdnas_backend.problems import describe
-from spdnas_backend.schemas import SearchRequest, TrainRequest
+from spdnas_backend.schemas import SearchRequest, StudyRequest, WithArchitecture
 from spdnas_backend.store import DatasetRow, JobKind, JobRow, Receipt, Store
 
 
 def submit(store: Store, request: SearchRequest, idempotency_key: str | None) -> JobRow:
     """The new job, or the one that the same request with the same key has made before."""
-    kind = JobKind.TRAIN if isinstance(request, TrainRequest) else JobKind.SEARCH
     receipt = Receipt(idempotency_key, _digest(request)) if idempotency_key else None
     # Before any check, since what the request names may have been deleted in the meantime.
     if receipt and (earlier := store.jobs.with_receipt(receipt)):
         return earlier
     dataset = store.datasets.get(request.dataset_id)
-    overrides, architecture = _overrides_of(request, dataset), None
-    if isinstance(request, TrainRequest):
-        given = _architecture_of(request, store)
-        _check_fit(given, overrides)
-        architecture = given.model_dump(mode="json")
-    return store.jobs.add(kind, dataset, overrides, architecture, receipt)
+    overrides = _overrides_of(request, dataset)
+    settings = resolve_settings(overrides)
+    given = _architecture_of(request, store) if isinstance(request, WithArchitecture) else None
+    if isinstance(request, StudyRequest):
+        study = _study_of(request, given, overrides)
+        plan = _plan(study, DataReport.model_validate(dataset.report), store.jobs.most_queued)
+        return store.jobs.add_study(dataset, study, plan, receipt)
+    if given is None:
+        return store.jobs.add(JobKind.SEARCH, dataset, overrides, None, receipt)
+    amended(given, settings.network)  # Refuses now what the run would find to contradict the cells.
+    return store.jobs.add(JobKind.TRAIN, dataset, overrides, given.model_dump(mode="json"), receipt)
 
 
 def _digest(request: SearchRequest) -> str:
-    given = request.model_dump(exclude_defaults=True)
+    given = type(request).__name__, request.model_dump(exclude_defaults=True)
     return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
 
 
 def _overrides_of(request: SearchRequest, dataset: DatasetRow) -> dict[str, Any]:
     """The upload's data settings, amended by the request's settings."""
-    overrides = _merged({"data": dataset.settings} if dataset.settings else {}, request.settings)
+    of_upload = {"data": dataset.settings} if dataset.settings else {}
+    overrides = merged_overrides(of_upload, request.settings)
     shorthands = request.model_dump(include={"preset", "budget_seconds", "seed"}, exclude_none=True)
     for key, value in shorthands.items():
         if overrides.setdefault(key, value) != value:
             raise SettingsError(f"{key} and settings.{key} differ; give only one of them")
-    resolve_settings(overrides)
     return overrides
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = base | changes
-    for key in base.keys() & changes.keys():
-        if isinstance(base[key], dict) and isinstance(changes[key], dict):
-            merged[key] = _merged(base[key], changes[key])
-    return merged
-
-
-def _architecture_of(request: TrainRequest, store: Store) -> Architecture:
+def _architecture_of(request: WithArchitecture, store: Store) -> Architecture | None:
     if request.from_job is not None:
         key = store.job_files.output_key(request.from_job, ARCHITECTURE_FILE)
         return Architecture.model_validate_json(store.files.read(key))
+    if request.architecture is None:
+        return None
     if isinstance(request.architecture, str):
-        return _published(request.architecture)
+        # Not load_architecture, which would take the name for a path on the server.
+        return published_architecture(request.architecture)
     try:
         return Architecture.model_validate(request.architecture)
     except ValidationError as error:
         raise SettingsError(describe(error.errors(), within="architecture")) from None
 
 
-def _check_fit(architecture: Architecture, overrides: dict[str, Any]) -> None:
-    """Refuse now the `network` settings that the run would find to contradict the cells."""
-    amended = _merged(architecture.model_dump(), {"network": overrides.get("network", {})})
+def _study_of(request: StudyRequest, given: Architecture | None, settings: dict[str, Any]) -> Study:
+    asked = {"methods": request.methods, "seeds": request.seeds, "folds": request.folds}
     try:
-        Architecture.model_validate(amended)
+        return Study.model_validate(asked | {"architecture": given, "settings": settings})
     except ValidationError as error:
-        misfit = describe(error.errors(), within="architecture")
-        raise SettingsError(f"settings.network does not fit the {misfit}") from None
+        raise SettingsError(explain(error)) from None
 
 
-def _published(name: str) -> Architecture:
-    # Not spdcore's load_architecture, which would take the name for a path on the server.
-    if name.lower() not in PUBLISHED_ARCHITECTURES:
+def _plan(study: Study, report: DataReport, most_runs: int) -> list[PlannedRun]:
+    """Counts the runs first, since a small request can ask for very many."""
+    methods = len(plan_study(study.model_copy(update={"seeds": 1, "folds": None}), report))
+    if (runs := methods * study.seeds * (study.folds or 1)) > most_runs:
         raise SettingsError(
-            f"architecture: {name!r} is none of the published architectures "
-            f"({', '.join(PUBLISHED_ARCHITECTURES)})"
+            f"the study has {runs:,} runs, and the queue holds {most_runs:,}; "
+            "ask for fewer seeds or folds, or raise SPDNAS_MAX_QUEUED_JOBS"
         )
-    return PUBLISHED_ARCHITECTURES[name.lower()]
+    return plan_study(study, report)

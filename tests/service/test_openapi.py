@@ -31,16 +31,18 @@ def site(postgres, tmp_path_factory):
 
 def test_every_example_is_accepted_and_starts_to_train(site):
     api, dataset_id, tried = site.api, site.api.add_dataset(), 0
-    for kind in ("search", "train"):
+    for kind in ("search", "train", "study"):
         operation = api.read("/openapi.json")["paths"][f"/jobs/{kind}"]["post"]
         for example in operation["requestBody"]["content"]["application/json"]["examples"].values():
             body = example["value"] | {"dataset_id": dataset_id}
             job_id = api.post(f"/jobs/{kind}", json=body).raise_for_status().json()["id"]
-            wait_until(lambda: api.history(job_id) or api.job(job_id)["finished_at"])  # noqa: B023
+            runs = api.read("/jobs", study_id=job_id)["items"]
+            first = runs[-1]["id"] if runs else job_id
+            wait_until(lambda: api.history(first) or api.job(first)["finished_at"])  # noqa: B023
             api.post(f"/jobs/{job_id}/cancel")
-            assert api.job(job_id)["error"] is None
+            assert api.job(first)["error"] is None
             tried += 1
-    assert tried == 4
+    assert tried == 6
 
 
 def test_schemathesis_finds_no_server_error(site):

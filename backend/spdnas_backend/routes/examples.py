@@ -28,3 +28,11 @@ TRAININGS = {
         budget_seconds=30,
     ),
 }
+STUDIES = {
+    "ready_made": _example("The three relaxations", methods="relaxations", seeds=3),
+    "own": _example(
+        "A search against a baseline",
+        methods=[{"name": "SPDNet", "architecture": "spdnet"}, {"name": "searched"}],
+        settings={"search": {"epochs": 10}, "train": {"epochs": 30}},
+    ),
+}

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Header, Query
 from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.routes import examples
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheStore
-from spdnas_backend.schemas import ID_PATTERN, Job, Page, SearchRequest, TrainRequest
+from spdnas_backend.schemas import ID_PATTERN, Job, Page, SearchRequest, StudyRequest, TrainRequest
 from spdnas_backend.store import Broker, JobRow, JobState
 from spdnas_backend.submission import submit
 
@@ -16,6 +16,7 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
 
 _log = logging.getLogger(__name__)
 
+_IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN)]
 _Key = Annotated[
     str | None,
     Header(
@@ -48,6 +49,17 @@ def submit_training(
     return _announced(submit(store, request, key), broker, "submitted")
 
 
+@router.post("/study", status_code=202)
+def submit_study(
+    store: TheStore,
+    broker: TheBroker,
+    request: Annotated[StudyRequest, Body(openapi_examples=examples.STUDIES)],
+    key: _Key = None,
+) -> Job:
+    """Queue one job for each method, seed and fold, and one that stands for them all."""
+    return _announced(submit(store, request, key), broker, "submitted")
+
+
 def _announced(row: JobRow, broker: Broker, event: str) -> Job:
     if row.state is JobState.QUEUED:
         _log.info("job %s: %s", row.id, event)
@@ -61,9 +73,12 @@ def list_jobs(
     limit: Limit = 50,
     offset: Offset = 0,
     state: JobState | None = None,
-    dataset_id: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
+    dataset_id: _IdFilter = None,
+    study_id: _IdFilter = None,
 ) -> Page[Job]:
-    rows, total = store.jobs.page(limit=limit, offset=offset, state=state, dataset_id=dataset_id)
+    rows, total = store.jobs.page(
+        limit=limit, offset=offset, state=state, dataset_id=dataset_id, study_id=study_id
+    )
     return Page(items=[Job.model_validate(row) for row in rows], total=total)
 
 

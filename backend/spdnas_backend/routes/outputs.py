@@ -1,13 +1,25 @@
-"""What a job that succeeded offers: its three files, and predictions."""
+"""What a job that succeeded offers: its three files and predictions, or a study's table."""
+
+from typing import Literal
 
 from fastapi import APIRouter, Response, UploadFile
+from fastapi.responses import PlainTextResponse
 
-from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, Architecture, Result
+from spdcore.spec import (
+    ARCHITECTURE_FILE,
+    MODEL_FILE,
+    RESULT_FILE,
+    Architecture,
+    Result,
+    StudyResult,
+)
+from spdcore.spec._study import STUDY_FILE
+from spdcore.spec._study_tables import TABLES
 from spdnas_backend import reading
 from spdnas_backend.routes.parameters import Id, TheReader, TheStore
 from spdnas_backend.routes.uploads import staged
 from spdnas_backend.schemas import Predictions
-from spdnas_backend.store import Store
+from spdnas_backend.store import ConflictError, JobKind, Store
 
 _JSON = "application/json"
 _BINARY = "application/octet-stream"
@@ -25,13 +37,29 @@ def download_model(store: TheStore, job_id: Id) -> Response:
     return _download(store, job_id, MODEL_FILE, _BINARY)
 
 
-@router.get("/result", response_model=Result)
+@router.get("/result", response_model=Result | StudyResult)
 def download_result(store: TheStore, job_id: Id) -> Response:
+    """A study has its result at any time, as far as its runs have come."""
+    if (row := store.jobs.get(job_id)).kind is JobKind.STUDY:
+        return _attachment(store.studies.result(row).model_dump_json(indent=2), STUDY_FILE, _JSON)
     return _download(store, job_id, RESULT_FILE, _JSON)
 
 
+@router.get("/table", response_class=PlainTextResponse)
+def download_table(
+    store: TheStore, job_id: Id, format: Literal["csv", "md", "tex"] = "csv"
+) -> Response:
+    """A study's table, as far as its runs have come."""
+    if (row := store.jobs.get(job_id)).kind is not JobKind.STUDY:
+        raise ConflictError("only a study has a table")
+    return _attachment(TABLES[format](store.studies.result(row)), f"study.{format}", "text/plain")
+
+
 def _download(store: Store, job_id: str, name: str, media_type: str) -> Response:
-    content = store.files.read(store.job_files.output_key(job_id, name))
+    return _attachment(store.files.read(store.job_files.output_key(job_id, name)), name, media_type)
+
+
+def _attachment(content: bytes | str, name: str, media_type: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=media_type, headers=headers)
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, sessionmaker
 from spdcore.spec import AlphaRecord, EpochRecord, Event, Notice, Progress, Result, TrialRecord
 from spdnas_backend.store.database import Now
 from spdnas_backend.store.tables import (
+    AWAITS_WORKER,
     DatasetRow,
     EventKind,
     EventRow,
@@ -46,12 +47,11 @@ class Attempts:
 
     def claim(self, worker: str) -> Attempt | None:
         """Take the oldest queued job, if there is one. Its run reports all records anew."""
-        queued = JobRow.state == JobState.QUEUED
-        oldest = select(JobRow.number).where(queued).order_by(JobRow.number).limit(1)
+        oldest = select(JobRow.number).where(AWAITS_WORKER).order_by(JobRow.number).limit(1)
         oldest = oldest.with_for_update(skip_locked=True).correlate(None)
         take = (
             update(JobRow)
-            .where(JobRow.number == oldest.scalar_subquery(), queued)
+            .where(JobRow.number == oldest.scalar_subquery(), AWAITS_WORKER)
             .values(
                 state=JobState.RUNNING,
                 attempt=JobRow.attempt + 1,

@@ -129,7 +129,8 @@ class _Bucket:
     def keys(self, folder: str) -> list[str]:
         with _as_os_errors():
             paths = self._s3.find(f"{self._root}/{folder}")
-        return [path.removeprefix(f"{self._root}/") for path in paths]
+        keys = (path.removeprefix(f"{self._root}/") for path in paths)
+        return [key for key in keys if key != folder]  # Some servers list an empty folder itself.
 
     def remove(self, key: str) -> None:
         with _as_os_errors():

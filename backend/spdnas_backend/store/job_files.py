@@ -6,7 +6,7 @@ from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE
 from spdnas_backend.store.errors import ConflictError, NotFoundError
 from spdnas_backend.store.files import Files
 from spdnas_backend.store.jobs import Jobs, job_folder
-from spdnas_backend.store.tables import JobRow, JobState
+from spdnas_backend.store.tables import JobKind, JobRow, JobState
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LOG_FILE = "log.txt"
@@ -27,6 +27,8 @@ class JobFiles:
     def output_key(self, job_id: str, name: str) -> str:
         """Where one of a succeeded job's three files is kept."""
         row = self._jobs.get(job_id)
+        if row.kind is JobKind.STUDY:
+            raise ConflictError(f"a study has no {name}; each of its runs has one")
         if row.state is not JobState.SUCCEEDED:
             raise ConflictError(
                 f"only a job that succeeded has {name}, and this job's state is {row.state}"

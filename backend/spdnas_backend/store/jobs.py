@@ -1,18 +1,21 @@
 """Jobs as their owner handles them. What a worker does to them is in attempts.py."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdcore.spec import resolve_settings
+from spdcore.spec import Study, resolve_settings
+from spdcore.spec._study_plan import PlannedRun, shared_settings
 from spdnas_backend.store.database import Now, take_turn
 from spdnas_backend.store.errors import ConflictError, NotFoundError, QueueFullError
 from spdnas_backend.store.files import Files
 from spdnas_backend.store.paging import newest_first
 from spdnas_backend.store.tables import (
     ACTIVE_STATES,
+    AWAITS_WORKER,
     DatasetRow,
     EventKind,
     EventRow,
@@ -20,9 +23,11 @@ from spdnas_backend.store.tables import (
     JobRow,
     JobState,
     Json,
+    new_id,
 )
 
 _RESUMABLE_STATES = (JobState.FAILED, JobState.CANCELLED)
+_WAITING = select(func.count()).where(AWAITS_WORKER)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Jobs:
     def __init__(self, sessions: sessionmaker[Session], files: Files, most_queued: int) -> None:
         self._sessions = sessions
         self._files = files
-        self._most_queued = most_queued
+        self.most_queued = most_queued
 
     def add(
         self,
@@ -59,27 +64,35 @@ class Jobs:
         receipt: Receipt | None = None,
     ) -> JobRow:
         """Queue a job, unless one has this receipt already."""
-        resolved = resolve_settings(settings)
-        row = JobRow(
-            kind=kind,
-            dataset_id=dataset.id,
-            dataset_name=dataset.name,
-            settings=settings,
-            preset=resolved.preset,
-            seed=resolved.seed,
-            architecture=architecture,
-            idempotency_key=receipt and receipt.key,
-            request_digest=receipt and receipt.digest,
-        )
+        return self._queue(_new_row(kind, dataset, settings, architecture), [], receipt)
+
+    def add_study(
+        self, dataset: DatasetRow, study: Study, plan: Sequence[PlannedRun], receipt: Receipt | None
+    ) -> JobRow:
+        """Queue a study with all of its runs, or nothing."""
+        row = _new_row(JobKind.STUDY, dataset, study.settings, None)
+        row.study, row.preset = study.model_dump(mode="json"), shared_settings(study).preset
+        runs = []
+        for slot, architecture, overrides in plan:
+            given = architecture.model_dump(mode="json") if architecture else None
+            run = _new_row(JobKind.TRAIN if given else JobKind.SEARCH, dataset, overrides, given)
+            run.study_id, run.slot = row.id, slot.model_dump(exclude_none=True)
+            runs.append(run)
+        return self._queue(row, runs, receipt)
+
+    def _queue(self, row: JobRow, runs: Sequence[JobRow], receipt: Receipt | None) -> JobRow:
+        if receipt:
+            row.idempotency_key, row.request_digest = receipt.key, receipt.digest
+        dataset_id = str(row.dataset_id)
         try:
             with self._sessions.begin() as session:
                 take_turn(session.connection())
                 if receipt and (earlier := _with_receipt(session, receipt)):
                     return earlier
-                session.add(row)
+                session.add_all([row, *runs])
                 self._check_queue(session)
         except IntegrityError:
-            raise NotFoundError("data set", dataset.id) from None
+            raise NotFoundError("data set", dataset_id) from None
         return row
 
     def with_receipt(self, receipt: Receipt) -> JobRow | None:
@@ -87,10 +100,9 @@ class Jobs:
             return _with_receipt(session, receipt)
 
     def _check_queue(self, session: Session) -> None:
-        queued = select(func.count()).where(JobRow.state == JobState.QUEUED)
-        if session.scalars(queued).one() > self._most_queued:
+        if session.scalars(_WAITING).one() > self.most_queued:
             raise QueueFullError(
-                f"the queue is full with {self._most_queued:,} jobs; try again later, "
+                f"the queue is full at {self.most_queued:,} jobs; try again later, "
                 "or raise SPDNAS_MAX_QUEUED_JOBS"
             )
 
@@ -101,25 +113,19 @@ class Jobs:
             raise NotFoundError("job", job_id)
         return row
 
-    def page(
-        self,
-        *,
-        limit: int,
-        offset: int = 0,
-        state: JobState | None = None,
-        dataset_id: str | None = None,
-    ) -> tuple[list[JobRow], int]:
-        conditions = [JobRow.state == state] if state else []
-        conditions += [JobRow.dataset_id == dataset_id] if dataset_id else []
+    def page(self, *, limit: int, offset: int, **equal: str | None) -> tuple[list[JobRow], int]:
+        """Of the jobs whose columns have the values in `equal`. None stands for any value."""
+        conditions = [getattr(JobRow, name) == value for name, value in equal.items() if value]
         with self._sessions() as session:
             return newest_first(session, JobRow, *conditions, limit=limit, offset=offset)
 
     def cancel(self, job_id: str) -> JobRow:
         """Takes effect at once. A worker learns of it when its next write is refused."""
         with self._sessions.begin() as session:
+            take_turn(session.connection())
             session.execute(
                 update(JobRow)
-                .where(JobRow.id == job_id, JobRow.state.in_(ACTIVE_STATES))
+                .where(_with_its_runs(job_id), JobRow.state.in_(ACTIVE_STATES))
                 .values(state=JobState.CANCELLED, lease_until=None, finished_at=Now())
             )
         row = self.get(job_id)
@@ -130,27 +136,37 @@ class Jobs:
     def resume(self, job_id: str) -> JobRow:
         """Queue a failed or cancelled job again, in its old place and with its checkpoint."""
         resumable = JobRow.state.in_(_RESUMABLE_STATES), JobRow.dataset_id.is_not(None)
-        queue = (
-            update(JobRow)
-            .where(JobRow.id == job_id, *resumable)
-            .values(state=JobState.QUEUED, losses=0, error=None, finished_at=None)
-        )
+        queue = update(JobRow).values(state=JobState.QUEUED, losses=0, error=None, finished_at=None)
         with self._sessions.begin() as session:
             take_turn(session.connection())
-            if row := session.scalar(queue.returning(JobRow)):
+            again = queue.where(_with_its_runs(job_id), *resumable).returning(JobRow)
+            if resumed := session.scalars(again).all():
+                # A study is under way as long as any of its runs is.
+                studies = JobRow.id.in_({row.study_id for row in resumed if row.study_id})
+                session.execute(queue.where(studies, JobRow.state.not_in(ACTIVE_STATES)))
                 self._check_queue(session)
-                return row
-        if (state := self.get(job_id).state) in _RESUMABLE_STATES:
+                return session.scalars(select(JobRow).where(JobRow.id == job_id)).one()
+        row = self.get(job_id)
+        if row.dataset_id is None:
             raise ConflictError("the job cannot be resumed, as its data set was deleted")
-        raise ConflictError(f"only a failed or cancelled job resumes; this job's state is {state}")
+        raise ConflictError(f"only a failed or cancelled job resumes; its state is {row.state}")
 
     def delete(self, job_id: str) -> None:
+        if study_id := self.get(job_id).study_id:
+            raise ConflictError(f"the job is a run of study {study_id}; delete the study")
         ended = delete(JobRow).where(JobRow.id == job_id, JobRow.state.not_in(ACTIVE_STATES))
         with self._sessions.begin() as session:
+            take_turn(session.connection())
+            ids = session.scalars(select(JobRow.id).where(_with_its_runs(job_id))).all()
             deleted = session.scalar(ended.returning(JobRow.id))
         if deleted is None:
             raise ConflictError(f"the job is {self.get(job_id).state}; cancel it first")
-        self._files.remove_folder(job_folder(job_id))
+        for deleted_id in ids:
+            self._files.remove_folder(job_folder(deleted_id))
+
+    def waiting(self) -> int:
+        with self._sessions() as session:
+            return session.scalars(_WAITING).one()
 
     def events_after(self, job_id: str, sequence: int) -> list[EventRow]:
         newer = select(EventRow).where(EventRow.job_id == job_id, EventRow.sequence > sequence)
@@ -168,13 +184,33 @@ class Jobs:
     def census(self) -> Census:
         by_state = select(JobRow.state, func.count()).group_by(JobRow.state)
         restarts = select(func.sum(JobRow.attempt - 1)).where(JobRow.attempt > 1)
-        age = select(Now() - func.min(JobRow.created_at)).where(JobRow.state == JobState.QUEUED)
+        age = select(Now() - func.min(JobRow.created_at)).where(AWAITS_WORKER)
         with self._sessions() as session:
             return Census(
                 jobs={state: count for state, count in session.execute(by_state)},  # noqa: C416
                 restarts=session.scalar(restarts) or 0,
                 oldest_queued_seconds=session.scalar(age) or 0.0,
             )
+
+
+def _new_row(
+    kind: JobKind, dataset: DatasetRow, settings: Json, architecture: Json | None
+) -> JobRow:
+    resolved = resolve_settings(settings)
+    return JobRow(
+        id=new_id(),
+        kind=kind,
+        dataset_id=dataset.id,
+        dataset_name=dataset.name,
+        settings=settings,
+        preset=resolved.preset,
+        seed=resolved.seed,
+        architecture=architecture,
+    )
+
+
+def _with_its_runs(job_id: str) -> ColumnElement[bool]:
+    return or_(JobRow.id == job_id, JobRow.study_id == job_id)
 
 
 def _with_receipt(session: Session, receipt: Receipt) -> JobRow | None:

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from spdnas_backend.store.broker import Broker
 from spdnas_backend.store.chores import repeating
 from spdnas_backend.store.store import Store
-from spdnas_backend.store.tables import JobState
 
 _SWEEP_SECONDS = 2.0
 _MOST_NUDGES = 16
@@ -29,7 +28,8 @@ class Sweeper:
         for job_id in self._store.attempts.lose_expired(before=self._swept_at):
             _log.warning("job %s: its worker stopped answering", job_id)
         self._swept_at = self._store.now()
-        _, queued = self._store.jobs.page(limit=0, state=JobState.QUEUED)
+        self._store.studies.settle()
+        queued = self._store.jobs.waiting()
         # While messages wait, the workers are busy or away, and more would only pile up.
         if queued and self._broker.waiting() == 0:
             for _nudge in range(min(queued, _MOST_NUDGES)):

@@ -7,7 +7,18 @@ import secrets
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Double, Enum, ForeignKey, Index, MetaData, String, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    Text,
+    and_,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from spdnas_backend.store.database import Now
@@ -18,6 +29,7 @@ Json = dict[str, Any]
 class JobKind(StrEnum):
     SEARCH = "search"
     TRAIN = "train"
+    STUDY = "study"
 
 
 class JobState(StrEnum):
@@ -104,6 +116,14 @@ class JobRow(Base):
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]
 
+    study: Mapped[Json | None]
+    """What a study was asked. No worker claims its row: its runs are jobs of their own."""
+    study_id: Mapped[str | None] = mapped_column(
+        _ID, ForeignKey("jobs.id", ondelete="CASCADE"), index=True
+    )
+    slot: Mapped[Json | None]
+    """A run's method, seed and fold in its study."""
+
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     attempt: Mapped[int] = mapped_column(default=0)
     """Raised by each claim. A worker's writes count only while it is the one that it claimed."""
@@ -122,6 +142,13 @@ class JobRow(Base):
     created_at: Mapped[float] = mapped_column(default=Now())
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
+
+    @property
+    def method(self) -> str | None:
+        return str(self.slot["method"]) if self.slot else None
+
+
+AWAITS_WORKER = and_(JobRow.state == JobState.QUEUED, JobRow.kind != JobKind.STUDY)
 
 
 class EventRow(Base):

@@ -34,6 +34,9 @@ def upgrade() -> None:
         sa.Column("architecture", sa.JSON),
         sa.Column("idempotency_key", sa.Text),
         sa.Column("request_digest", sa.Text),
+        sa.Column("study", sa.JSON),
+        sa.Column("study_id", sa.String(16)),
+        sa.Column("slot", sa.JSON),
         sa.Column("state", sa.String(16), nullable=False),
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("losses", sa.Integer, nullable=False),
@@ -51,6 +54,10 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name="uq_jobs_id"),
         sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_jobs_dataset_id"),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["jobs.id"], name="fk_jobs_study_id", ondelete="CASCADE"
+        ),
+        sa.Index("ix_jobs_study_id", "study_id"),
         sa.Index("ix_jobs_dataset_id", "dataset_id"),
         sa.Index("ix_jobs_state", "state", "number"),
     )

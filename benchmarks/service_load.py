@@ -1,0 +1,155 @@
+"""The service under load, on SQLite and on Postgres with Redis: `make bench-service`."""
+
+import argparse
+import statistics
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sqlalchemy import insert, select
+
+from measuring import heading, report
+from service.deployments import KINDS, Deployment
+from service.harness import ENDLESS, MISHAPS, PLAIN, Client, covariances, wait_until
+from service.servers import Postgres
+from spdnas_backend.store import JobRow
+
+CLIENTS, JOBS, STORED_JOBS = 20, 200, 10_000
+POLL_SECONDS = 0.5
+SHORT = PLAIN | {
+    "network": {"nodes": 1},
+    "search": {"epochs": 1, "order": 1},
+    "train": {"epochs": 1},
+}
+
+
+def timed_get(api: Client, path: str, milliseconds: list[float]) -> dict:
+    began = time.perf_counter()
+    reply = api.get(path).raise_for_status()
+    milliseconds.append(1000 * (time.perf_counter() - began))
+    return reply.json()
+
+
+def report_latency(label: str, milliseconds: list[float]) -> None:
+    median, p95, worst = np.percentile(milliseconds, [50, 95, 100])
+    detail = f"median {median:.1f}, worst {worst:.0f}, {len(milliseconds)} requests"
+    report(f"p95 of GET /jobs/id, {label}", p95, "ms", at_most=100, detail=detail)
+
+
+def many_short_jobs(site: Deployment, dataset_id: str) -> None:
+    milliseconds: list[float] = []
+
+    def client(number: int) -> list[str]:
+        with Client(site.api.url) as api:
+            ids = [api.submit(dataset_id, SHORT, seed=number) for _ in range(JOBS // CLIENTS)]
+            for job_id in ids:
+                while not timed_get(api, f"/jobs/{job_id}", milliseconds)["finished_at"]:
+                    time.sleep(POLL_SECONDS)
+        return ids
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        ids = [job_id for batch in pool.map(client, range(CLIENTS)) for job_id in batch]
+    seconds = time.perf_counter() - began
+    rows = [site.store.jobs.get(job_id) for job_id in ids]
+    once = [row for row in rows if (row.state, row.attempt) == ("succeeded", 1)]
+    once = [row for row in once if site.api.log(row.id).count(" started") == 1]
+    detail = f"in {seconds:.0f} s, on {len({row.worker for row in rows})} workers"
+    report("short jobs that ran exactly once", len(once), "", at_least=JOBS, detail=detail)
+    report_latency("during those jobs", milliseconds)
+
+
+def search_and_upload(site: Deployment, upload: Path) -> None:
+    milliseconds: list[float] = []
+    uploaded = threading.Event()
+    job_id = site.api.submit(site.api.post("/demos/radar").json()["id"], {"budget_seconds": 600})
+    site.api.searching(job_id)
+
+    def poll(number: int) -> None:
+        with Client(site.api.url) as api:
+            time.sleep(POLL_SECONDS * number / CLIENTS)
+            while not uploaded.wait(POLL_SECONDS):
+                assert timed_get(api, f"/jobs/{job_id}", milliseconds)["state"] == "running"
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool, upload.open("rb") as file:
+        polls = pool.map(poll, range(CLIENTS))
+        try:
+            site.api.add_dataset(file)
+        finally:
+            uploaded.set()
+        list(polls)
+    detail = f"{upload.stat().st_size / 1e6:.0f} MB, sent, read and stored"
+    report("upload", time.perf_counter() - began, "s", detail=detail)
+    report_latency("during a search and that upload", milliseconds)
+    site.api.post(f"/jobs/{job_id}/cancel")
+    wait_until(lambda: not site.trainers())
+
+
+def cancel(site: Deployment, label: str, job_id: str) -> None:
+    wait_until(site.trainers)
+    time.sleep(2)
+    began = time.perf_counter()
+    site.api.post(f"/jobs/{job_id}/cancel").raise_for_status()
+    wait_until(lambda: not site.trainers())
+    report(
+        f"cancel until the process is gone, {label}", time.perf_counter() - began, "s", at_most=5
+    )
+
+
+def listing(site: Deployment) -> None:
+    def medians() -> dict[str, float]:
+        times: dict[str, list[float]] = {"/jobs": [], "/jobs?state=succeeded": []}
+        for _ in range(100):
+            for path, milliseconds in times.items():
+                timed_get(site.api, path, milliseconds)
+        return {path: statistics.median(milliseconds) for path, milliseconds in times.items()}
+
+    stored, few = site.api.read("/jobs")["total"], medians()
+    with site.store.engine.begin() as connection:
+        model = dict(connection.execute(select(JobRow.__table__).limit(1)).mappings().one())
+        del model["number"]
+        copies = [model | {"id": f"copy{number}"} for number in range(STORED_JOBS - stored)]
+        connection.execute(insert(JobRow.__table__), copies)
+    for path, many in medians().items():
+        detail = f"{few[path]:.1f} ms with {stored} jobs"
+        report(f"GET {path} with {STORED_JOBS:,} jobs", many, "ms", detail=detail)
+
+
+def measure(kind: str, folder: Path, upload: Path) -> None:
+    heading(f"The service on {kind}")
+    with ExitStack() as stack:
+        postgres = stack.enter_context(closing(Postgres())) if kind == "postgres" else None
+        site = stack.enter_context(closing(Deployment(folder / kind, postgres)))
+        api = site.start_api(stdout=DEVNULL, stderr=DEVNULL)
+        for _ in range(2):
+            site.start_worker(stderr=DEVNULL)
+        wait_until(lambda: api.read("/health")["workers"] == 2)
+        dataset_id = api.add_dataset()
+        many_short_jobs(site, dataset_id)
+        search_and_upload(site, upload)
+        cancel(site, "searching", api.submit(dataset_id, ENDLESS))
+        site.stop_workers()
+        site.start_worker(stderr=DEVNULL, **MISHAPS)
+        cancel(site, "hanging", api.submit(api.add_dataset(name="hangs.npz")))
+        listing(site)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--on", choices=KINDS, help="only this deployment")
+    only = parser.parse_args().on
+    with TemporaryDirectory(prefix="spdnas-load-") as folder:
+        upload = Path(folder, "large.npz")
+        np.savez(upload, **covariances(samples=40_000, size=40))
+        for kind in [only] if only else KINDS:
+            measure(kind, Path(folder), upload)
+
+
+if __name__ == "__main__":
+    main()
