@@ -1,7 +1,11 @@
-"""What the search adds over random search of the same space, on recentred exo over three seeds."""
+"""What the search adds over random search of the same space, on recentred exo over three seeds.
+
+The two run side by side, on one core each.
+"""
 
 import argparse
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,23 +15,16 @@ from running import spdnas
 from spdcore.spec import Result
 
 SEEDS = range(3)
+ARMS = ("supernet", "random")
 NETWORK = "searched network"
 
 
 def four_folds(proposals: str, seed: int, budget: float) -> list[Result]:
     own = {"race.proposals": proposals, "baselines": "classical"}
+    own |= {"seed": seed, "budget_seconds": budget}
     with TemporaryDirectory() as folder:
-        return [
-            spdnas(
-                "search",
-                path,
-                f"--budget={budget}",
-                f"--seed={seed}",
-                settings=settings | own,
-                threads=2,
-            ).result
-            for path, settings in exo(Path(folder), recenter=True)
-        ]
+        folds = exo(Path(folder), recenter=True)
+        return [spdnas("search", path, settings=settings | own).result for path, settings in folds]
 
 
 def network_loss(results: list[Result]) -> float:
@@ -42,11 +39,12 @@ def summarise(label: str, values: list[float], unit: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", type=float, default=120)
+    parser.add_argument("--budget", type=float, default=60)
     budget = parser.parse_args().budget
     heading(f"The search against random search, {budget:g} s a fold")
-    for proposals in ("supernet", "random"):
-        by_seed = [four_folds(proposals, seed, budget) for seed in SEEDS]
+    with ThreadPoolExecutor() as pool:
+        arms = list(pool.map(lambda arm: [four_folds(arm, seed, budget) for seed in SEEDS], ARMS))
+    for proposals, by_seed in zip(ARMS, arms, strict=True):
         summarise(f"{proposals}: returned", list(map(pooled_accuracy, by_seed)), "%")
         summarise(f"{proposals}: best network", [pooled_accuracy(r, NETWORK) for r in by_seed], "%")
         summarise(f"{proposals}: its validation loss", list(map(network_loss, by_seed)), "")
