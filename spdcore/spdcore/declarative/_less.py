@@ -117,8 +117,9 @@ class _Less(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         """b̄ = Ak and Ā = −(r kᵀ + Ak uᵀ), with r = Au − b: the poster's tensor B has rank two."""
         A, b, scale, u = ctx.saved_tensors
+        problem, point, free = ctx.solved
         # k is of size 1/scale². Split between the factors, that stays within range.
-        k = _sphere.adjoint(*ctx.solved, gradient) / scale
+        k = _sphere.adjoint(problem, point, free, gradient) / scale
         A_bar, b_bar = None, apply(A, k) / scale
         if ctx.needs_input_grad[0]:
             A_bar = ((b - apply(A, u)) / scale)[..., None] * k[..., None, :]
