@@ -9,6 +9,7 @@ import httpx
 
 Json = dict[str, Any]
 
+MOST_LISTED = 200
 _SECONDS = 20.0
 # Reading a file takes as long as it takes, but a server that is not there says so at once.
 _UNHURRIED = httpx.Timeout(None, connect=_SECONDS)
@@ -74,6 +75,11 @@ class Api:
     def jobs(self, **query: Any) -> Json:
         return self._get("/jobs", **query)
 
+    def finished_runs(self) -> list[Json]:
+        """The newest searches and trainings that have a model."""
+        jobs = self.jobs(state="succeeded", limit=MOST_LISTED)["items"]
+        return [job for job in jobs if job["kind"] != "study"]
+
     def job(self, job_id: str) -> Json:
         return self._get(_path("jobs", job_id))
 
@@ -94,6 +100,14 @@ class Api:
 
     def result(self, job_id: str) -> Json:
         return self._get_unchanging(_path("jobs", job_id, "result"))
+
+    def study(self, job_id: str) -> Json:
+        """A study's result, which grows as its runs end."""
+        return self._get(_path("jobs", job_id, "result"))
+
+    def table(self, job_id: str, extension: str) -> bytes:
+        path = _path("jobs", job_id, "table")
+        return self._send("GET", path, params={"format": extension}).content
 
     def download(self, job_id: str, route: str) -> bytes:
         return self._send("GET", _path("jobs", job_id, route)).content

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from spdnas_dashboard.client import Json
 
-KINDS = {"search": "Search", "train": "Training"}
+_KINDS = {"search": "Search", "train": "Training", "study": "Study"}
 _PHASES = {
     "prepare": "Preparing the data",
     "search": "Searching",
@@ -20,6 +20,14 @@ def percent(share: float) -> str:
 
 def percent_range(shares: tuple[float, float]) -> str:
     return " to ".join(map(percent, shares))
+
+
+def points(share: float) -> str:
+    return f"{100 * share:+.1f}"
+
+
+def spread(share: float) -> str:
+    return f"± {100 * share:.1f}"
 
 
 def rounded(value: float) -> str:
@@ -54,7 +62,12 @@ def short_id(item: Json) -> str:
 
 
 def kind_of(job: Json) -> str:
-    return KINDS.get(job["kind"], "Run")
+    return _KINDS.get(job["kind"], "Run")
+
+
+def subject_of(job: Json) -> str:
+    """The data, and for a study's run its method."""
+    return " · ".join(filter(None, [job["dataset_name"], job["method"]]))
 
 
 def standing(progress: Json | None) -> str:

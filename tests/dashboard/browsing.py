@@ -139,6 +139,10 @@ def panel(page, name):
     )
 
 
+def percent(share):
+    return f"{100 * share:.1f}%"
+
+
 def marks(page, name):
     """The numbers written into a figure."""
     return panel(page, name).locator(".mark-text.role-mark text")

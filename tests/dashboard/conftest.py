@@ -4,6 +4,13 @@ import shutil
 import pytest
 
 from dashboard.browsing import launched, watched_page
+from service.harness import serving
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("home")) as service:
+        yield service
 
 
 @pytest.fixture(scope="module")

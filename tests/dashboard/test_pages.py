@@ -23,24 +23,19 @@ from dashboard.browsing import (
     marks,
     open_tab,
     panel,
+    percent,
     press,
     settle,
     table_rows,
     type_in,
     upload,
 )
-from service.harness import covariances, npz, serving, wait_until
+from service.harness import covariances, npz, wait_until
 from spdcore.spec import Architecture, load_architecture
 
 NAMES = ["![x](pixel.png)", '"];', "<b>", "<img src=pixel.png>", "=1+1"]
 FILE_NAME = "![x](pixel.png) <b> ']; =1+1 :red[red] $1$.npz"
 QUICK = {"preset": "paper", "baselines": "none", "search": {"epochs": 2}, "train": {"epochs": 3}}
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("home")) as service:
-        yield service
 
 
 @pytest.fixture(scope="module")
@@ -65,10 +60,6 @@ def held_in_mid_search(service, job_id):
         yield
     finally:
         trainer.resume()
-
-
-def percent(share):
-    return f"{100 * share:.1f}%"
 
 
 def svg_texts(path):

@@ -11,6 +11,7 @@ from spdnas_dashboard.figures.grammar import GREY
 
 _INPUTS = 2
 _INPUT, _INNER, _BLOCK, _OUTPUT = "#e3e6ea", "#cfe3f5", "#d5ecd9", "#ffe2b8"
+_FIXED_HEADS = {"euclidean": "averaging", "manifoldnet": "distance"}
 _TEXT = 'fontname="Helvetica", fontsize=11, fontcolor="#10202f"'
 
 
@@ -38,14 +39,24 @@ def network_graph(architecture: Json) -> str:
 def _stages(architecture: Json) -> Iterator[tuple[str, str]]:
     network, size = architecture["network"], architecture["matrix_size"]
     yield (f"input\\n{size}×{size}" if size else "input"), _INPUT
-    if network["full_stem"]:
-        yield "BiMap block\\nof the same size", _BLOCK
-    for place, rows in enumerate(network["stem_sizes"]):
-        count = f"{network['stem_channels'][place]} of " if network["stem_channels"] else ""
-        yield f"BiMap block\\n{count}{rows}×{rows}", _BLOCK
+    for block in _blocks(network):
+        yield block, _BLOCK
     for kind in network["cells"]:
         yield f"{kind} cell", _INNER
-    yield f"{network['head']} head", _OUTPUT
+    yield f"{_FIXED_HEADS.get(network['family'], network['head'])} head", _OUTPUT
+
+
+def _blocks(network: Json) -> Iterator[str]:
+    if network["family"] == "manifoldnet":
+        yield from (f"{count} weighted means" for count in network["stem_channels"])
+    elif network["family"] == "euclidean":
+        yield "matrix logarithm\\nas an image"
+    else:
+        if network["full_stem"]:
+            yield "BiMap block\\nof the same size"
+        for place, rows in enumerate(network["stem_sizes"]):
+            count = f"{network['stem_channels'][place]} of " if network["stem_channels"] else ""
+            yield f"BiMap block\\n{count}{rows}×{rows}"
 
 
 def _graph(lines: list[str]) -> str:

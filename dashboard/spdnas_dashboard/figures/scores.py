@@ -1,7 +1,8 @@
 """Figures of test scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -113,32 +114,47 @@ def confusion_matrix(
 
 
 def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
-    """A dot for each seed, a tick at the mean, and a band of one standard deviation around it."""
+    return _strips(
+        {
+            variant.label: [(f"seed {r.seed}", r.result["test"]["accuracy"]) for r in variant.runs]
+            for variant in variants
+        }
+    )
+
+
+def accuracy_by_method(study: Json) -> Json:
+    scores: dict[str, list[tuple[str, float]]] = {row["method"]: [] for row in study["rows"]}
+    for run in study["runs"]:
+        if run["accuracy"] is not None:
+            fold = "" if run["fold"] is None else f", fold {run['fold']}"
+            scores[run["method"]].append((f"seed {run['seed']}{fold}", run["accuracy"]))
+    return _strips(scores)
+
+
+def _strips(scores: Mapping[str, Sequence[tuple[str, float]]]) -> Json:
+    """A dot for each run, a tick at the mean, and a band of one standard deviation around it."""
     rows: list[Json] = []
-    for variant in variants:
-        mean, spread = variant.mean_and_spread("test", "accuracy")
-        band = {"mean": mean, "low": mean - (spread or 0), "high": mean + (spread or 0)}
+    for name, runs in scores.items():
+        values = [accuracy for _, accuracy in runs]
+        mean, spread = fmean(values or [0]), stdev(values) if len(values) > 1 else 0
+        band = {"name": name, "mean": mean, "low": mean - spread, "high": mean + spread}
         rows += [
-            {
-                **{"variant": variant.label, "seed": run.seed, "first": run is variant.runs[0]},
-                **{"accuracy": run.result["test"]["accuracy"], **band},
-            }
-            for run in variant.runs
+            {"run": run, "accuracy": accuracy, "first": place == 0, **band}
+            for place, (run, accuracy) in enumerate(runs)
         ]
 
     def along(field: str) -> Json:
         return {"x": g.share(field, "Test accuracy", scale={"zero": False, "padding": 16})}
 
-    names = [variant.label for variant in variants]
     encoding = {
-        "y": g.name("variant", scale={"domain": names}),
-        "color": {**g.colour("variant", names), "legend": None},
+        "y": g.name("name", scale={"domain": list(scores)}, axis=g.shortened(36)),
+        "color": {**g.colour("name", scores), "legend": None},
     }
-    hint = {"tooltip": g.tooltip("variant", "seed", accuracy=".1%", mean=".1%")}
+    hint = {"tooltip": g.tooltip("name", "run", accuracy=".1%", mean=".1%")}
     extent = {**along("low"), "x2": {"field": "high"}}
     layers = [
         g.layer("rule", extent, "datum.first", strokeWidth=16, opacity=0.2),
         g.layer("tick", along("mean"), "datum.first", thickness=3, size=26, opacity=1),
         g.layer("circle", along("accuracy") | hint, size=80, opacity=0.8),
     ]
-    return g.chart(rows, 42 * len(variants) + 70, encoding=encoding, layer=layers)
+    return g.chart(rows, 42 * len(scores) + 70, encoding=encoding, layer=layers)

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from mimetypes import guess_type
 from pathlib import Path
 
 import streamlit as st
@@ -26,10 +27,10 @@ def show_figure(
     title: str, name: str, chart: Json, note: str = "", csv: Rows | None = None
 ) -> None:
     with st.container(key=f"figure-{name}", gap="xsmall"):
-        with _heading(title):
+        with heading(title):
             if csv:
                 offer_csv(name, csv)
-            _offer("SVG", f"{name}.svg", "image/svg+xml", lambda: as_svg(chart))
+            offer_file("SVG", f"{name}.svg", lambda: as_svg(chart))
         st.vega_lite_chart(spec=chart, alt=title)
         if note:
             st.caption(note)
@@ -47,7 +48,7 @@ def show_table(
 ) -> None:
     """`csv` gives the file's rows, where they are more than the page's."""
     with st.container(key=f"table-{name}", gap="xsmall"):
-        with _heading(title):
+        with heading(title):
             offer_csv(name, csv or (lambda: rows))
         show_rows(rows, formats or {}, marked)
         if note:
@@ -71,7 +72,7 @@ def show_cells(cells: Json, name: str) -> None:
 
 def _show_graph(title: str, name: str, source: str) -> None:
     with st.container(key=f"graph-{name}", gap="xsmall"):
-        with _heading(title):
+        with heading(title):
             st.button("SVG", key=f"save-{name}", icon=_DOWNLOAD, type="tertiary", size="small")
         st.graphviz_chart(source, alt=title)
         st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
@@ -82,15 +83,15 @@ def kinds_in(by_kind: Json) -> list[str]:
 
 
 def offer_csv(name: str, rows: Rows, label: str = "CSV") -> None:
-    _offer(label, f"{name}.csv", "text/csv", lambda: as_csv(rows()))
+    offer_file(label, f"{name}.csv", lambda: as_csv(rows()))
 
 
-def _offer(label: str, file_name: str, mime: str, content: Callable[[], str | bytes]) -> None:
+def offer_file(label: str, file_name: str, content: Callable[[], str | bytes]) -> None:
     st.download_button(
         label,
         content,
         file_name,
-        mime,
+        guess_type(file_name)[0] or "text/plain",
         key=f"download-{file_name}",
         on_click="ignore",
         icon=_DOWNLOAD,
@@ -100,7 +101,7 @@ def _offer(label: str, file_name: str, mime: str, content: Callable[[], str | by
 
 
 @contextmanager
-def _heading(title: str) -> Iterator[None]:
+def heading(title: str) -> Iterator[None]:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(f"**{title}**", width="stretch")
         yield

@@ -14,7 +14,6 @@ from spdnas_dashboard.site import Site
 from spdnas_dashboard.variants import Run, Variant, differences, variants_of
 
 _MOST_RUNS = 30
-_MOST_LISTED = 200
 _REFRESH_SECONDS = 3
 _CURVES = {
     ("search", "val_loss"): "Search: validation loss",
@@ -22,7 +21,7 @@ _CURVES = {
 }
 _FORMATS = {
     **dict.fromkeys(["Test accuracy", "Balanced"], wording.percent),
-    **dict.fromkeys(["Spread", "Spread, balanced"], lambda share: f"± {100 * share:.1f}"),
+    **dict.fromkeys(["Spread", "Spread, balanced"], wording.spread),
     "Parameters": "{:,.0f}".format,
     "Took": wording.duration,
 }
@@ -53,20 +52,24 @@ def _choose(api: Api) -> list[Json]:
     linked = list(dict.fromkeys(st.query_params.get_all("id")))
     if len(linked) > _MOST_RUNS:
         st.warning(f"At most {_MOST_RUNS} runs can be compared, so these are the first.")
-    jobs = {job["id"]: job for job in api.jobs(state="succeeded", limit=_MOST_LISTED)["items"]}
+    jobs = {job["id"]: job for job in api.finished_runs()}
     chosen = []
     for job_id in linked[:_MOST_RUNS]:
         try:
-            jobs[job_id] = jobs.get(job_id) or api.job(job_id)
-            chosen.append(job_id)
+            job = jobs.get(job_id) or api.job(job_id)
         except RefusedError:
             st.warning("A run in this link is no longer stored, and is left out.")
+            continue
+        if job["kind"] == "study":
+            st.warning("A study in this link is left out. Its own page compares its runs.")
+        else:
+            jobs[job_id] = job
+            chosen.append(job_id)
 
     def describe(job_id: str) -> str:
         job = jobs[job_id]
-        return (
-            f"{wording.short_id(job)} · {job['kind']}, seed {job['seed']} · {job['dataset_name']}"
-        )
+        about = f"{job['kind']}, seed {job['seed']}"
+        return f"{wording.short_id(job)} · {about} · {wording.subject_of(job)}"
 
     def relink() -> None:
         st.query_params["id"] = st.session_state["compared"]

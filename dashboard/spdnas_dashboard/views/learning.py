@@ -9,6 +9,7 @@ from spdnas_dashboard.parts.panels import show_figure, show_network, show_table
 from spdnas_dashboard.site import Site
 
 _MOST_STANDINGS = 100
+_PHASES = {"search": "Search", "train": "Training"}
 _FORMATS = {
     "Validation loss": "{:.4f}".format,
     "Validation accuracy": wording.percent,
@@ -26,7 +27,7 @@ def show_curves(site: Site, job: Json) -> None:
     if not history:
         st.info("No epoch has ended in this run" + ("." if job["finished_at"] else " yet."))
     with st.grid(2, gap="large"):
-        for phase, label in wording.KINDS.items():
+        for phase, label in _PHASES.items():
             if records := [record for record in history if record["phase"] == phase]:
                 _show_phase(phase, label, records)
 

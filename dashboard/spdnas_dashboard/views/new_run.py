@@ -1,29 +1,32 @@
-"""The form for a search or a training run."""
+"""The form for a search, a training run or a study."""
 
-import json
 from itertools import product
 from typing import Any
 
 import streamlit as st
 
 from spdnas_dashboard import wording
-from spdnas_dashboard.client import Json, RefusedError
+from spdnas_dashboard.client import MOST_LISTED, Json, RefusedError
 from spdnas_dashboard.exports import as_curl
+from spdnas_dashboard.parts.architecture_choice import choose_architecture
 from spdnas_dashboard.parts.problems import show_problem, warn_without_workers
 from spdnas_dashboard.parts.settings_form import ask, ask_by_section
+from spdnas_dashboard.parts.study_form import ask_study
 from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.settings import Setting, flattened, nested, settings_in
 from spdnas_dashboard.site import Site
 
-_MOST_LISTED = 200
 _MOST_SEEDS = 10
 _UP_FRONT = ("preset", "budget_seconds", "seed")
 _SEARCH_ONLY = ("search",)
 _DECIDED_BY_AUTO = ("search", "train", "network", "data.signal")
 _RELAXATIONS = ("softmax", "sigmoid", "sparsemax")
-_KINDS = {"search": "Search for an architecture", "train": "Train a given architecture"}
-_PUBLISHED = {"radar": "The paper's RADAR cells", "hdm05": "The paper's HDM05 cells"}
-_FROM_FILE = "file"
+_KINDS = {
+    "search": "Search for an architecture",
+    "train": "Train a given architecture",
+    "study": "Compare methods in a study",
+}
+_DECIDED_BY_A_STUDY = ("preset", "baselines")
 
 
 def show(site: Site) -> None:
@@ -48,13 +51,18 @@ def show(site: Site) -> None:
         horizontal=True,
         key=f"{form}-kind",
     )
-    architecture = _choose_architecture(site, source, form) if kind == "train" else {}
-    variations = _ask_settings(site, kind, form, _carried_over(like, dataset))
+    filled = _carried_over(like, dataset)
+    if kind == "study":
+        particulars = ask_study(site, source, form)
+        variations = [_ask_shared_settings(site, form, filled)]
+    else:
+        particulars = choose_architecture(site, source, form) if kind == "train" else {}
+        variations = _ask_settings(site, kind, form, filled)
     bodies = [
-        {"dataset_id": dataset["id"], **(architecture or {}), "settings": nested(settings)}
+        {"dataset_id": dataset["id"], **(particulars or {}), "settings": nested(settings)}
         for settings in variations
     ]
-    _offer_start(site, kind, bodies, ready=architecture is not None)
+    _offer_start(site, kind, bodies, ready=particulars is not None)
     st.markdown("**The same from a terminal**")
     url, with_token = f"{site.api.public_url}/jobs/{kind}", site.api.token is not None
     commands = [as_curl(url, body, with_token=with_token) for body in bodies]
@@ -70,7 +78,7 @@ def _carried_over(like: Json | None, dataset: Json) -> Json:
 
 def _choose_data(site: Site, wanted: str | None, form: str) -> Json | None:
     listed = [site.api.dataset(wanted)] if wanted else []
-    listed += site.api.datasets(limit=_MOST_LISTED)["items"]
+    listed += site.api.datasets(limit=MOST_LISTED)["items"]
     datasets = {dataset["id"]: dataset for dataset in listed}
     if not datasets:
         return None
@@ -81,44 +89,6 @@ def _choose_data(site: Site, wanted: str | None, form: str) -> Json | None:
         return f"{dataset['name']} · {samples} · {wording.short_id(dataset)}"
 
     return datasets[st.selectbox("Data", list(datasets), format_func=describe, key=f"{form}-set")]
-
-
-def _choose_architecture(site: Site, source: Json | None, form: str) -> Json | None:
-    """The request's part that names the architecture, once there is one."""
-    offers = _architectures(site, source)
-    labels = {key: label for key, (label, _) in offers.items()}
-    choice = st.selectbox(
-        "Architecture", list(labels), format_func=labels.__getitem__, key=f"{form}-cells"
-    )
-    if choice != _FROM_FILE:
-        return offers[choice][1]
-    if file := st.file_uploader("architecture.json", type="json", max_upload_size=1):
-        try:
-            content = json.loads(file.getvalue())
-            json.dumps(content, allow_nan=False)
-        except ValueError as error:
-            show_problem("This is not JSON. Take the architecture.json of a finished run.", error)
-        else:
-            return {"architecture": content}
-    return None
-
-
-def _architectures(site: Site, source: Json | None) -> dict[str, tuple[str, Json]]:
-    """Labels with their part of the request. That of the `source` run comes first."""
-
-    def found_by(job: Json) -> tuple[str, Json]:
-        return f"From run {wording.short_id(job)} on {job['dataset_name']}", {"from_job": job["id"]}
-
-    offers = {}
-    if source and source["state"] == "succeeded":
-        offers[source["id"]] = found_by(source)
-    elif source and source["architecture"]:
-        label = f"As given to run {wording.short_id(source)}"
-        offers[source["id"]] = label, {"architecture": source["architecture"]}
-    offers |= {name: (label, {"architecture": name}) for name, label in _PUBLISHED.items()}
-    offers[_FROM_FILE] = "From an architecture.json", {}
-    jobs = site.api.jobs(state="succeeded", limit=_MOST_LISTED)["items"]
-    return offers | {job["id"]: found_by(job) for job in jobs}
 
 
 def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
@@ -154,13 +124,24 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
     return [given | dict(zip(choices, picks, strict=True)) for picks in product(*choices.values())]
 
 
+def _ask_shared_settings(site: Site, form: str, filled: Json) -> Json:
+    settings = [s for s in settings_in(site.api.schemas()) if s.key not in _DECIDED_BY_A_STUDY]
+    st.caption(
+        "Each method, seed and fold is a run of its own, as long as in the paper. For a first "
+        "look, give fewer epochs or a budget for each run under **All settings**."
+    )
+    with st.expander("All settings"):
+        return ask_by_section(settings, form, filled)
+
+
 def _applies(setting: Setting, kind: str) -> bool:
     return kind == "search" or setting.section not in _SEARCH_ONLY
 
 
 def _offer_start(site: Site, kind: str, bodies: list[Json], *, ready: bool) -> None:
     warn_without_workers(site.api)
-    label = "Start the run" if len(bodies) == 1 else f"Start {len(bodies)} runs"
+    one = "Start the study" if kind == "study" else "Start the run"
+    label = one if len(bodies) == 1 else f"Start {len(bodies)} runs"
     if not st.button(label, type="primary", icon=":material/play_arrow:", disabled=not ready):
         return
     started: list[str] = []

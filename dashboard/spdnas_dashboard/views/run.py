@@ -1,4 +1,4 @@
-"""One run: live while it goes, and at rest once it has ended."""
+"""One run or study: live while it goes, and at rest once it has ended."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from spdnas_dashboard.parts.controls import deleted, show_state
 from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_without_workers
 from spdnas_dashboard.parts.text import show_lead, show_title
 from spdnas_dashboard.site import Site
-from spdnas_dashboard.views import details, learning, predict, result, search
+from spdnas_dashboard.views import details, learning, predict, result, search, study
 
 _REFRESH_SECONDS = 2
 _TABS: dict[str, Callable[[Site, Json], None]] = {
@@ -41,29 +41,41 @@ def _show_body(site: Site, job_id: str, live: bool) -> None:
         job = site.api.job(job_id)
         if live != (job["finished_at"] is None):
             st.rerun()  # The whole page, to stop or start the timer.
-        _show_heading(site, job)
+        table = site.api.study(job_id) if job["kind"] == "study" else None
+        complete = study.is_complete(table) if table else job["state"] == "succeeded"
+        _show_heading(site, job, complete)
         with st.container():
             _show_standing(site, job)
-        _show_tabs(site, job)
+        if table:
+            study.show(site, job, table)
+        else:
+            _show_tabs(site, job)
 
 
-def _show_heading(site: Site, job: Json) -> None:
+def _show_heading(site: Site, job: Json, complete: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         show_title(f"{wording.kind_of(job)} {wording.short_id(job)}")
         show_state(job)
-        about = f"on {job['dataset_name']}, submitted {wording.age(job['created_at'])}"
+        about = f"on {wording.subject_of(job)}, submitted {wording.age(job['created_at'])}"
         st.text(about, width="stretch", wrap=False)
+        if job["study_id"]:
+            site.link("run", "Its study", id=job["study_id"])
         if job["finished_at"] is None:
             _offer_action("Cancel", ":material/stop:", site.api.cancel, job)
             return
-        if job["state"] != "succeeded":
+        if not complete:
             _offer_action("Resume", ":material/play_arrow:", site.api.resume, job)
-        if st.button("Change and run again", icon=":material/tune:"):
+        if job["kind"] != "study" and st.button("Change and run again", icon=":material/tune:"):
             site.go("new", like=job["id"])
-        warning = "The run is removed, with its model and its result."
-        if deleted(warning, partial(site.api.delete_job, job["id"])):
-            st.session_state.get("ticked", {}).pop(job["id"], None)
-            site.go("runs")
+        if not job["study_id"]:
+            _offer_deletion(site, job)
+
+
+def _offer_deletion(site: Site, job: Json) -> None:
+    what = "The study and all its runs are" if job["kind"] == "study" else "The run is"
+    if deleted(f"{what} removed, with every file.", partial(site.api.delete_job, job["id"])):
+        st.session_state.get("ticked", {}).pop(job["id"], None)
+        site.go("runs")
 
 
 def _offer_action(label: str, icon: str, action: Callable[[str], None], job: Json) -> None:
@@ -73,9 +85,10 @@ def _offer_action(label: str, icon: str, action: Callable[[str], None], job: Jso
 
 
 def _show_standing(site: Site, job: Json) -> None:
+    noun = "study" if job["kind"] == "study" else "run"
     match job["state"]:
         case "queued":
-            st.info("This run waits for a free worker.")
+            st.info(f"This {noun} waits for a free worker.")
             warn_without_workers(site.api)
         case "running":
             progress = job["progress"]
@@ -83,15 +96,16 @@ def _show_standing(site: Site, job: Json) -> None:
             if job["attempt"] > 1:
                 text += f". Resumed, attempt {job['attempt']}"
             st.progress(progress["fraction"] if progress else 0.0, text)
-        case "failed":
+            warn_without_workers(site.api)
+        case "failed" if noun == "run":
             show_problem(
                 "This run failed. If the reason below lies in the data or the settings, use "
                 "**Change and run again**; otherwise **Resume**. Its log is under **Details**.",
                 job["error"],
             )
         case "cancelled":
-            st.warning("This run was cancelled. **Resume** goes on from its last checkpoint.")
-        case "succeeded":
+            st.warning(f"This {noun} was cancelled. **Resume** goes on from its last checkpoint.")
+        case "succeeded" if noun == "run":
             show_lead(site.api.result(job["id"])["verdict"])
             _offer_files(site, job)
 

@@ -1,0 +1,45 @@
+"""The fields that a study has and a single run has not."""
+
+import streamlit as st
+
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.parts.architecture_choice import choose_architecture
+from spdnas_dashboard.site import Site
+
+_QUESTIONS = {
+    "methods": "SPDNetNAS against SPDNet, SPDNetBN, a random cell, DARTS and auto",
+    "matched_size": "The same methods, at one size",
+    "relaxations": "Sparsemax, softmax or sigmoid",
+    "reductions": "Reducing the matrices at once or in steps",
+    "nodes": "Two or three inner nodes",
+    "stacking": "Two, three or four cells",
+    "means": "Karcher flow or the recursive mean",
+    "data_share": "10, 33, 80 or 100% of the training data",
+    "transfer": "Cells from other data against a search on this data",
+}
+_TAKING_AN_ARCHITECTURE = ("stacking", "data_share", "transfer")
+
+
+def ask_study(site: Site, source: Json | None, form: str) -> Json | None:
+    """The study's part of the request, once it is complete."""
+    fields = site.api.schemas()["StudyRequest"]["properties"]
+    [names] = [option["enum"] for option in fields["methods"]["anyOf"] if "enum" in option]
+    question, seeds, folds = st.columns([2, 1, 1])
+    name = question.selectbox(
+        "What to compare", names, format_func=lambda n: _QUESTIONS.get(n, n), key=f"{form}-study"
+    )
+    study = {
+        "methods": name,
+        "seeds": seeds.number_input(
+            "Seeds", 1, value=fields["seeds"]["default"], key=f"{form}-study-seeds"
+        ),
+    }
+    hint = fields["folds"]["description"]
+    if count := folds.number_input(
+        "Folds", 2, value=None, placeholder="one split", help=hint, key=f"{form}-study-folds"
+    ):
+        study["folds"] = count
+    if name in _TAKING_AN_ARCHITECTURE and st.checkbox("With an architecture of my choice"):
+        architecture = choose_architecture(site, source, form)
+        return architecture and study | architecture
+    return study
