@@ -39,10 +39,11 @@ def covariances(samples=120, size=6, names=("left", "right", "rest"), seed=0):
     return {"X": signals @ signals.mT / (8 * size), "y": np.array(names)[labels], "split": split}
 
 
-def spread_classes(samples=240, size=4, seed=0):
-    """Two classes with one mean and different spreads, which no linear model can tell apart."""
-    rng = np.random.default_rng(seed)
-    labels = np.arange(samples) % 2
-    logs = 0.1 * rng.normal(size=(samples, size))
-    logs[:, :2] += 2 * labels[:, None] * rng.choice([-1, 1], size=(samples, 1)) * [1, -1]
-    return {"X": np.exp(logs)[:, None] * np.eye(size), "y": labels}
+def crossed_classes(samples=240, size=4, seed=0):
+    """One strong axis, along or between the first two channels. No line parts them."""
+    rng, labels = np.random.default_rng(seed), np.arange(samples) % 2
+    angles = np.pi / 4 * (labels + 2 * rng.integers(2, size=samples)) + rng.normal(0, 0.05, samples)
+    axes = np.zeros((samples, size, 1))
+    axes[:, 0, 0], axes[:, 1, 0] = np.cos(angles), np.sin(angles)
+    signals = (np.eye(size) + 6 * axes @ axes.mT) @ rng.normal(size=(samples, size, 40))
+    return {"X": signals @ signals.mT, "y": labels}

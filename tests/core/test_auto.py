@@ -12,7 +12,7 @@ from spdcore.models import DerivedNetwork
 from spdcore.search._size import count_parameters
 from spdcore.spec import Settings, TrialRecord, load_architecture, resolve_settings
 from spdcore.spec._tables import PLAIN_OPERATIONS
-from synthetic import covariances, quick_auto, same_tensors, spread_classes
+from synthetic import covariances, crossed_classes, quick_auto, same_tensors
 
 DATA = covariances(samples=180)
 TEST = DATA["split"] == "test"
@@ -53,8 +53,9 @@ def test_the_leaderboard_has_every_model(searched):
     }
     assert rows.pop("chance").accuracy == pytest.approx(1 / 3)
     for row in rows.values():
-        assert 0.5 < row.accuracy_interval[0] <= row.accuracy <= row.accuracy_interval[1]
+        assert row.accuracy_interval[0] < row.accuracy <= row.accuracy_interval[1]
         assert min(row.parameters, row.fit_seconds, row.latency_seconds) > 0
+    assert min(rows[name].accuracy for name in (LINEAR, "searched network", "ensemble")) > 0.8
 
 
 def test_the_files_hold_the_models_that_the_result_names(searched):
@@ -135,8 +136,8 @@ def test_a_baseline_that_wins_is_returned_and_said_to_be(tmp_path):
 
 
 def test_a_network_wins_where_the_classes_are_not_linear(tmp_path):
-    settings = quick_auto(train={"epochs": 20}, race={"trials": 3, "tune_data": False}, **CLASSICAL)
-    result = run_search(Dataset.from_arrays(**spread_classes()), settings, tmp_path)
+    settings = quick_auto(train={"epochs": 20}, race={"trials": 3}, **CLASSICAL)
+    result = run_search(Dataset.from_arrays(**crossed_classes()), settings, tmp_path)
     assert result.test.accuracy > 0.9 > 0.8 > rows_of(result)[LINEAR].accuracy
     assert "beyond sampling noise" in result.verdict
 

@@ -23,6 +23,8 @@ from spdcore.training._epochs import as_tensors
 from spdcore.training._logistic import Features, Linear, tuned_logistic
 from spdcore.training._monitor import Monitor
 
+# The linear model is the one to beat, so it gets most of the time.
+_LINEAR_SHARE = 0.75
 _SHRINKAGES, _LEAST_GAIN = (0.0, 0.1, 0.3, 0.6), 0.01
 _MOST_FEATURE_VALUES = 2**28
 _MOST_VALUES_IN_A_MEAN = 2**22
@@ -55,10 +57,12 @@ def classical_entries(
     """Each baseline that fits into `seconds`, with its scores on the folds."""
     if problem.settings.baselines == "none":
         return {}
-    journal, each = monitor.journal, seconds * min(2, pool.lanes) / 2
+    journal = monitor.journal
     tasks: dict[str, Task] = {
-        TANGENT_SPACE: partial(_fit_tangent, problem, each),
-        MINIMUM_DISTANCE: partial(_fit_minimum_distance, problem, test_samples, each),
+        TANGENT_SPACE: partial(_fit_tangent, problem, _LINEAR_SHARE * seconds),
+        MINIMUM_DISTANCE: partial(
+            _fit_minimum_distance, problem, test_samples, (1 - _LINEAR_SHARE) * seconds
+        ),
     }
     fits: dict[str, ClassicalFit | None] = run_remembered(pool, tasks, journal, monitor.pulse)
     entries = {}

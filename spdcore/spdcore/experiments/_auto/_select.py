@@ -30,7 +30,7 @@ from spdcore.training._monitor import Monitor
 from spdcore.training._search import search_passes
 
 # Shares of the budget: the most for each early phase, and where the race ends.
-_TUNING, _CLASSICAL, _SUPERNET, _RACE_END = 0.2, 0.15, 0.1, 0.85
+_TUNING, _CLASSICAL, _SUPERNET, _RACE_END = 0.2, 0.4, 0.1, 0.85
 # One fit may take this share of the budget for each of up to two lanes, so that the race sees
 # some forty networks however large the data is.
 _FIT_SHARE = 1 / 60

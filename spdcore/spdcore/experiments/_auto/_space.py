@@ -31,6 +31,8 @@ Cells = dict[CellKind, Cell]
 _Option = TypeVar("_Option")
 
 _CELL_GENES = {"depth": "two cells", "width": 4}
+# SPDNet and SPDNetBN have one channel, and would end undertrained at the default's pace.
+_NARROW_GENES = {"rate": 3.0, "length": 2.0}
 _LEADERS = 4
 # The share of the default's choices that a new network draws afresh. Few survive drawing them all.
 _REDRAWN = 0.5
@@ -74,7 +76,8 @@ class Space:
         return Candidate(architecture, self._problem.parameters(architecture), "simple")
 
     def reference(self, name: str, architecture: Architecture) -> Candidate:
-        train = training_from(self._default, len(self._problem.fitted), self._settings.train)
+        genes = self._default | ({} if architecture.cells else _NARROW_GENES)
+        train = training_from(genes, len(self._problem.fitted), self._settings.train)
         recipe = self._recipe.model_copy(update={"train": train})
         architecture = architecture.model_copy(update={"recipe": recipe})
         return replace(self.given(architecture), origin="baseline", name=name)

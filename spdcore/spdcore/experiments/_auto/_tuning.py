@@ -23,6 +23,8 @@ from spdcore.training._calibration import clearly_lower
 from spdcore.training._monitor import Monitor
 
 _MOST_SAMPLES, _MOST_BYTES = 1000, 2**26
+# The share of the budget that preparing the whole data set anew may be expected to take.
+_PREPARING_SHARE = 0.25
 # Once the classes are all but separated, even a steady gain in loss means nothing.
 _SMALLEST_GAIN = 0.01
 
@@ -40,7 +42,9 @@ def best_change(
     if journal.has("data"):
         remembered: Change = journal.recall("data")
         return remembered
-    trial = partial(_losses, _sample(dataset, data), settings, (deadline - monitor.seconds) / 2)
+    sample = _sample(dataset, data)
+    affordable = _PREPARING_SHARE * monitor.budget * len(sample) / len(dataset)
+    trial = partial(_losses, sample, settings, (deadline - monitor.seconds) / 2, affordable)
     losses: list[tuple[Change, Floats]] = []
     slowest = 0.0
 
@@ -86,20 +90,29 @@ def _sample(dataset: Dataset, data: PreparedData) -> Dataset:
 
 
 def _losses(
-    sample: Dataset, settings: Settings, seconds: float, change: Change, pulse: Pulse
+    sample: Dataset,
+    settings: Settings,
+    seconds: float,
+    affordable: float,
+    change: Change,
+    pulse: Pulse,
 ) -> Floats | None:
-    """Each held-out sample's loss; None if the change does not suit the data."""
-    deadline = time.monotonic() + seconds
+    """Each held-out sample's loss. None if the change does not suit the data, or if preparing the
+    sample takes more than `affordable` seconds.
+    """
+    started = time.monotonic()
 
     def is_late() -> bool:
         pulse()
-        return time.monotonic() > deadline
+        return time.monotonic() - started > seconds
 
     try:
         own_split = {"split": SplitSettings(method="given")}
         tried = changed(settings.data, change).model_copy(update=own_split)
         data = prepare_parts(sample, tried, settings.seed, with_test=False, fit_on_validation=True)
     except (DataError, SettingsError, ValidationError):
+        return None
+    if change and time.monotonic() - started > affordable:
         return None
     problem = Problem.of(data, settings, Pool())
     if len(problem.samples) < len(sample):
