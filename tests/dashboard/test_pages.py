@@ -88,7 +88,7 @@ def test_from_upload_through_a_live_search_to_a_prediction(service, page):
 
     press(page, "Search on this data")
     choose(page, field(page, "preset"), "paper")
-    page.get_by_text("All settings").click()
+    page.locator("summary", has_text="All settings").click()
     choose(page, field(page, "baselines"), "classical")
     open_tab(page, "search")
     type_in(field(page, "search.alpha_learning_rate"), "3e-3")
@@ -308,7 +308,7 @@ def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page
     press(page, "Train this architecture on other data")
     choose(page, page.get_by_role("combobox", name="Data", exact=True), "many.npz")
     choose(page, field(page, "preset"), "paper")
-    page.get_by_text("All settings").click()
+    page.locator("summary", has_text="All settings").click()
     choose(page, field(page, "baselines"), "none")
     open_tab(page, "train")
     type_in(field(page, "train.epochs"), 2)

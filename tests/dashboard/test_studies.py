@@ -26,7 +26,7 @@ def test_a_study_is_started_followed_and_downloaded(service, page):
     page.goto(f"{service.dashboard}/new?data={api.add_dataset(npz(**noisy))}")
     page.get_by_text("Compare methods in a study").click()
     choose(page, page.get_by_role("combobox", name="What to compare"), "Sparsemax, softmax")
-    page.get_by_text("All settings").click()
+    page.locator("summary", has_text="All settings").click()
     for section, values in BRIEF.items():
         open_tab(page, section)
         type_in(field(page, f"{section}.epochs"), values["epochs"])

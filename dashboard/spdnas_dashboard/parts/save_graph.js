@@ -5,7 +5,8 @@ window.spdnasSaveGraph ??= (event) => {
   const drawn = panel?.querySelector(".stGraphVizChart svg");
   if (!drawn || !event.target.closest(".stButton")) return;
   const link = document.createElement("a");
-  const source = new XMLSerializer().serializeToString(drawn);
+  const source = new XMLSerializer().serializeToString(drawn)
+    .replace(/font-family="[^"]*"/g, 'font-family="Helvetica, Arial, sans-serif"');
   link.href = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(source);
   link.download = panel.className.match(/st-key-graph-(\S+)/)[1] + ".svg";
   link.click();

@@ -55,11 +55,11 @@ def _leader(rows: list[Json]) -> str:
     if len(scored) < 2:
         return ""
     best = max(scored, key=lambda row: row["accuracy"])
-    sentence = f"The highest mean is {wording.percent(best['accuracy'])}, of {best['method']}"
+    sentence = f"The highest mean is {wording.percent(best['accuracy'])}, of “{best['method']}”"
     if (interval := best["difference_interval"]) is None:
         return f"{sentence}."
     noise = "within" if interval[0] <= 0 <= interval[1] else "beyond"
-    lead = f"{wording.points(best['difference'])} points against {rows[0]['method']}"
+    lead = f"{wording.points(best['difference'])} points against “{rows[0]['method']}”"
     return f"{sentence}: {lead}, which is {noise} the noise between runs."
 
 
