@@ -1,19 +1,20 @@
 """The service under load, on SQLite and on Postgres with Redis: `make bench-service`."""
 
 import argparse
-import statistics
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 from sqlalchemy import insert, select
 
-from measuring import heading, report
+from measuring import heading, median_seconds, report
 from service.deployments import KINDS, Deployment
 from service.harness import ENDLESS, MISHAPS, PLAIN, Client, covariances, wait_until
 from service.servers import Postgres
@@ -102,53 +103,69 @@ def cancel(site: Deployment, label: str, job_id: str) -> None:
     )
 
 
-def listing(site: Deployment) -> None:
-    def medians() -> dict[str, float]:
-        times: dict[str, list[float]] = {"/jobs": [], "/jobs?state=succeeded": []}
-        for _ in range(100):
-            for path, milliseconds in times.items():
-                timed_get(site.api, path, milliseconds)
-        return {path: statistics.median(milliseconds) for path, milliseconds in times.items()}
+def load(deploy: Callable[[], Deployment], folder: Path) -> None:
+    site, upload = deploy(), folder / "large.npz"
+    np.savez(upload, **covariances(samples=40_000, size=40))
+    api = site.api
+    for _ in range(2):
+        site.start_worker(output=DEVNULL)
+    wait_until(lambda: api.read("/health")["workers"] == 2)
+    dataset_id = api.add_dataset()
+    many_short_jobs(site, dataset_id)
+    search_and_upload(site, upload)
+    cancel(site, "searching", api.submit(dataset_id, ENDLESS))
+    site.stop_workers()
+    site.start_worker(output=DEVNULL, **MISHAPS)
+    cancel(site, "hanging", api.submit(api.add_dataset(name="hangs.npz")))
 
-    stored, few = site.api.read("/jobs")["total"], medians()
+
+def store_jobs(site: Deployment, count: int) -> None:
+    """Copies of a job that has run."""
+    site.start_worker(output=DEVNULL)
+    site.api.succeeded(site.api.submit(site.api.add_dataset(), SHORT))
+    site.stop_workers()
     with site.store.engine.begin() as connection:
-        model = dict(connection.execute(select(JobRow.__table__).limit(1)).mappings().one())
+        model = dict(connection.execute(select(JobRow.__table__)).mappings().one())
         del model["number"]
-        copies = [model | {"id": f"copy{number}"} for number in range(STORED_JOBS - stored)]
+        copies = [model | {"id": f"copy{number}"} for number in range(1, count)]
         connection.execute(insert(JobRow.__table__), copies)
-    for path, many in medians().items():
-        detail = f"{few[path]:.1f} ms with {stored} jobs"
-        report(f"GET {path} with {STORED_JOBS:,} jobs", many, "ms", detail=detail)
+        if site.postgres:  # As it would by itself, within a minute.
+            connection.exec_driver_sql("ANALYZE")
 
 
-def measure(kind: str, folder: Path, upload: Path) -> None:
-    heading(f"The service on {kind}")
+def listing(deploy: Callable[[], Deployment], _: Path) -> None:
+    sites = {"few": deploy(), "many": deploy()}
+    store_jobs(sites["few"], JOBS)
+    store_jobs(sites["many"], STORED_JOBS)
+    for path in ("/jobs", "/jobs?state=succeeded"):
+        gets = {name: partial(site.api.get, path) for name, site in sites.items()}
+        few, many = median_seconds(gets, 3).values()
+        detail = f"{1000 * few:.1f} ms with {JOBS} jobs"
+        report(f"GET {path} with {STORED_JOBS:,} jobs", 1000 * many, "ms", detail=detail)
+
+
+def measure(kind: str, part: Callable[[Callable[[], Deployment], Path], None]) -> None:
+    def deploy() -> Deployment:
+        site = stack.enter_context(closing(Deployment(Path(mkdtemp(dir=folder)), postgres)))
+        site.start_api(stdout=DEVNULL, stderr=DEVNULL)
+        return site
+
+    heading(f"The service on {kind}: {part.__name__}")
     with ExitStack() as stack:
+        folder = stack.enter_context(TemporaryDirectory(prefix="spdnas-load-"))
         postgres = stack.enter_context(closing(Postgres())) if kind == "postgres" else None
-        site = stack.enter_context(closing(Deployment(folder / kind, postgres)))
-        api = site.start_api(stdout=DEVNULL, stderr=DEVNULL)
-        for _ in range(2):
-            site.start_worker(stderr=DEVNULL)
-        wait_until(lambda: api.read("/health")["workers"] == 2)
-        dataset_id = api.add_dataset()
-        many_short_jobs(site, dataset_id)
-        search_and_upload(site, upload)
-        cancel(site, "searching", api.submit(dataset_id, ENDLESS))
-        site.stop_workers()
-        site.start_worker(stderr=DEVNULL, **MISHAPS)
-        cancel(site, "hanging", api.submit(api.add_dataset(name="hangs.npz")))
-        listing(site)
+        part(deploy, Path(folder))
 
 
 def main() -> None:
+    parts = {"load": load, "listing": listing}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--on", choices=KINDS, help="only this deployment")
-    only = parser.parse_args().on
-    with TemporaryDirectory(prefix="spdnas-load-") as folder:
-        upload = Path(folder, "large.npz")
-        np.savez(upload, **covariances(samples=40_000, size=40))
-        for kind in [only] if only else KINDS:
-            measure(kind, Path(folder), upload)
+    parser.add_argument("--on", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    for kind in options.on:
+        for name in options.parts:
+            measure(kind, parts[name])
 
 
 if __name__ == "__main__":

@@ -58,9 +58,10 @@ class Deployment:
         wait_until(is_up)
         return self.api
 
-    def start_worker(self, slots=1, threads=1, stderr=None, **environment):
+    def start_worker(self, slots=1, threads=1, output=None, **environment):
         arguments = "worker", "--workers", slots, "--threads", threads
-        self.workers.append(self._start(*arguments, environment=environment, stderr=stderr))
+        streams = {"stdout": output, "stderr": output}
+        self.workers.append(self._start(*arguments, environment=environment, **streams))
         return self.workers[-1]
 
     def stop_workers(self):

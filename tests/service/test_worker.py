@@ -27,11 +27,11 @@ def test_omp_num_threads_only_lowers_the_share(monkeypatch):
 
 def test_a_worker_started_later_runs_jobs_side_by_side_and_logs_their_ids(tmp_path):
     log = tmp_path / "worker.log"
-    with closing(Deployment(tmp_path)) as site, log.open("w") as stderr:
+    with closing(Deployment(tmp_path)) as site, log.open("w") as output:
         api = site.start_api()
         dataset_id = api.add_dataset()
         endless, short = api.submit(dataset_id, ENDLESS), api.submit(dataset_id)
-        site.start_worker(slots=2, threads=2, stderr=stderr)
+        site.start_worker(slots=2, threads=2, output=output)
         assert api.succeeded(short)["runtime"]["threads"] == 2
         assert api.job(endless)["state"] == "running"
         wait_until(lambda: api.read("/health")["status"] == "ok")
