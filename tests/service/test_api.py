@@ -107,7 +107,7 @@ def test_a_job_stores_the_overrides_on_top_of_those_of_the_upload(api):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ({"settings": {"search": {"epochs": 0}}}, ["search.epochs", "greater than or equal to 1"]),
+        ({"settings": {"search": {"epochs": -1}}}, ["search.epochs", "greater than or equal to 0"]),
         ({"settings": {"search": {"epoch": 3}}}, ["search.epoch: unknown key"]),
         ({"settings": {"search": {"relaxation": "max"}}}, ["search.relaxation", "'softmax'"]),
         ({"settings": 3}, ["settings:"]),
