@@ -86,6 +86,8 @@ def settle(page):
 def layout_faults(page):
     """Text in figures that is clipped, overlapping or tiny, and whatever is too wide."""
     settle(page)
+    with suppress(BrowserTimeoutError):  # A figure is drawn anew once its width is known.
+        page.wait_for_function(f"() => !({_LAYOUT_FAULTS})().length", polling=500, timeout=30_000)
     return page.evaluate(_LAYOUT_FAULTS)
 
 
@@ -154,13 +156,25 @@ def table_rows(page, name):
     return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.textContent))")
 
 
+def download_from(page, place, label, file_name):
+    """Streamlit drops a click that crosses a refresh, so this clicks again, as a user would."""
+
+    def clicked():
+        with suppress(BrowserTimeoutError):
+            with page.expect_download(
+                lambda file: file.suggested_filename == file_name, timeout=20_000
+            ) as started:
+                press(place, label)
+            return started.value
+
+    return wait_until(clicked)
+
+
 def download(page, label, name=None):
     """The file behind a button of the page, or of the panel with this `name`."""
-    with page.expect_download() as started:
-        press(panel(page, name) if name else page, label)
-    suffix = f".{label.lower()}"
-    assert started.value.suggested_filename == (name + suffix if name else label)
-    return started.value.path()
+    if name is None:
+        return download_from(page, page, label, label).path()
+    return download_from(page, panel(page, name), label, f"{name}.{label.lower()}").path()
 
 
 def download_csv(page, name):

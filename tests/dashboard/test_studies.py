@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from dashboard.browsing import (
     choose,
+    download_from,
     field,
     layout_faults,
     linked_ids,
@@ -45,11 +46,9 @@ def test_a_study_is_started_followed_and_downloaded(service, page):
     ]
     assert layout_faults(page) == []
     for label, extension in (("CSV", "csv"), ("Markdown", "md"), ("LaTeX", "tex")):
-        with page.expect_download() as started:
-            press(panel(page, "study"), label)
-        assert started.value.suggested_filename == f"study.{extension}"
+        file = download_from(page, panel(page, "study"), label, f"study.{extension}")
         table = api.get(f"/jobs/{study_id}/table", params={"format": extension})
-        assert started.value.path().read_bytes() == table.raise_for_status().content
+        assert file.path().read_bytes() == table.raise_for_status().content
 
     page.goto(f"{service.dashboard}/compare?id={study_id}")
     expect(page.get_by_text("A study in this link is left out")).to_be_visible()

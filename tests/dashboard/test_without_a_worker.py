@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from dashboard.browsing import linked_ids, panel, press, type_in, upload
+from dashboard.browsing import download_from, linked_ids, panel, press, type_in, upload
 from service.harness import Client, api_alone, free_port, running_module, wait_until
 
 TOKEN = "a-token-for-the-tests-only"
@@ -88,15 +88,14 @@ def test_nothing_shows_before_the_token_is_given(page, tmp_path):
         type_in(box, TOKEN)
         expect(page.get_by_role("heading", name="private.npz")).to_be_visible()
         page.reload()
-        with page.expect_download() as started:
-            press(panel(page, "class-balance"), "CSV")
-        assert b"left" in started.value.path().read_bytes()
+        file = download_from(page, panel(page, "class-balance"), "CSV", "class-balance.csv")
+        assert b"left" in file.path().read_bytes()
 
         for cookie in ("", "spdnas=", f"spdnas={TOKEN}"):
             stranger = {"Cookie": cookie}
             assert handshake(site, **stranger) == 403
             for method, path in (
-                ("GET", urlsplit(started.value.url).path),
+                ("GET", urlsplit(file.url).path),
                 ("PUT", "/_stcore/upload_file/a/b"),
                 ("POST", "/_stcore/agent/interact"),
             ):
