@@ -16,9 +16,9 @@ SETTINGS = {
     "radar": {
         "data": {"real_part": True},
         "search": SEARCH | {"epochs": 2},
-        "train": {"epochs": 8},
+        "train": {"epochs": 12},
     },
-    "exo": {"data": {"recenter": True}, "search": SEARCH | {"epochs": 6}, "train": {"epochs": 25}},
+    "exo": {"data": {"recenter": True}, "search": SEARCH | {"epochs": 6}, "train": {"epochs": 30}},
 }
 TRIALS = {"race": {"trials": 8}}
 ONCE = ("matched_size", "reductions", "nodes", "stacking", "means", "data_share", "transfer")

@@ -1,5 +1,6 @@
 """Successive halving. All networks are trained in full, and the better ones on more folds."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -138,4 +139,5 @@ class Race:
 
 
 def _key(runner: Runner, fold: int) -> str:
-    return f"trial {runner.number} on fold {fold}"
+    digest = hashlib.sha256(runner.candidate.architecture.model_dump_json().encode()).hexdigest()
+    return f"trial {runner.number} ({digest[:16]}) on fold {fold}"

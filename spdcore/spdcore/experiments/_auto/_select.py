@@ -183,7 +183,7 @@ class _AutoRun:
         race.enter("new", enumerate(new), next(deadlines))
         leaders = [runner.candidate for runner in race.ranking()]
         variations = islice(space.variations(leaders), varied)
-        number = trials - varied + len(references)
+        number = 1 + max((runner.number for runner in race.ranking()), default=0)
         race.enter("variations", enumerate(variations, start=number), next(deadlines))
         for rung in later_rungs:
             race.promote(rung, max(4, settings.race.ensemble_size), next(deadlines))

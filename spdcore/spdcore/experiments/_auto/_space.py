@@ -114,6 +114,8 @@ class Space:
 
     def variations(self, ranked: Sequence[Candidate]) -> Iterator[Candidate]:
         """The leaders, each with two choices moved to a neighbour or taken from another leader."""
+        # How far the first stream got depends on the clock, and a resumed run must draw the same.
+        self._rng = np.random.default_rng([self._settings.seed, 7])
         leaders = [candidate for candidate in ranked if candidate.genes is not None][:_LEADERS]
         return self._new(self._varied(leader, leaders) for leader in cycle(leaders))
 
