@@ -41,7 +41,8 @@ def installed(tmp_path_factory):
             assert name in sent
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     pip, offline = (sys.executable, "-m", "pip", "--quiet"), ("--no-deps", "--no-index")
-    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "."], cwd=source, check=True)
+    quickly = "--no-build-isolation", "--config-settings=cmake.build-type=None"  # No optimiser.
+    subprocess.run([*pip, "wheel", *offline, *quickly, "."], cwd=source, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     (wheel,) = source.glob("*.whl")
     subprocess.run([*pip, "--python", venv, "install", *offline, wheel], check=True)
