@@ -7,7 +7,8 @@ BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f
 SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precision
 
 .PHONY: run test lint sanitize bench bench-paper
-.PHONY: bench-accuracy bench-search bench-declarative bench-service
+.PHONY: bench-accuracy bench-search bench-cells bench-studies
+.PHONY: bench-declarative bench-service bench-dashboard
 
 ## Start the service and submit a demo search.
 run: $(VENV)/.product
@@ -39,12 +40,21 @@ bench-accuracy: $(VENV)/.development
 bench-search: $(VENV)/.development
 	$(BIN)/python benchmarks/search_against_random.py $(ARGS)
 
+bench-cells: $(VENV)/.development
+	$(BIN)/python benchmarks/supernet_cells.py $(ARGS)
+
+bench-studies: $(VENV)/.development
+	$(BIN)/python benchmarks/studies.py $(ARGS)
+
 bench-declarative: $(VENV)/.development
 	$(BIN)/python benchmarks/declarative.py $(ARGS)
 
 ## Load the service, on SQLite and on Postgres with Redis, with the servers that the tests use.
 bench-service: $(VENV)/.development
 	PYTHONPATH=tests $(BIN)/python benchmarks/service_load.py $(ARGS)
+
+bench-dashboard: $(VENV)/.development
+	PYTHONPATH=tests $(BIN)/python benchmarks/dashboard_load.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
