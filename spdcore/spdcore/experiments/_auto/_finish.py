@@ -108,18 +108,18 @@ class Finish:
     def _refit_others(
         self, runners: list[Runner], stretch: float, pool: Pool, monitor: Monitor
     ) -> None:
-        runners = sorted(runners, key=lambda runner: -runner.mean("seconds"))
-        architectures = list(map(self._as_validated, runners))
+        """The slowest start first, but are added in the given order, which no clock affects."""
+        architectures = {runner: self._as_validated(runner) for runner in runners}
         tasks = {
             f"refit {runner.number}": partial(
-                fit_finally, self._problem, architecture, stretch * runner.mean("seconds")
+                fit_finally, self._problem, architectures[runner], stretch * runner.mean("seconds")
             )
-            for runner, architecture in zip(runners, architectures, strict=True)
+            for runner in sorted(runners, key=lambda runner: -runner.mean("seconds"))
         }
         monitor.begin("score")
-        finals = run_remembered(pool, tasks, monitor.journal, monitor.pulse).values()
-        for runner, architecture, final in zip(runners, architectures, finals, strict=True):
-            if final is None:
+        finals = run_remembered(pool, tasks, monitor.journal, monitor.pulse)
+        for runner, architecture in architectures.items():
+            if (final := finals[f"refit {runner.number}"]) is None:
                 monitor.journal.notice(f"Trial {runner.number} diverged in its refit.")
             else:
                 self._add(runner, rebuilt(self._problem, architecture, final), final["seconds"])
