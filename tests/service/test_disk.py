@@ -40,8 +40,9 @@ def test_a_full_file_store_keeps_no_part_of_a_data_set_or_model(postgres, disk, 
 
 
 def test_a_job_outlives_a_full_disk_under_the_home_and_the_temporary_folder(postgres, disk):
-    (disk.from_outside / "tmp").mkdir()
-    temporary = str(disk.path / "tmp")
+    too_long_for_a_socket = "tmp" * 40
+    (disk.from_outside / too_long_for_a_socket).mkdir()
+    temporary = str(disk.path / too_long_for_a_socket)
     with closing(Deployment(disk.path / "home", postgres, disk.within, TMPDIR=temporary)) as site:
         api = site.start_api()
         site.start_worker()

@@ -2,11 +2,12 @@
 
 import multiprocessing
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing import connection, forkserver
+from multiprocessing import connection, forkserver, util
 
 import psutil
 
@@ -16,6 +17,8 @@ from spdnas_worker.cores import thread_variables
 from spdnas_worker.messages import Failure, Order
 
 _STOP_SECONDS = 2.0
+# A socket's path holds about 100 bytes, of which multiprocessing's own names take 32.
+_LONGEST_SOCKET_FOLDER = 70
 _CONTEXT = multiprocessing.get_context("forkserver")
 # Starting a process also polls all others, and an exit status can be read only once.
 _STATUS_LOCK = threading.Lock()
@@ -28,7 +31,16 @@ def start_template(threads: int) -> None:
     """
     os.environ.update(thread_variables(threads))
     _CONTEXT.set_forkserver_preload(["spdnas_worker.trainer", "spdcore.experiments"])
+    _make_socket_folder()
     forkserver.ensure_running()
+
+
+def _make_socket_folder() -> None:
+    """multiprocessing keeps the folder that it makes first. A cluster's TMPDIR can be too deep."""
+    given = tempfile.gettempdir()
+    tempfile.tempdir = given if len(os.fsencode(given)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    util.get_temp_dir()
+    tempfile.tempdir = given
 
 
 class TrainerProcess:
