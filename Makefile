@@ -14,8 +14,9 @@ SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precis
 run: $(VENV)/.product
 	$(BIN)/spdnas serve --demo $(ARGS)
 
+## More processes than cores, since the tests of the service mostly wait.
 test: $(VENV)/.development
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
