@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, contextmanager
@@ -109,6 +110,8 @@ def open_pool(lanes: int, threads_each: int) -> Iterator[Pool]:
     if lanes == 1:
         yield Pool()
         return
+    # loky replaces a process that has grown, and takes a large network's activations for a leak.
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="spdnas-")))
         stack.callback(_mapped.cache_clear)
