@@ -1,5 +1,7 @@
 """The `auto` preset, through whole runs that are counted in trials."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -202,6 +204,13 @@ def test_tiny_data_sets_get_a_model(samples, size, tmp_path):
     data = covariances(samples, size, names=("a", "b"))
     result = run_search(Dataset.from_arrays(data["X"], data["y"]), quick_auto(), tmp_path)
     assert result.test.accuracy > 0.6
+
+
+def test_a_run_that_is_late_still_trains_the_network_that_it_returns(tmp_path):
+    settings = quick_auto(budget_seconds=10_000, baselines="none", train={"epochs": 20})
+    result = run_search(dataset(), settings, tmp_path, started=time.monotonic() - 10_000)
+    assert sum(record.phase == "train" for record in result.history) == 10
+    assert result.test.accuracy > 0.8
 
 
 def test_the_shortest_budget_still_returns_a_model(tmp_path):

@@ -67,7 +67,7 @@ def fit_on_fold(
     """None for a network that diverges."""
     train, val = problem.validation.folds[fold]
     try:
-        trained = _quietly(problem, architecture, train, seconds, pulse, len(val))
+        trained = _quietly(problem, architecture, train, seconds, pulse, samples_to_score=len(val))
         network, started = trained.network, time.monotonic()
         scores = trained.precision.attempt(
             network, class_scores, network, Subset(problem.samples, val)
@@ -83,10 +83,16 @@ def fit_on_fold(
 
 
 def fit_finally(
-    problem: Problem, architecture: Architecture, seconds: float, pulse: Pulse
+    problem: Problem,
+    architecture: Architecture,
+    seconds: float,
+    pulse: Pulse,
+    fewest_epochs: float = 0,
 ) -> FinalFit | None:
     try:
-        trained = _quietly(problem, architecture, problem.fitted, seconds, pulse, 0)
+        trained = _quietly(
+            problem, architecture, problem.fitted, seconds, pulse, fewest_epochs=fewest_epochs
+        )
     except NumericalError:
         return None
     return FinalFit(state=as_arrays(dict(trained.network.state_dict())), seconds=trained.seconds)
@@ -104,13 +110,11 @@ def _quietly(
     rows: Rows,
     seconds: float,
     pulse: Pulse,
-    samples_to_score: int,
+    **options: Any,
 ) -> Trained:
     def never_stop() -> bool:
         pulse()  # which raises if the run is cancelled
         return False
 
     monitor = Monitor(should_stop=never_stop)
-    return train_network(
-        problem, architecture, rows, monitor, seconds, samples_to_score=samples_to_score
-    )
+    return train_network(problem, architecture, rows, monitor, seconds, **options)

@@ -48,13 +48,15 @@ def fit(
     validation: Samples | None = None,
     deadline: float = math.inf,
     samples_to_score: int = 0,
+    fewest_epochs: float = 0,
 ) -> Loop:
-    """Ends early enough to predict `samples_to_score` samples by the deadline."""
+    """Ends in time to predict `samples_to_score` samples, but not before `fewest_epochs`."""
     recipe, size = settings.train, settings.train.batch_size
     steps = batch_count(len(training), size)
     settling = min(steps, _MOST_SETTLING_BATCHES) if batch_norms(network) else 0
     spare_steps = 1 + (settling + samples_to_score / size) / 2  # a forward pass is half a step
-    schedule = Schedule("train", recipe.epochs, steps, deadline, spare_steps)
+    fewest_steps = math.floor(fewest_epochs * steps)
+    schedule = Schedule("train", recipe.epochs, steps, deadline, spare_steps, fewest_steps)
     optimiser = weight_optimiser(network, recipe)
     loop = Loop(schedule, network, [optimiser], precision, monitor)
     batches = shuffled_batches(len(training), size, [settings.seed, 2])

@@ -23,6 +23,8 @@ Classical = Mapping[str, tuple[Entry, list[Floats]]]
 
 # The test part is predicted in float64, by one process, and the files must still be written.
 _SCORING_SLOWDOWN, _WRITING_SECONDS = 3.0, 0.3
+# However late the run is, a refit takes this share of the epochs that earned it its score.
+_LEAST_REFIT_SHARE = 0.5
 
 
 class Finish:
@@ -87,7 +89,10 @@ class Finish:
         share = own_need / (own_need + others_need)
         deadline = monitor.seconds + share * (end - monitor.seconds)
         architecture = self._as_validated(best)
-        trained = train_network(problem, architecture, problem.fitted, monitor, deadline)
+        fewest = _LEAST_REFIT_SHARE * best.mean("epochs")
+        trained = train_network(
+            problem, architecture, problem.fitted, monitor, deadline, fewest_epochs=fewest
+        )
         self._add(best, trained.network, trained.seconds)
         stretch = max(0, end - monitor.seconds) / others_need if others else 0
         self._refit_others(others, stretch, pool, monitor)
@@ -112,7 +117,11 @@ class Finish:
         architectures = {runner: self._as_validated(runner) for runner in runners}
         tasks = {
             f"refit {runner.number}": partial(
-                fit_finally, self._problem, architectures[runner], stretch * runner.mean("seconds")
+                fit_finally,
+                self._problem,
+                architectures[runner],
+                stretch * runner.mean("seconds"),
+                fewest_epochs=_LEAST_REFIT_SHARE * runner.mean("epochs"),
             )
             for runner in sorted(runners, key=lambda runner: -runner.mean("seconds"))
         }
