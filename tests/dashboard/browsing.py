@@ -4,6 +4,7 @@ import csv
 import io
 from contextlib import contextmanager, suppress
 from urllib.parse import parse_qs, urlsplit
+from xml.etree import ElementTree
 
 from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
@@ -71,6 +72,36 @@ def watched_page(browser, viewport=LAPTOP, **options):
         yield page
         assert page.get_by_test_id("stException").all_inner_texts() == []
     assert strays == []
+
+
+class SlowLine:
+    """The page's WebSocket, on which the server's answers can be kept back."""
+
+    def __init__(self, page):
+        self._page, self._requests, self._held = page, 0, None
+        page.route_web_socket("**/_stcore/stream", self._connect)
+
+    def _connect(self, browser):
+        self._browser, server = browser, browser.connect_to_server()
+
+        def ask(message):
+            self._requests += 1
+            server.send(message)
+
+        def answer(message):
+            (browser.send if self._held is None else self._held.append)(message)
+
+        browser.on_message(ask)
+        server.on_message(answer)
+
+    def lag(self, requests):
+        """The browser sends this many requests before it sees an answer."""
+        self._held, enough = [], self._requests + requests
+        # Playwright passes messages on only while it is being called.
+        wait_until(lambda: self._page.title() and self._requests >= enough)
+        while self._held:
+            self._browser.send(self._held.pop(0))
+        self._held = None
 
 
 def settle(page):
@@ -180,3 +211,15 @@ def download(page, label, name=None):
 def download_csv(page, name):
     text = download(page, "CSV", name).read_bytes().decode("utf-8-sig")
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def svg_texts(path):
+    tree = ElementTree.parse(path)
+    assert {node.tag.partition("}")[2] for node in tree.iter()}.isdisjoint({"image", "b", "img"})
+    return {"".join(node.itertext()) for node in tree.iterfind(".//{*}text")}
+
+
+def expect_alphas(page, record):
+    for kind, edges in record["edges"].items():
+        weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
+        expect(marks(page, f"alphas-{kind}")).to_have_text(weights)

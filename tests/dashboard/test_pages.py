@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 from contextlib import contextmanager
-from xml.etree import ElementTree
 
 import jsonschema
 import numpy as np
@@ -17,6 +16,7 @@ from dashboard.browsing import (
     choose,
     download,
     download_csv,
+    expect_alphas,
     field,
     layout_faults,
     linked_ids,
@@ -26,6 +26,7 @@ from dashboard.browsing import (
     percent,
     press,
     settle,
+    svg_texts,
     table_rows,
     type_in,
     upload,
@@ -60,18 +61,6 @@ def held_in_mid_search(service, job_id):
         yield
     finally:
         trainer.resume()
-
-
-def svg_texts(path):
-    tree = ElementTree.parse(path)
-    assert {node.tag.partition("}")[2] for node in tree.iter()}.isdisjoint({"image", "b", "img"})
-    return {"".join(node.itertext()) for node in tree.iterfind(".//{*}text")}
-
-
-def expect_alphas(page, record):
-    for kind, edges in record["edges"].items():
-        weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
-        expect(marks(page, f"alphas-{kind}")).to_have_text(weights)
 
 
 def shown_request(page):
@@ -184,46 +173,6 @@ def test_an_ambiguous_file_is_settled_on_the_page(service, page):
     press(page, "Delete for good")
     expect(page.get_by_text("Upload a file")).to_be_visible()
     assert service.api.get(f"/datasets/{dataset_id}").status_code == 404
-
-
-def test_live_updates_keep_the_users_place(service, page):
-    api = service.api
-    endless = QUICK | {"search": {"epochs": 10_000, "alpha_learning_rate": 0.003}}
-    job_id = api.submit(api.add_dataset(), endless)
-    scrolled = page.locator(".stMain")
-
-    def await_updates():
-        for _ in range(2):
-            standing = page.get_by_text(re.compile(r"Searching, epoch \d+ of 10000"))
-            expect(standing).not_to_have_text(standing.inner_text())
-
-    try:
-        page.goto(f"{service.dashboard}/run?id={job_id}")
-        numbers = marks(page, "alphas-normal")
-        expect(panel(page, "weights-normal").locator("svg.marks")).to_be_visible()
-        earlier = wait_until(numbers.all_text_contents)
-        wait_until(lambda: numbers.all_text_contents() not in ([], earlier))
-
-        page.get_by_role("slider").press("Home")
-        expect(panel(page, "alphas-normal")).to_contain_text("after epoch 0")
-        scrolled.evaluate("main => main.scrollTo(0, 400)")
-        await_updates()
-        expect_alphas(page, api.read(f"/jobs/{job_id}/alphas")["alphas"][0])
-        assert scrolled.evaluate("main => main.scrollTop") == 400
-        assert "bimap_1" in svg_texts(download(page, "SVG", "weights-normal"))
-
-        open_tab(page, "Curves")
-        await_updates()
-        expect(panel(page, "search-loss")).to_be_visible()
-        press(page, "Cancel")
-        expect(page.get_by_text("This run was cancelled")).to_be_visible()
-        press(page, "Resume")
-        expect(page.get_by_text("Resumed, attempt 2")).to_be_visible()
-        expect(panel(page, "search-loss")).to_be_visible()
-        open_tab(page, "Search")
-        expect(panel(page, "alphas-normal")).to_contain_text("after epoch 0")
-    finally:
-        api.post(f"/jobs/{job_id}/cancel")
 
 
 def test_names_stay_text_in_pages_figures_and_exports(service, page, marked_up):

@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text, update
 
 from spdcore.spec import EpochRecord, Notice, Progress
+from spdnas_backend.routes.parameters import LARGEST_INTEGER
 from spdnas_backend.store import (
     DATABASE_OUTAGES,
     Broker,
@@ -125,6 +126,17 @@ def test_redone_work_replaces_its_record_and_is_streamed_again(store, job_id):
     store.attempts.report(attempt, [epoch(2, loss=0.5), Notice(message="hello")])
     assert [row["train_loss"] for row in store.jobs.records(job_id, EventKind.EPOCH)] == [1.0, 0.5]
     assert [row.kind for row in store.jobs.events_after(job_id, 3)] == ["epoch", "notice"]
+
+
+def test_records_are_picked_by_epoch_and_by_count(store, job_id):
+    store.attempts.report(store.attempts.claim("a"), [epoch(number) for number in range(8, 13)])
+
+    def epochs(**choice):
+        return [row["epoch"] for row in store.jobs.records(job_id, EventKind.EPOCH, **choice)]
+
+    assert epochs(after_epoch=9) == [10, 11, 12]
+    assert epochs(after_epoch=9, last=2) == [11, 12]
+    assert epochs(after_epoch=LARGEST_INTEGER) == []
 
 
 def test_a_new_attempt_starts_with_no_records_but_event_numbers_go_on(store, job_id):

@@ -36,12 +36,13 @@ def get_alphas(
     last: Annotated[
         int | None, Query(ge=1, le=LARGEST_INTEGER, description="Only the newest epochs.")
     ] = None,
-    after: Annotated[int | None, Query(ge=0, description="Only the epochs after this one.")] = None,
+    after: Annotated[
+        int | None, Query(ge=0, le=LARGEST_INTEGER, description="Only the epochs after this one.")
+    ] = None,
 ) -> Alphas:
     """The mixture on each edge by epoch, and the cells that it would give."""
-    records = store.jobs.records(job_id, EventKind.ALPHAS, last)
-    newer = [record for record in records if after is None or record["epoch"] > after]
-    return Alphas.model_validate({"alphas": newer})
+    records = store.jobs.records(job_id, EventKind.ALPHAS, last, after)
+    return Alphas.model_validate({"alphas": records})
 
 
 @router.get("/log", response_class=PlainTextResponse)

@@ -173,10 +173,14 @@ class Jobs:
         with self._sessions() as session:
             return list(session.scalars(newer.order_by(EventRow.sequence)))
 
-    def records(self, job_id: str, kind: EventKind, last: int | None = None) -> list[Json]:
+    def records(
+        self, job_id: str, kind: EventKind, last: int | None = None, after_epoch: int | None = None
+    ) -> list[Json]:
         """The bodies of a job's events of one kind, oldest first."""
         self.get(job_id)
         bodies = select(EventRow.body).where(EventRow.job_id == job_id, EventRow.kind == kind)
+        if after_epoch is not None:
+            bodies = bodies.where(EventRow.body["epoch"].as_integer() > after_epoch)
         with self._sessions() as session:
             newest = session.scalars(bodies.order_by(EventRow.sequence.desc()).limit(last)).all()
         return list(reversed(newest))

@@ -7,6 +7,8 @@ from spdnas_dashboard.figures import alphas as figures
 from spdnas_dashboard.parts.panels import kinds_in, offer_csv, show_cells, show_figure
 from spdnas_dashboard.site import Site
 
+_LATEST = "latest"
+
 
 def show(site: Site, job: Json) -> None:
     records = _records(site.api, job)
@@ -44,27 +46,15 @@ def _records(api: Api, job: Json) -> list[Json]:
 
 
 def _choose_epoch(records: list[Json], job: Json) -> Json:
-    """The newest epoch, until the user picks another."""
-    by_epoch = {record["epoch"]: record for record in records}
-    slider, follow = f"epoch-{job['id']}", f"follow-{job['id']}"
-    following = st.session_state.setdefault(follow, True)
-    if following or st.session_state.get(slider) not in by_epoch:
-        st.session_state[slider] = records[-1]["epoch"]
+    """The slider ends in a stop for the latest epoch, so that only the user ever moves it.
 
-    def hold() -> None:
-        # The value is sent back, since a refresh that was under way may have moved the slider.
-        st.session_state.update({follow: False, slider: st.session_state[slider]})
-
+    A browser that lags sends back its old value, which would pass for a choice.
+    """
+    stops = {str(record["epoch"]): record for record in records[:-1]} | {_LATEST: records[-1]}
+    stop = _LATEST
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        if len(records) > 1:
-            st.select_slider(
-                "Epoch",
-                list(by_epoch),
-                key=slider,
-                on_change=hold,
-                persist_state="session",
-            )
-        if job["finished_at"] is None:
-            st.toggle("Follow the newest", key=follow, persist_state="session")
+        if len(stops) > 1:
+            key = f"epoch-{job['id']}"
+            stop = st.select_slider("Epoch", list(stops), stop, key=key, persist_state="session")
         offer_csv("alphas", lambda: figures.weight_table(records), "CSV of all epochs")
-    return by_epoch[st.session_state[slider]]
+    return stops[stop]
