@@ -62,9 +62,11 @@ def variants_of(runs: Sequence[Run]) -> list[Variant]:
 
 def _traits(run: Run) -> Json:
     job = run.job
+    # Two deleted data sets may have had one name, and nothing else is known of them.
+    source = job["dataset_id"][:8] if job["dataset_id"] else f"deleted; run {job['id'][:8]}"
     traits = {
         "kind": job["kind"],
-        "data": f"{job['dataset_name']} ({(job['dataset_id'] or 'deleted')[:8]})",
+        "data": f"{job['dataset_name']} ({source})",
         **flattened(job["settings"]),
         "preset": run.result["settings"]["preset"],
     }

@@ -109,7 +109,7 @@ def run(seed, accuracy, data="a", operation=None, head="log", **settings):
     result = {"settings": {"seed": seed, "preset": "auto"}, "test": {"accuracy": accuracy}}
     result["architecture"] = {"cells": {"normal": [[{"operation": operation, "source": 0}]]}}
     result["architecture"]["network"] = {"head": head}
-    return Run({**job, "kind": "train" if operation else "search"}, result)
+    return Run({**job, "id": f"run{seed}", "kind": "train" if operation else "search"}, result)
 
 
 def test_a_variant_pools_seeds_and_counts_each_once():
@@ -124,6 +124,7 @@ def test_a_variant_pools_seeds_and_counts_each_once():
 
 def test_other_data_or_other_networks_are_never_pooled():
     assert list(differences(variants_of([run(0, 1), run(1, 1, data="b")]))) == ["data"]
+    assert len(variants_of([run(0, 1, data=None), run(1, 1, data=None)])) == 2
     trained = variants_of([run(0, 1, operation="skip"), run(1, 1, operation="bimap_1")])
     assert differences(trained) == {"normal cell": ["skip(0)", "bimap_1(0)"]}
     trained = variants_of([run(0, 1, operation="skip"), run(1, 1, operation="skip", head="power")])

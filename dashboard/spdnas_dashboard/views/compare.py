@@ -109,7 +109,7 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
     if repeats:
         note += f" A seed counts once, which leaves out {wording.counted(repeats, 'run')}."
     if "data" in differing:
-        note += " **These runs are on different data, so their accuracies do not compare.**"
+        note += " **These runs are on different or deleted data, so accuracies may not compare.**"
     show_table(
         "Scores over seeds", "variants", list(map(_score_row, variants)), _FORMATS, note=note
     )
