@@ -174,6 +174,13 @@ def test_a_budget_cuts_both_phases_short_and_still_returns_a_model(tmp_path):
     assert load(tmp_path / "model.safetensors").classes == result.classes
 
 
+def test_a_baseline_that_the_budget_cuts_short_is_named(tmp_path):
+    settings = quick_settings(budget_seconds=10, baselines="all", train={"epochs": 10_000})
+    notices = run_train(dataset(), RADAR, settings, tmp_path).notices
+    for name in ("SPDNet", "SPDNetBN", "random cell"):
+        assert any(f"of {name} in epoch" in text or f"lacks {name}," in text for text in notices)
+
+
 def test_the_stop_flag_cancels_and_leaves_no_file(tmp_path):
     events = []
     with pytest.raises(RunCancelledError):

@@ -58,11 +58,12 @@ def classical_entries(
     if problem.settings.baselines == "none":
         return {}
     journal = monitor.journal
+    linear, rest = _LINEAR_SHARE * seconds, (1 - _LINEAR_SHARE) * seconds
+    # Beside the linear model, the means may take as long as it does rather than be left out.
+    longest = linear if pool.lanes > 1 else rest
     tasks: dict[str, Task] = {
-        TANGENT_SPACE: partial(_fit_tangent, problem, _LINEAR_SHARE * seconds),
-        MINIMUM_DISTANCE: partial(
-            _fit_minimum_distance, problem, test_samples, (1 - _LINEAR_SHARE) * seconds
-        ),
+        TANGENT_SPACE: partial(_fit_tangent, problem, linear),
+        MINIMUM_DISTANCE: partial(_fit_minimum_distance, problem, test_samples, longest, rest),
     }
     fits: dict[str, ClassicalFit | None] = run_remembered(pool, tasks, journal, monitor.pulse)
     entries = {}
@@ -123,7 +124,7 @@ def _fit_tangent(problem: Problem, seconds: float, pulse: Pulse) -> ClassicalFit
 
 
 def _fit_minimum_distance(
-    problem: Problem, test_samples: int, seconds: float, pulse: Pulse
+    problem: Problem, test_samples: int, seconds: float, seconds_with_folds: float, pulse: Pulse
 ) -> ClassicalFit | None:
     """It takes a decomposition for each sample and class, so many classes can rule it out."""
     clock = _Clock(seconds, pulse)
@@ -136,7 +137,8 @@ def _fit_minimum_distance(
         return None
     held_out = []
     folds = problem.validation.folds
-    if not clock.is_late(len(folds) * fit_seconds + each * (len(problem.samples) + test_samples)):
+    more_seconds = len(folds) * fit_seconds + each * (len(problem.samples) + test_samples)
+    if clock.seconds + more_seconds <= seconds_with_folds:
         for train, val in folds:
             if (partial_fit := _class_means(problem, train, clock)) is None:
                 return None

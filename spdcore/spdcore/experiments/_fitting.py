@@ -5,6 +5,8 @@ import time
 import zlib
 from typing import Any, NamedTuple, TypedDict
 
+import numpy as np
+
 from spdcore.errors import NumericalError
 from spdcore.experiments._pool import Pulse
 from spdcore.experiments._problem import Problem
@@ -16,6 +18,9 @@ from spdcore.training._epochs import as_arrays, as_tensors
 from spdcore.training._fit import fit, seeded
 from spdcore.training._monitor import Monitor
 from spdcore.training._precision import Precision
+
+# A call's fixed cost would pass for that of a few small samples, so they are repeated for timing.
+_FEWEST_TIMED_SAMPLES, _MOST_REPEATED_ENTRIES = 256, 2**15
 
 
 class Trained(NamedTuple):
@@ -35,6 +40,7 @@ class FoldFit(TypedDict):
 class FinalFit(TypedDict):
     state: dict[str, Any]
     seconds: float
+    epochs: float
 
 
 def train_network(
@@ -66,19 +72,21 @@ def fit_on_fold(
 ) -> FoldFit | None:
     """None for a network that diverges."""
     train, val = problem.validation.folds[fold]
+    affordable = _MOST_REPEATED_ENTRIES // (problem.channels * problem.size**2)
+    timed = np.resize(val, max(len(val), min(_FEWEST_TIMED_SAMPLES, affordable)))
     try:
         trained = _quietly(problem, architecture, train, seconds, pulse, samples_to_score=len(val))
         network, started = trained.network, time.monotonic()
         scores = trained.precision.attempt(
-            network, class_scores, network, Subset(problem.samples, val)
+            network, class_scores, network, Subset(problem.samples, timed)
         )
     except NumericalError:
         return None
     return FoldFit(
-        scores=scores,
+        scores=scores[: len(val)],
         seconds=trained.seconds,
         epochs=trained.epochs,
-        seconds_per_prediction=(time.monotonic() - started) / len(val),
+        seconds_per_prediction=(time.monotonic() - started) / len(timed),
     )
 
 
@@ -95,7 +103,8 @@ def fit_finally(
         )
     except NumericalError:
         return None
-    return FinalFit(state=as_arrays(dict(trained.network.state_dict())), seconds=trained.seconds)
+    state = as_arrays(dict(trained.network.state_dict()))
+    return FinalFit(state=state, seconds=trained.seconds, epochs=trained.epochs)
 
 
 def rebuilt(problem: Problem, architecture: Architecture, final: FinalFit) -> DerivedNetwork:

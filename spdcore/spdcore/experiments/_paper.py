@@ -1,5 +1,6 @@
 """The `paper` preset: search, derive, and train from scratch. That network is what it returns."""
 
+import math
 from functools import partial
 
 from spdcore.data import PreparedData
@@ -93,6 +94,11 @@ def _baselines(
         if final is None:
             monitor.journal.notice(f"The leaderboard lacks {name}, which diverged.")
             continue
+        if final["epochs"] < (planned := problem.settings.train.epochs):
+            monitor.journal.notice(
+                f"The time budget ended the training of {name} in epoch "
+                f"{math.ceil(final['epochs'])} of {planned}, so its score may be too low."
+            )
         description = describe(reference, problem.size, problem.channels)
         members = [Member(rebuilt(problem, reference, final))]
         entries[name] = Entry(name, "baseline", description, members, final["seconds"])
