@@ -22,8 +22,8 @@ def main() -> None:
         for n in SIZES:
             x = spd_batch(BATCH, n, dtype=dtype)
             work = {"ours": partial(eigh, x), "torch": partial(torch.linalg.eigh, x)}
-            # At 400 a call takes seconds, and the median of a few moves with the machine's load.
-            seconds = 70 if n == 400 else 0.7
+            # Large matrices take long, and the median of a few calls moves with the machine's load.
+            seconds = 70 if n == 400 else 20 if n > 100 else 0.7
             ours, theirs = (1e6 * t / BATCH for t in median_seconds(work, seconds).values())
             report(
                 f"eigh, {dtype}, n = {n}",

@@ -24,7 +24,7 @@ def search(path: Path, epochs: int, order: int) -> Run:
 
 
 def epoch_seconds(run: Run) -> float:
-    return statistics.median(r.seconds for r in run.result.history if r.phase == "search")
+    return statistics.fmean(r.seconds for r in run.result.history if r.phase == "search")
 
 
 def search_memory(folder: Path) -> None:
@@ -39,12 +39,16 @@ def search_memory(folder: Path) -> None:
 
 def tenfold_data(folder: Path) -> None:
     few, many = (write_data(folder, samples, 20, 3) for samples in (3000, 30_000))
-    small, large = search(few, epochs=5, order=1), search(many, epochs=1, order=1)
-    detail = f"{epoch_seconds(large):.1f} against {epoch_seconds(small):.2f} s"
-    ratio = epoch_seconds(large) / epoch_seconds(small)
+    # Equally many steps, and in turns, so that the machine's load hits both alike.
+    pairs = [(search(few, epochs=10, order=1), search(many, epochs=1, order=1)) for _ in range(3)]
+    ratios = sorted(epoch_seconds(large) / epoch_seconds(small) for small, large in pairs)
+    detail = f"from {ratios[0]:.1f} to {ratios[-1]:.1f}"
+    ratio = statistics.median(ratios)
     report("Ten times the samples: time per search epoch", ratio, "×", at_most=11, detail=detail)
     added = round((many.stat().st_size - few.stat().st_size) / 1e6, 1)
-    growth = 1e3 * (large.peak_gigabytes - small.peak_gigabytes)
+    growth = statistics.median(
+        1e3 * (large.peak_gigabytes - small.peak_gigabytes) for small, large in pairs
+    )
     report("Ten times the samples: added memory", growth, "MB", at_most=added)
 
 
