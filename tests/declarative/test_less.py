@@ -308,8 +308,8 @@ def test_float32_gradients_are_close_to_float64(m, n, of_b):
 
 def test_the_gram_form_agrees_and_passes_gradcheck():
     A, b = problems(4, 7, 3)
-    torch.testing.assert_close(less_of_gram(A.mT @ A, times(A.mT, b)), less(A, b))
-    arguments = spd(2, 1, 3).requires_grad_(), gaussian(4, 3).requires_grad_()
+    torch.testing.assert_close(less_of_gram(A.mT @ A, b[:, None] @ A)[:, 0], less(A, b))
+    arguments = spd(2, 3).requires_grad_(), gaussian(4, 3).requires_grad_()
     assert torch.autograd.gradcheck(lambda G, c: less_of_gram((G + G.mT) / 2, c), arguments)
 
 

@@ -66,7 +66,7 @@ def solve_less(
 
 
 def less_of_gram(gram: Tensor, linear: Tensor) -> Tensor:
-    """An exact minimiser, given AᵀA (..., n, n) and Aᵀb (..., n). The batch axes broadcast."""
+    """Exact minimisers (..., p, n), given AᵀA (..., n, n) and Aᵀb for p vectors b (..., p, n)."""
     u: Tensor = _LessOfGram.apply(gram, linear)
     return u
 
@@ -130,7 +130,7 @@ class _Less(torch.autograd.Function):
 class _LessOfGram(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gram: Tensor, linear: Tensor) -> Tensor:
-        problem = _sphere.diagonalise(gram, linear)
+        problem = _sphere.diagonalise(gram.unsqueeze(-3), linear)
         point = _sphere.minimise(problem)
         _faults.require(point.converged, _faults.not_converged)
         u = apply(problem.basis, point.y)
@@ -143,5 +143,5 @@ class _LessOfGram(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         (u,), (problem, point), (gram_shape, shape) = ctx.saved_tensors, ctx.solved, ctx.shapes
         k = _sphere.adjoint(problem, point, _sphere.free_directions(problem), gradient)
-        gram_bar = (-k[..., :, None] * u[..., None, :]).sum_to_size(gram_shape)
+        gram_bar = -(k.mT @ u).sum_to_size(gram_shape)
         return symmetrise(gram_bar), k.sum_to_size(shape)

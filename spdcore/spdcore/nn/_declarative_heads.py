@@ -33,4 +33,4 @@ class ProbeHead(LogLinearHead):
         self.probes = nn.Parameter(torch.eye(self.size).repeat(self.channels, 1, 1))
 
     def _flattened(self, x: Tensor) -> Tensor:
-        return less_of_gram(x[:, :, None], self.probes) - normalize(self.probes, dim=-1)
+        return less_of_gram(x, self.probes) - normalize(self.probes, dim=-1)

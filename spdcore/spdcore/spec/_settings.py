@@ -55,7 +55,7 @@ class RaceSettings(Spec):
     proposals: Literal["supernet", "random"] = "supernet"
     """`random` draws every network blindly from the same space, as a control."""
     heads: tuple[Annotated[str, AfterValidator(known_head)], ...] = Field(
-        ("log", "power", "subspace"), min_length=1, max_length=16
+        ("log", "power", "subspace", "probe"), min_length=1, max_length=16
     )
     """The heads to choose from."""
     ensemble_size: int = Field(5, ge=1, le=16)
