@@ -5,7 +5,16 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.browsing import SlowLine, download, expect_alphas, open_tab, panel, press, svg_texts
+from dashboard.browsing import (
+    SlowLine,
+    download,
+    expect_alphas,
+    marks,
+    open_tab,
+    panel,
+    press,
+    svg_texts,
+)
 from service.harness import ENDLESS, wait_until
 
 
@@ -43,6 +52,9 @@ def test_live_updates_keep_the_users_place(service, page, job_id):
     scrolled = page.locator(".stMain")
     page.goto(f"{service.dashboard}/run?id={job_id}")
     expect(panel(page, "weights-normal").locator("svg.marks")).to_be_visible()
+    numbers = marks(page, "alphas-normal")
+    earlier = wait_until(numbers.all_text_contents)
+    wait_until(lambda: numbers.all_text_contents() not in ([], earlier))
     expect_to_follow(service, page, job_id)
 
     page.get_by_role("slider").press("Home")
@@ -62,7 +74,7 @@ def test_live_updates_keep_the_users_place(service, page, job_id):
     expect(page.get_by_text("Resumed, attempt 2")).to_be_visible()
     expect(panel(page, "search-loss")).to_be_visible()
     open_tab(page, "Search")
-    assert shown_epoch(page) == 0
+    wait_until(lambda: shown_epoch(page) == 0)
 
     page.get_by_role("slider").press("End")
     expect_to_follow(service, page, job_id)
