@@ -10,6 +10,7 @@ from typing import Any
 
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.settings import flattened, spelled
+from spdnas_dashboard.wording import short_id
 
 _LONGEST_LABEL = 24
 
@@ -63,7 +64,7 @@ def variants_of(runs: Sequence[Run]) -> list[Variant]:
 def _traits(run: Run) -> Json:
     job = run.job
     # Two deleted data sets may have had one name, and nothing else is known of them.
-    source = job["dataset_id"][:8] if job["dataset_id"] else f"deleted; run {job['id'][:8]}"
+    source = job["dataset_id"][:8] if job["dataset_id"] else f"deleted; run {short_id(job)}"
     traits = {
         "kind": job["kind"],
         "data": f"{job['dataset_name']} ({source})",
