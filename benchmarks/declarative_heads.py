@@ -23,9 +23,10 @@ from measuring import heading
 from running import benchmark_data, exo_with_test_subjects, make_radar
 from spdcore.data import Dataset
 from spdcore.data._prepare import prepare_parts
-from spdcore.experiments._fitting import fit_on_fold
-from spdcore.experiments._pool import Pool
-from spdcore.experiments._problem import Problem
+from spdcore.learners._network import NetworkLearner
+from spdcore.learners._problem import Problem
+from spdcore.running._budget import Clock
+from spdcore.running._pool import Pool
 from spdcore.spec import Architecture, Edge, NetworkSettings, resolve_settings
 
 SEEDS = 5
@@ -91,10 +92,10 @@ def fit(problem: Problem, architecture: Architecture, rate: float, seed: int) ->
     validation = replace(problem.validation, folds=[fold])
     problem = replace(problem, settings=settings, validation=validation)
     started = time.process_time()
-    fitted = fit_on_fold(problem, architecture, 0, math.inf, lambda: None)
+    fitted = NetworkLearner(architecture).fit(problem, [0], Clock(math.inf, lambda: None))
     if fitted is None:
         raise SystemExit(f"Training diverged with seed {seed}: {architecture}")
-    judged = validation.judge([fitted["scores"]])
+    judged = validation.judge(fitted["held_out"])
     return [judged.loss, 100 * judged.accuracy, time.process_time() - started]
 
 

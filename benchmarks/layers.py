@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 import spdcore.nn as ours
 from measuring import heading, median_seconds, report, spd_batch
-from spdcore.experiments import use_threads
+from spdcore.running._threads import use_threads
 from spdcore.training import RiemannianSGD
 
 DTYPES = (torch.float32, torch.float64)

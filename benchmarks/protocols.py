@@ -1,6 +1,8 @@
 """The folds of the accuracy benchmarks, each as a data file and the settings to run it with."""
 
 import math
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -56,7 +58,15 @@ def forty_samples(folder: Path) -> Folds:
         yield with_split(folder, signals @ signals.mT, y, np.arange(1040) >= 40), AUTO
 
 
+def signals(name: str, folder: Path) -> Folds:
+    """One of the signal benchmarks, with its own split. Only `imagery` gets a setting."""
+    subprocess.run([sys.executable, benchmark_data() / "suite.py", folder], check=True)
+    yield folder / f"{name}.npz", AUTO | ({"data.recenter": "true"} if name == "imagery" else {})
+
+
+SIGNALS = ("ssvep", "imagery", "p300", "gestures", "activities", "activities_few", "spoken_digits")
 PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
+    **{name: partial(signals, name) for name in SIGNALS},
     "exo": exo,
     "exo_recentred": partial(exo, recenter=True),
     "one_actor": one_actor,

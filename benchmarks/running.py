@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spdcore.spec import RESULT_FILE, Result
+from spdcore.spec import MODEL_FILE, RESULT_FILE, Result
 
 REAL_PART = {"data.real_part": "true"}
 
@@ -27,6 +27,7 @@ class Run(NamedTuple):
     result: Result
     wall_seconds: float
     peak_gigabytes: float
+    model_megabytes: float
 
 
 def spdnas(*arguments: object, settings: dict[str, object] | None = None, threads: int = 1) -> Run:
@@ -44,7 +45,8 @@ def spdnas(*arguments: object, settings: dict[str, object] | None = None, thread
         if done.returncode:
             raise SystemExit(done.stderr)
         result = Result.model_validate_json((Path(out) / RESULT_FILE).read_bytes())
-    return Run(result, seconds, int(done.stdout) * _BYTES_PER_UNIT / 1e9)
+        size = (Path(out) / MODEL_FILE).stat().st_size
+    return Run(result, seconds, int(done.stdout) * _BYTES_PER_UNIT / 1e9, size / 1e6)
 
 
 def benchmark_data() -> Path:

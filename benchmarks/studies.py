@@ -6,7 +6,8 @@ from pathlib import Path
 from measuring import heading
 from running import exo_with_test_subjects, make_radar
 from spdcore.data import read_dataset
-from spdcore.experiments import run_study, use_threads
+from spdcore.experiments import run_study
+from spdcore.running._threads import use_threads
 from spdcore.spec import Study, load_architecture
 from spdcore.spec._study_tables import as_markdown
 

@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from measuring import heading, median_seconds, report, spd_batch
-from spdcore.experiments import use_threads
+from spdcore.running._threads import use_threads
 from spdcore.search import Supernet
 from spdcore.search._architect import Batch
 from spdcore.spec import SearchSettings

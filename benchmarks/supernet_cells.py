@@ -5,7 +5,6 @@ Recentred exo without subjects 4, 8 and 12; the calibrated log loss on four fold
 
 import argparse
 import math
-from functools import partial
 
 import numpy as np
 
@@ -13,24 +12,26 @@ from measuring import heading, report
 from running import benchmark_data
 from spdcore.data import Dataset
 from spdcore.data._prepare import prepare_parts
-from spdcore.experiments import use_threads
 from spdcore.experiments._auto._space import Space
-from spdcore.experiments._cells import Mixtures, draw_cells
-from spdcore.experiments._fitting import fit_on_fold
-from spdcore.experiments._pool import Pool
-from spdcore.experiments._problem import Problem
+from spdcore.experiments._cell_draws import Mixtures, draw_cells
 from spdcore.experiments._supernet_phase import search_supernet
+from spdcore.learners._network import NetworkLearner
+from spdcore.learners._problem import Problem
+from spdcore.running._budget import Clock
+from spdcore.running._monitor import Monitor
+from spdcore.running._pool import Pool
+from spdcore.running._threads import use_threads
 from spdcore.spec import Architecture, resolve_settings
 from spdcore.spec._settings import parse_assignments
-from spdcore.training._monitor import Monitor
 
 SEEDS, DRAWS = range(3), 3
 
 
 def loss_of(problem: Problem, architecture: Architecture) -> float:
-    fit = partial(fit_on_fold, problem, architecture, seconds=math.inf, pulse=lambda: None)
-    folds = range(len(problem.validation.folds))
-    return problem.validation.judge([fit(fold=fold)["scores"] for fold in folds]).loss
+    fit = NetworkLearner(architecture).fit(
+        problem, problem.all_folds, Clock(math.inf, lambda: None)
+    )
+    return problem.validation.judge(fit["held_out"]).loss
 
 
 def losses(dataset: Dataset, seed: int, overrides: dict[str, object]) -> dict[str, list[float]]:

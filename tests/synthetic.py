@@ -47,3 +47,14 @@ def crossed_classes(samples=240, size=4, seed=0):
     axes[:, 0, 0], axes[:, 1, 0] = np.cos(angles), np.sin(angles)
     signals = (np.eye(size) + 6 * axes @ axes.mT) @ rng.normal(size=(samples, size, 40))
     return {"X": signals @ signals.mT, "y": labels}
+
+
+def rhythms(samples=120, channels=3, steps=200, frequencies=(11, 19), strength=0.5, seed=0):
+    """Signals at 100 Hz. The classes have equal covariances, and differ in a faint rhythm alone."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(samples) % len(frequencies)
+    phases = rng.uniform(0, 2 * np.pi, (samples, 1, 1))
+    turns = np.array(frequencies)[y, None, None] * np.arange(steps) / 100
+    X = strength * np.sin(2 * np.pi * turns + phases) + rng.normal(size=(samples, channels, steps))
+    split = np.where(np.arange(samples) < 2 * samples // 3, "train", "test")
+    return {"X": X, "y": y, "split": split, "sampling_rate": 100}

@@ -16,11 +16,9 @@ from typing import ParamSpec, TypeVar
 from loky import ProcessPoolExecutor
 
 import spdcore
-from spdcore.data import DEMOS, inspect_dataset, read_dataset, write_npz
-from spdcore.data._overview import overview_of
+from spdcore.data import DEMOS, inspect_dataset, overview_of, read_dataset, write_npz
 from spdcore.errors import DataError, LimitError
-from spdcore.spec import DataReport, DataSettings
-from spdcore.spec._data_overview import DataOverview
+from spdcore.spec import DataOverview, DataReport, DataSettings
 from spdnas_backend.schemas import Predictions
 
 _IDLE_SECONDS = 300

@@ -15,6 +15,7 @@ from spdcore.spec import (
     Settings,
     Study,
     TrialRecord,
+    ViewAlphaRecord,
 )
 from spdnas_backend.store import JobKind, JobState
 
@@ -167,9 +168,10 @@ class Metrics(_Reply):
 
 
 class Alphas(_Reply):
-    """The key of this name in result.json, as far as the job has come."""
+    """The keys of these names in result.json, as far as the job has come."""
 
     alphas: list[AlphaRecord]
+    view_alphas: list[ViewAlphaRecord]
 
 
 class Predictions(_Reply):

@@ -7,11 +7,19 @@ from typing import Any
 from pydantic import ValidationError
 
 from spdcore.errors import SettingsError
-from spdcore.spec import ARCHITECTURE_FILE, Architecture, DataReport, Study, resolve_settings
-from spdcore.spec._architecture import amended, published_architecture
-from spdcore.spec._base import explain
-from spdcore.spec._settings import merged_overrides
-from spdcore.spec._study_plan import PlannedRun, plan_study
+from spdcore.spec import (
+    ARCHITECTURE_FILE,
+    Architecture,
+    DataReport,
+    PlannedRun,
+    Study,
+    amended,
+    explain,
+    merged_overrides,
+    plan_study,
+    published_architecture,
+    resolve_settings,
+)
 from spdnas_backend.problems import describe
 from spdnas_backend.schemas import SearchRequest, StudyRequest, WithArchitecture
 from spdnas_backend.store import DatasetRow, JobKind, JobRow, Receipt, Store

@@ -95,8 +95,8 @@ class Api:
     def metrics(self, job_id: str) -> Json:
         return self._get(_path("jobs", job_id, "metrics"))
 
-    def alphas(self, job_id: str, after: int | None = None) -> list[Json]:
-        return list(self._get(_path("jobs", job_id, "alphas"), after=after)["alphas"])
+    def alphas(self, job_id: str, after: int | None = None) -> Json:
+        return self._get(_path("jobs", job_id, "alphas"), after=after)
 
     def result(self, job_id: str) -> Json:
         return self._get_unchanging(_path("jobs", job_id, "result"))

@@ -7,6 +7,7 @@ from spdnas_dashboard.client import Json
 _KINDS = {"search": "Search", "train": "Training", "study": "Study"}
 _PHASES = {
     "prepare": "Preparing the data",
+    "views": "Weighing the views",
     "search": "Searching",
     "race": "Racing candidates",
     "train": "Training",

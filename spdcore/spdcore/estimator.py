@@ -13,11 +13,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from spdcore.data import Dataset
 from spdcore.errors import SettingsError
-from spdcore.experiments._runs import select
-from spdcore.experiments._threads import quiet_blas, using_threads
-from spdcore.models._file import serialise
+from spdcore.experiments import select
+from spdcore.models import serialise
+from spdcore.running import Monitor, quiet_blas, using_threads
 from spdcore.spec import Notice, Settings, TrialRecord, resolve_settings
-from spdcore.training._monitor import Monitor
 
 
 class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -26,8 +25,9 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
     `{"race": {"trials": 20}}`. `threads` is by default torch's count.
 
-    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, of the best
-    single network; `validation_accuracy_` by model; `trials_`; and `notices_`.
+    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
+    single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
+    `notices_`.
     """
 
     def __init__(
@@ -50,14 +50,17 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dataset = Dataset.from_arrays(X, codes, groups=groups)
         monitor = Monitor(budget_seconds=settings.budget_seconds)
         with using_threads(self.threads), quiet_blas():
-            selection = select(dataset, None, settings, monitor, with_test=False)
-        self.model_, self.architecture_ = selection.model(), selection.architecture
+            outcome = select(dataset, None, settings, monitor, with_test=False)
+        self.model_, self.architecture_ = outcome.model(), outcome.architecture
         # The model learned numbers, as two labels may share a spelling. Its file gets the names.
         self.classes_ = classes[list(map(int, self.model_.classes))]
         self.model_._classes = tuple(map(str, self.classes_))
         self.validation_accuracy_ = {
-            name: entry.judged.accuracy for name, entry in selection.entries.items() if entry.judged
+            name: model.validated.accuracy
+            for name, model in outcome.models.items()
+            if model.validated
         }
+        self.views_ = outcome.views
         self.trials_ = monitor.journal.records(TrialRecord)
         self.notices_ = tuple(notice.message for notice in monitor.journal.records(Notice))
         return self

@@ -9,8 +9,8 @@ from spdcore import load
 from spdcore.data import Dataset
 from spdcore.errors import SettingsError
 from spdcore.experiments import run_search, run_train
-from spdcore.experiments._threads import using_threads
 from spdcore.models import DerivedNetwork
+from spdcore.running._threads import using_threads
 from spdcore.search._size import count_parameters
 from spdcore.spec import Settings, TrialRecord, load_architecture, resolve_settings
 from spdcore.spec._tables import PLAIN_OPERATIONS
@@ -51,7 +51,7 @@ def test_the_leaderboard_has_every_model(searched):
     rows = rows_of(result)
     assert rows.keys() == {
         *("chance", "minimum distance to mean", LINEAR, "SPDNet", "SPDNetBN", "random cell"),
-        *("searched network", "ensemble"),
+        *("searched views", "searched network", "ensemble"),
     }
     assert rows.pop("chance").accuracy == pytest.approx(1 / 3)
     for row in rows.values():
@@ -126,7 +126,9 @@ def test_the_found_architecture_trains_again_by_its_recipe(searched, tmp_path):
 
 def test_a_baseline_that_wins_is_returned_and_said_to_be(tmp_path):
     idle = {"epochs": 1, "learning_rate": 1e-9, "manifold_learning_rate": 1e-9}
-    settings = quick_auto(train=idle, race={"trials": 1, "ensemble_size": 1}, **CLASSICAL)
+    settings = quick_auto(
+        train=idle, race={"trials": 1, "ensemble_size": 1, "tune_data": False}, **CLASSICAL
+    )
     result = run_search(dataset(), settings, tmp_path)
     assert rows_of(result)[result.returned].role == "baseline"
     assert result.verdict.startswith("A baseline won")
@@ -138,7 +140,7 @@ def test_a_baseline_that_wins_is_returned_and_said_to_be(tmp_path):
 
 
 def test_a_network_wins_where_the_classes_are_not_linear(tmp_path):
-    settings = quick_auto(train={"epochs": 20}, race={"trials": 3}, **CLASSICAL)
+    settings = quick_auto(train={"epochs": 20}, race={"trials": 3, "tune_data": False}, **CLASSICAL)
     result = run_search(Dataset.from_arrays(**crossed_classes()), settings, tmp_path)
     assert result.test.accuracy > 0.9 > 0.8 > rows_of(result)[LINEAR].accuracy
     assert "beyond sampling noise" in result.verdict
@@ -161,18 +163,6 @@ def test_settings_that_are_given_are_not_searched(tmp_path):
     for trial in run_search(dataset(), quick_auto(**given, **CLASSICAL), tmp_path).trials:
         network, train = trial.architecture.network, trial.architecture.recipe.train
         assert (network.head, network.batch_norm, train.epochs) == ("power", "none", 2)
-
-
-def test_signals_get_the_covariance_settings_that_they_need(tmp_path):
-    """The classes have equal covariances and differ in their rhythm alone."""
-    rng, labels = np.random.default_rng(0), np.arange(120) % 2
-    phases = rng.uniform(0, 2 * np.pi, (120, 2, 1))
-    signals = np.sin(np.where(labels, 0.5, 1.1)[:, None, None] * np.arange(100) + phases)
-    signals += rng.normal(size=signals.shape)
-    settings = quick_auto(race={"trials": 1}, **CLASSICAL)
-    result = run_search(Dataset.from_arrays(signals, labels), settings, tmp_path)
-    assert result.architecture.recipe.signal.delays > 1
-    assert np.mean(load(tmp_path / "model.safetensors").predict(signals) == labels) > 0.95
 
 
 def test_class_weights_win_back_a_rare_class(tmp_path):

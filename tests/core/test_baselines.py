@@ -9,16 +9,18 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from spdcore.data import Dataset
-from spdcore.data._folds import Fold
 from spdcore.data._prepare import prepare_parts
-from spdcore.experiments._classical import classical_entries
-from spdcore.experiments._pool import Pool
-from spdcore.experiments._problem import Problem
+from spdcore.data.splitting._folds import Fold
+from spdcore.learners._classical import MinimumDistanceLearner
+from spdcore.learners._learner import members_of
+from spdcore.learners._logistic import tuned_logistic
+from spdcore.learners._problem import Problem
 from spdcore.models._baselines import tangent_vectors
+from spdcore.running._budget import Clock
+from spdcore.running._pool import Pool
 from spdcore.spec import Settings
-from spdcore.training._calibration import Validation
-from spdcore.training._logistic import tuned_logistic
-from spdcore.training._monitor import Monitor
+from spdcore.tasks._classification import Classification
+from spdcore.tasks._validation import Validation
 from synthetic import covariances
 
 DATA = covariances()
@@ -34,9 +36,9 @@ def test_minimum_distance_measures_what_pyriemann_does():
     settings, dataset = Settings(), Dataset.from_arrays(DATA["X"], DATA["y"])
     data = prepare_parts(dataset, settings.data, 0, with_test=False, fit_on_validation=True)
     problem = Problem.of(data, settings, Pool())
-    entry, _ = classical_entries(problem, Pool(), Monitor(), np.inf, 0)["minimum distance to mean"]
+    fit = MinimumDistanceLearner(0, np.inf).fit(problem, (), Clock(np.inf, lambda: None))
     X = problem.samples.matrices(problem.fitted)
-    scores = entry.members[0].classifier(torch.from_numpy(X)).detach()
+    scores = members_of(fit, problem)[0].classifier(torch.from_numpy(X)).detach()
     expected = MDM().fit(X[:, 0], problem.samples.labels).transform(X[:, 0])
     np.testing.assert_allclose((-scores).sqrt(), expected, atol=0.01)
 
@@ -51,7 +53,7 @@ def noisy_classes(samples, width, signal):
 def tuned(features, labels, weights="none"):
     rows = np.arange(len(labels))
     folds = [Fold(rows[rows % 4 != k], rows[rows % 4 == k]) for k in range(4)]
-    validation = Validation(labels, folds, weights)
+    validation = Validation(Classification(labels, 3, weights), folds)
     return tuned_logistic(features.astype(np.float32), 3, validation, rows, lambda: False), folds
 
 

@@ -8,9 +8,9 @@ from spdcore import load
 from spdcore.data import Dataset
 from spdcore.errors import ModelFileError, SettingsError
 from spdcore.experiments import run_search
-from spdcore.experiments._threads import using_threads
 from spdcore.linalg import sqrtm
 from spdcore.nn import BiMap, Head, register_head
+from spdcore.running._threads import using_threads
 from spdcore.search import Operation, register_operation
 from spdcore.spec._tables import HEADS, OPERATIONS
 from synthetic import covariances, quick_auto

@@ -8,9 +8,9 @@ import pytest
 from spdcore.data import Dataset
 from spdcore.errors import RunCancelledError
 from spdcore.experiments import run_search
+from spdcore.running import _journal
+from spdcore.running._checkpoint import read_state, write_state
 from spdcore.spec import Checkpointed, Progress
-from spdcore.training import _journal
-from spdcore.training._checkpoint import read_state, write_state
 from synthetic import covariances, quick_auto, quick_settings, same_tensors
 
 DATA = Dataset.from_arrays(**covariances())

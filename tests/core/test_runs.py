@@ -17,9 +17,9 @@ from spdcore.errors import (
     SpdnasError,
 )
 from spdcore.experiments import run_search, run_train
+from spdcore.running._monitor import Monitor
 from spdcore.search import Supernet
 from spdcore.spec import PUBLISHED_ARCHITECTURES, AlphaRecord, EpochRecord, Notice, Progress, Result
-from spdcore.training._monitor import Monitor
 from spdcore.training._precision import Precision
 from spdcore.training._search import search
 from synthetic import covariances, quick_settings, same_tensors

@@ -6,11 +6,10 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.metrics import log_loss, precision_recall_fscore_support
 
-from spdcore.data._folds import Fold
-from spdcore.experiments._auto._choice import choose
-from spdcore.experiments._entries import TANGENT_SPACE
-from spdcore.training._calibration import Judged, Validation
-from spdcore.training._scores import compare, score
+from spdcore.experiments._outcome import TANGENT_SPACE
+from spdcore.learners._selection import choose
+from spdcore.tasks._classification import Classification, Validated
+from spdcore.tasks._scores import compare, score
 
 
 def honest_scores(samples):
@@ -34,12 +33,11 @@ def test_scores_agree_with_scipy_and_scikit_learn():
 @pytest.mark.parametrize("boast", [0.1, 8])
 def test_calibration_undoes_too_much_and_too_little_confidence(boast):
     scores, labels = honest_scores(20_000)
-    rows = np.arange(len(labels))
-    judged = Validation(labels, [Fold(rows, rows)], "none").judge([boast * scores])
-    assert judged.scale * boast == pytest.approx(1, abs=0.03)
+    validated = Classification(labels, 3).calibrate(boast * scores)
+    assert validated.scale * boast == pytest.approx(1, abs=0.03)
     before, after = (
         score(labels, softmax(scale * boast * scores, axis=1), ("a", "b", "c"), None)
-        for scale in (1, judged.scale)
+        for scale in (1, validated.scale)
     )
     assert after.calibration_error < 0.015 < 0.2 < before.calibration_error
 
@@ -57,8 +55,11 @@ def test_the_paired_interval_covers_the_true_difference(group_spread):
     assert 0.93 < np.mean([covers() for _ in range(1000)]) < 0.98
 
 
-@pytest.mark.parametrize(("lead", "winner"), [(0.02, TANGENT_SPACE), (0.3, 7)])
+@pytest.mark.parametrize(("lead", "winner"), [(0.02, TANGENT_SPACE), (0.3, "7")])
 def test_the_linear_model_yields_only_to_a_clear_lead(lead, winner):
     noise = np.tile([1.0, -1.0], 50)
-    losses = {TANGENT_SPACE: np.full(100, 2.0), 3: 3 + noise, 7: 2 - lead + noise}
-    assert choose({key: Judged(noise, 1, own, 0.5) for key, own in losses.items()}) == winner
+    losses = {TANGENT_SPACE: np.full(100, 2.0), "3": 3 + noise, "7": 2 - lead + noise}
+    assert (
+        choose({key: Validated(noise, 1, own, 0.5) for key, own in losses.items()}, TANGENT_SPACE)
+        == winner
+    )

@@ -3,7 +3,7 @@ import pytest
 
 from data.samples import covariances, two_classes
 from spdcore.data import Dataset, prepare
-from spdcore.data._folds import validation_folds
+from spdcore.data.splitting._folds import validation_folds
 from spdcore.spec import DataSettings
 
 SIGNALS, Y = two_classes(count=120, channels=3, steps=30)

@@ -34,8 +34,8 @@ from spdcore.data import (
     read_dataset,
     write_npz,
 )
-from spdcore.data._readers._files import File, Reading
-from spdcore.data._readers._matlab import read_mat
+from spdcore.data.reading._files import File, Reading
+from spdcore.data.reading._matlab import read_mat
 from spdcore.errors import DataError
 
 

@@ -13,7 +13,7 @@ from data.samples import (
     two_classes,
 )
 from spdcore.data import Dataset, inspect_dataset
-from spdcore.data._intake import take_in
+from spdcore.data._usable_data import check_data
 from spdcore.errors import DataError, SettingsError
 
 RNG = np.random.default_rng(0)
@@ -23,8 +23,8 @@ SIGNALS = two_classes(count=6, channels=4, steps=256)[0] + 3
 def matrices(X, real_part=False, **signal):
     """Before repair and whitening."""
     dataset = Dataset.from_arrays(X, sampling_rate=128)
-    intake = take_in(dataset, settings(signal=signal, real_part=real_part, kind="signals"))
-    return intake.source(intake.rows)[0].take(intake.rows)
+    usable = check_data(dataset, settings(signal=signal, real_part=real_part, kind="signals"))
+    return usable.source(usable.rows)[0].take(usable.rows)
 
 
 def covariances_of(*pieces):

@@ -10,10 +10,11 @@ import numpy as np
 from spdcore.data import Dataset
 from spdcore.experiments import run_search, run_study
 from spdcore.experiments._runs import select
+from spdcore.models import Model
 from spdcore.models._file import serialise
-from spdcore.models._model import Member, Model
+from spdcore.models._members import Member
+from spdcore.running._monitor import Monitor
 from spdcore.spec import PUBLISHED_ARCHITECTURES, Study, resolve_settings
-from spdcore.training._monitor import Monitor
 
 SHORT = {"search": {"epochs": 1}, "train": {"epochs": 2}}
 NETWORKS = {
@@ -40,7 +41,7 @@ def selection(architecture=None, **overrides):
 
 models = {name: selection(network=own, baselines="none").model() for name, own in NETWORKS.items()}
 last = selection(PUBLISHED_ARCHITECTURES["manifoldnet"], baselines="classical")
-members = [Member(entry.members[0].classifier, 0.3) for entry in last.entries.values()]
+members = [Member(own.members[0].classifier, 0.3) for own in last.models.values()]
 models["ensemble"] = Model("ensemble", members, last.data.preprocessor, last.data.classes)
 for name, model in models.items():
     (folder / f"{name}.safetensors").write_bytes(serialise(model))

@@ -43,7 +43,8 @@ def _run(order: Order, report: Callable[[Event], None], stop: threading.Event) -
     started = time.monotonic()
     # Imported here, so that the worker, which names `main`, does not load torch.
     from spdcore.data import read_dataset
-    from spdcore.experiments import run_search, run_train, use_threads
+    from spdcore.experiments import run_search, run_train
+    from spdcore.running import use_threads
 
     use_threads(order.threads)
     settings = resolve_settings(order.settings)

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, UploadFile
 
 from spdcore.errors import SettingsError
-from spdcore.spec import DataSettings, resolve_settings
-from spdcore.spec._data_overview import DataOverview
+from spdcore.spec import DataOverview, DataSettings, resolve_settings
 from spdnas_backend import reading
 from spdnas_backend.reading import Reader
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheReader, TheStore

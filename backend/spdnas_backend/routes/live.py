@@ -40,9 +40,13 @@ def get_alphas(
         int | None, Query(ge=0, le=LARGEST_INTEGER, description="Only the epochs after this one.")
     ] = None,
 ) -> Alphas:
-    """The mixture on each edge by epoch, and the cells that it would give."""
+    """The mixture on each edge by epoch, and the cells that it would give; the views' by step.
+
+    `last` and `after` concern the epochs. The views' steps are few, and all are sent.
+    """
     records = store.jobs.records(job_id, EventKind.ALPHAS, last, after)
-    return Alphas.model_validate({"alphas": records})
+    views = store.jobs.records(job_id, EventKind.VIEW_ALPHAS)
+    return Alphas.model_validate({"alphas": records, "view_alphas": views})
 
 
 @router.get("/log", response_class=PlainTextResponse)
@@ -59,9 +63,10 @@ async def stream_events(
     job_id: Id,
     last_event_id: Annotated[int, Header(ge=0, le=LARGEST_INTEGER)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """Events `epoch`, `alphas`, `trial` and `notice` from the start, and `job` at each change.
+    """Events `view_alphas`, `epoch`, `alphas`, `trial` and `notice` from the start.
 
-    The stream ends after the `job` event that has a final state.
+    A `job` event comes at each change of the job. The stream ends after the one that has a final
+    state.
     """
     sent: Job | None = None
     while True:

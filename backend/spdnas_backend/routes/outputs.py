@@ -9,12 +9,12 @@ from spdcore.spec import (
     ARCHITECTURE_FILE,
     MODEL_FILE,
     RESULT_FILE,
+    STUDY_FILE,
+    TABLES,
     Architecture,
     Result,
     StudyResult,
 )
-from spdcore.spec._study import STUDY_FILE
-from spdcore.spec._study_tables import TABLES
 from spdnas_backend import reading
 from spdnas_backend.routes.parameters import Id, TheReader, TheStore
 from spdnas_backend.routes.uploads import staged

@@ -8,7 +8,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, case, delete, func, select, update
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdcore.spec import AlphaRecord, EpochRecord, Event, Notice, Progress, Result, TrialRecord
+from spdcore.spec import (
+    AlphaRecord,
+    EpochRecord,
+    Event,
+    Notice,
+    Progress,
+    Result,
+    TrialRecord,
+    ViewAlphaRecord,
+)
 from spdnas_backend.store.database import Now
 from spdnas_backend.store.tables import (
     AWAITS_WORKER,
@@ -23,7 +32,7 @@ from spdnas_backend.store.tables import (
 MOST_LOSSES = 3
 _MOST_ERROR_LETTERS = 2000
 
-_Record = EpochRecord | AlphaRecord | TrialRecord | Notice
+_Record = EpochRecord | AlphaRecord | ViewAlphaRecord | TrialRecord | Notice
 
 
 @dataclass(frozen=True)
@@ -171,6 +180,8 @@ def _event_row(job_id: str, sequence: int, record: _Record) -> EventRow:
             kind, key = EventKind.EPOCH, f"{record.phase}/{record.epoch}"
         case AlphaRecord():
             kind, key = EventKind.ALPHAS, str(record.epoch)
+        case ViewAlphaRecord():
+            kind, key = EventKind.VIEW_ALPHAS, str(record.step)
         case TrialRecord():
             kind, key = EventKind.TRIAL, f"{record.number}/{record.rung}"
         case Notice():

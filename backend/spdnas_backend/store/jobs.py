@@ -7,8 +7,7 @@ from sqlalchemy import ColumnElement, delete, func, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdcore.spec import Study, resolve_settings
-from spdcore.spec._study_plan import PlannedRun, shared_settings
+from spdcore.spec import PlannedRun, Study, resolve_settings, shared_settings
 from spdnas_backend.store.database import Now, take_turn
 from spdnas_backend.store.errors import ConflictError, NotFoundError, QueueFullError
 from spdnas_backend.store.files import Files

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session, sessionmaker
 
-from spdcore.spec import Progress, Study, StudyResult, StudyRun
-from spdcore.spec._study_plan import summarise
+from spdcore.spec import Progress, Study, StudyResult, StudyRun, summarise
 from spdnas_backend.store.database import take_turn
 from spdnas_backend.store.errors import NotFoundError
 from spdnas_backend.store.tables import ACTIVE_STATES, JobKind, JobRow, JobState

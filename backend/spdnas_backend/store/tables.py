@@ -46,6 +46,7 @@ ACTIVE_STATES = (JobState.QUEUED, JobState.RUNNING)
 class EventKind(StrEnum):
     EPOCH = "epoch"
     ALPHAS = "alphas"
+    VIEW_ALPHAS = "view_alphas"
     TRIAL = "trial"
     NOTICE = "notice"
 

@@ -11,7 +11,7 @@ from spdnas_dashboard.figures import grammar as g
 from spdnas_dashboard.variants import Variant
 
 MOST_NAMED_CLASSES = 15
-_SHAPES = {"baseline": "square", "network": "circle", "ensemble": "diamond"}
+_SHAPES = {"views": "cross", "baseline": "square", "network": "circle", "ensemble": "diamond"}
 
 
 def pareto_front(models: Sequence[Json]) -> list[Json]:

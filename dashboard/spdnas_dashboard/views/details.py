@@ -42,13 +42,19 @@ def _facts(job: Json, result: Json | None) -> dict[str, str]:
     facts = {"Id": job["id"], "Data": job["dataset_name"], "Attempts": str(job["attempt"])}
     if result:
         runtime, timing, test = result["runtime"], result["timing"], result["test"]
-        phases = {"search": "search", "race": "race", "train": "training", "total": "in all"}
+        phases = {
+            "views": "views",
+            "search": "search",
+            "race": "race",
+            "train": "training",
+            "total": "in all",
+        }
         facts |= {
             "Samples": ", ".join(f"{count:,} {part}" for part, count in result["samples"].items()),
             "Time": ", ".join(
                 f"{wording.duration(seconds)} {label}"
                 for phase, label in phases.items()
-                if (seconds := timing[f"{phase}_seconds"])
+                if (seconds := timing.get(f"{phase}_seconds"))
             ),
             "Test log loss": f"{test['log_loss']:.4f}",
             "Calibration error": wording.percent(test["calibration_error"]),

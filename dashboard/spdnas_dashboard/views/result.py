@@ -8,6 +8,7 @@ from spdnas_dashboard.figures import scores as figures
 from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts.panels import show_figure, show_network, show_table
 from spdnas_dashboard.parts.text import Formats, show_list
+from spdnas_dashboard.parts.view_weights import show_view_weights
 from spdnas_dashboard.site import Site
 
 _FORMATS: Formats = {
@@ -16,6 +17,7 @@ _FORMATS: Formats = {
         wording.percent,
     ),
     **dict.fromkeys(["Fit", "One prediction"], wording.duration),
+    "AUC": "{:.3f}".format,
     "95% interval": wording.percent_range,
 }
 
@@ -26,6 +28,10 @@ def show(site: Site, job: Json) -> None:
         return
     result = site.api.result(job["id"])
     _show_leaderboard(result)
+    if views := result.get("views"):
+        [row] = [model for model in result["leaderboard"] if model["role"] == "views"]
+        note = f"These make the row “{row['name']}”: {row['description']}."
+        show_view_weights("The chosen views", "views", views, note)
     with st.grid(2, gap="large"):
         show_figure(
             "Accuracy against size",
@@ -54,6 +60,7 @@ def _show_leaderboard(result: Json) -> None:
             "Test accuracy": model["accuracy"],
             "95% interval": tuple(model["accuracy_interval"]),
             "Balanced": model["balanced_accuracy"],
+            **({} if model.get("auc") is None else {"AUC": model["auc"]}),
             "Validation": model["val_accuracy"],
             "Parameters": model["parameters"],
             "Fit": model["fit_seconds"],

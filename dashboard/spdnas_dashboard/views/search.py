@@ -1,21 +1,43 @@
-"""A run's Search tab: the supernet's mixtures at any epoch, and the cells that they give."""
+"""A run's Search tab: the views' weights, the supernet's mixtures, and the cells that they give."""
 
 import streamlit as st
 
 from spdnas_dashboard.client import Api, Json
 from spdnas_dashboard.figures import alphas as figures
+from spdnas_dashboard.figures import views as view_figures
 from spdnas_dashboard.parts.panels import kinds_in, offer_csv, show_cells, show_figure
+from spdnas_dashboard.parts.view_weights import show_view_weights
 from spdnas_dashboard.site import Site
 
 _LATEST = "latest"
 
 
 def show(site: Site, job: Json) -> None:
-    records = _records(site.api, job)
-    if not (records and records[0]["edges"]):
-        coming = job["finished_at"] is None and not records
-        st.info("The alphas appear as the search starts." if coming else "No cell was searched.")
-        return
+    records, view_records = _records(site.api, job)
+    if view_records:
+        _show_views(view_records)
+    if records and records[0]["edges"]:
+        _show_supernet(records, job)
+    elif job["finished_at"] is not None or records:
+        st.info("No cell was searched.")
+    elif not view_records:
+        st.info("The alphas appear as the search starts.")
+
+
+def _show_views(records: list[Json]) -> None:
+    show_figure(
+        f"Views: weights up to step {records[-1]['step']}",
+        "view-alphas",
+        view_figures.weights_over_steps(records),
+        "A view is one way to make matrices of a sample. The loss on held-out samples moves their "
+        "weights.",
+        csv=lambda: view_figures.weight_table(records),
+    )
+    note = "The heaviest go on to the learners. The Result tab has those that the model keeps."
+    show_view_weights("The views in the lead", "leading-views", records[-1]["views"], note)
+
+
+def _show_supernet(records: list[Json], job: Json) -> None:
     record = _choose_epoch(records, job)
     kinds, top = kinds_in(record["edges"]), figures.darkest_weight([record, records[-1]])
     with st.grid(2, gap="large"):
@@ -33,16 +55,18 @@ def show(site: Site, job: Json) -> None:
             show_figure(title, f"weights-{kind}", figures.weights_over_time(records, kind))
 
 
-def _records(api: Api, job: Json) -> list[Json]:
-    """A long search has megabytes of these, so a live page asks only for the new ones."""
+def _records(api: Api, job: Json) -> tuple[list[Json], list[Json]]:
+    """The cells' and the views'. The first can be megabytes, so a live page asks for new ones."""
     if job["state"] == "succeeded":
-        return list(api.result(job["id"])["alphas"])
+        result = api.result(job["id"])
+        return result["alphas"], result.get("view_alphas", [])
     attempt = job["id"], job["attempt"]
     held_for, held = st.session_state.get("alphas", (None, []))
     held = held if held_for == attempt else []
-    records = [*held, *api.alphas(job["id"], after=held[-1]["epoch"] if held else None)]
+    reply = api.alphas(job["id"], after=held[-1]["epoch"] if held else None)
+    records = [*held, *reply["alphas"]]
     st.session_state["alphas"] = attempt, records
-    return records
+    return records, reply["view_alphas"]
 
 
 def _choose_epoch(records: list[Json], job: Json) -> Json:

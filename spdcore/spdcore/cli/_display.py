@@ -56,8 +56,14 @@ def _time_left(event: Progress) -> str:
 
 
 def print_summary(result: Result, out: Path) -> None:
-    table = Table("Model", box=None, pad_edge=False)
-    for heading in ("Validation", "Test accuracy", "95% interval", "Parameters"):
+    table, has_auc = Table("Model", box=None, pad_edge=False), result.test.auc is not None
+    for heading in (
+        "Validation",
+        "Test accuracy",
+        "95% interval",
+        *["AUC"] * has_auc,
+        "Parameters",
+    ):
         table.add_column(heading, justify="right")
     for row in result.leaderboard:
         table.add_row(
@@ -65,11 +71,17 @@ def print_summary(result: Result, out: Path) -> None:
             "" if row.val_accuracy is None else f"{row.val_accuracy:.1%}",
             f"{row.accuracy:.1%}",
             "{:.1%} to {:.1%}".format(*row.accuracy_interval),
+            *([f"{row.auc:.3f}"] if has_auc else []),
             f"{row.parameters:,}",
         )
     Console(markup=False, emoji=False, highlight=False, width=100).print(table)
     best = next(row for row in result.leaderboard if row.name == result.best_network)
-    typer.echo(f"\n{result.verdict}\nBest network: {best.description}")
+    typer.echo(f"\n{result.verdict}")
+    if result.views:
+        typer.echo("Views:")
+    for view in result.views:
+        typer.echo(f"{view.weight:6.0%}  {view.name}")
+    typer.echo(f"Best network: {best.description}")
     for kind, cell in result.architecture.cells.items():
         nodes = (" + ".join(f"{edge.operation}({edge.source})" for edge in node) for node in cell)
         typer.echo(f"{kind.capitalize()} cell: {'; '.join(nodes)}")

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from spdcore.cli._options import Assignments, Data, open_data, settings_from
-from spdcore.spec import DataReport
-from spdcore.spec._data_report import Spread
+from spdcore.spec import DataReport, Spread
 
 _MOST_COUNTS = 20
 

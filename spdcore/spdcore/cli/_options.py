@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spdcore.errors import DataError
-from spdcore.spec import DataSettings, Settings, resolve_settings
-from spdcore.spec._settings import parse_assignments
+from spdcore.spec import DataSettings, Settings, parse_assignments, resolve_settings
 
 if TYPE_CHECKING:
     from spdcore.data import Dataset

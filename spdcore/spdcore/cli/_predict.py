@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spdcore.spec import MODEL_FILE
-from spdcore.spec._escaping import for_spreadsheet
+from spdcore.spec import MODEL_FILE, for_spreadsheet
 
 
 def predict(

@@ -49,7 +49,8 @@ def _run(
     started = time.monotonic()
     dataset = options.open_data(data, settings.data)
 
-    from spdcore.experiments import run_search, run_train, use_threads
+    from spdcore.experiments import run_search, run_train
+    from spdcore.running import use_threads
 
     if threads is not None:
         use_threads(threads)

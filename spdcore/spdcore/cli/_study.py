@@ -8,12 +8,17 @@ from pydantic import ValidationError
 
 from spdcore.cli import _options as options
 from spdcore.errors import SettingsError
-from spdcore.spec import Study, StudyResult, load_architecture
-from spdcore.spec._base import explain
-from spdcore.spec._settings import merged_overrides, parse_assignments
-from spdcore.spec._study import StudyName
-from spdcore.spec._study_plan import shared_settings
-from spdcore.spec._study_tables import as_markdown
+from spdcore.spec import (
+    Study,
+    StudyName,
+    StudyResult,
+    as_markdown,
+    explain,
+    load_architecture,
+    merged_overrides,
+    parse_assignments,
+    shared_settings,
+)
 
 _NAMES = ", ".join(get_args(StudyName))
 
@@ -49,7 +54,8 @@ def study(
     )
     dataset = options.open_data(data, shared_settings(wanted).data)
 
-    from spdcore.experiments import run_study, use_threads
+    from spdcore.experiments import run_study
+    from spdcore.running import use_threads
 
     if threads is not None:
         use_threads(threads)

@@ -1,14 +1,26 @@
 """From users' files to SPD matrices that are ready for a network. Imports no torch."""
 
-from spdcore.data._ambiguity import AmbiguousDataError
-from spdcore.data._dataset import Dataset
 from spdcore.data._demos import DEMOS
-from spdcore.data._limits import Limits
-from spdcore.data._prepare import Part, PreparedData, prepare
-from spdcore.data._preprocessor import Preprocessor, Transformed
-from spdcore.data._readers import read_dataset
-from spdcore.data._readers._numpy import write_npz
+from spdcore.data._overview import overview_of
+from spdcore.data._prepare import Part, PreparedData, prepare, prepare_parts
 from spdcore.data._report import inspect_dataset
+from spdcore.data.matrices import ESTIMATORS, Originals, Preprocessor, Transformed
+from spdcore.data.reading import read_dataset, write_npz
+from spdcore.data.samples import (
+    AmbiguousDataError,
+    Array,
+    Dataset,
+    Floats,
+    Limits,
+    Rows,
+    chunks,
+    counted,
+    some_of,
+    tally,
+    traces,
+    widened,
+)
+from spdcore.data.splitting import Fold, validation_folds
 
 __all__ = [
     "DEMOS",

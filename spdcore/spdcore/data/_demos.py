@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spdcore.data._arrays import Array
-from spdcore.data._dataset import Dataset
-from spdcore.data._estimators import sample_covariance
+from spdcore.data.matrices import sample_covariance
+from spdcore.data.samples import Array, Dataset
 
 _PULSE_RATE_HZ = 4000.0
 _WAVELENGTH_M = 0.23

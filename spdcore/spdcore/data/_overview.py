@@ -5,16 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from spdcore.data._arrays import Array, Floats, Rows, divided, some_of, traces
-from spdcore.data._dataset import Dataset
-from spdcore.data._intake import take_in
-from spdcore.data._labels import MISSING, tally
-from spdcore.data._repair import fit_repair
-from spdcore.data._signals import matrix_shape
-from spdcore.data._source import Source
-from spdcore.data._whitening import _floored, _rebuilt, fit_whitener
-from spdcore.spec import DataSettings
-from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
+from spdcore.data._usable_data import check_data
+from spdcore.data.matrices import (
+    RawMatrices,
+    fit_repair,
+    fit_whitener,
+    floored,
+    from_spectrum,
+    matrix_shape,
+)
+from spdcore.data.samples import (
+    MISSING,
+    Array,
+    Dataset,
+    Floats,
+    Rows,
+    divided,
+    some_of,
+    tally,
+    traces,
+)
+from spdcore.spec import ClassOverview, DataOverview, DataSettings, TangentPoint
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 1000
 _MOST_CLASSES = 200
@@ -26,20 +37,20 @@ _DRAWN_VALUES, _CENTRE_VALUES, _MEAN_VALUES = 2**22, 2**19, 2**17
 
 def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
     """Only the screening for bad samples visits all of the data."""
-    intake = take_in(dataset, settings)
-    channels, size = intake.layout.stacks, intake.layout.rows
-    if intake.layout.kind == "signals":
-        channels, size = matrix_shape(intake.settings.signal, intake.layout)
+    usable = check_data(dataset, settings)
+    channels, size = usable.layout.stacks, usable.layout.rows
+    if usable.layout.kind == "signals":
+        channels, size = matrix_shape(usable.settings.signal, usable.layout)
     labels = np.full(len(dataset), MISSING) if dataset.y is None else dataset.y
-    values_each = channels * (2 * size if intake.layout.is_complex else size) ** 2
-    rows = _draw(intake.rows, labels, _affordable(_DRAWN_VALUES, values_each))
-    source, _, _ = replace(intake, rows=rows).source(intake.rows)
+    values_each = channels * (2 * size if usable.layout.is_complex else size) ** 2
+    rows = _draw(usable.rows, labels, _affordable(_DRAWN_VALUES, values_each))
+    source, _, _ = replace(usable, rows=rows).source(usable.rows)
     matrices = source.take(rows)
 
     members = {name: labels[rows] == name for name in tally(labels[rows]) or [MISSING]}
     ranks = np.unique(np.linspace(0, source.size - 1, _MOST_RANKS).round().astype(int))
     eigenvalues = np.linalg.eigvalsh(matrices).astype(np.float64)
-    spectra = _floored(eigenvalues, 1 / source.noise)[..., ::-1][..., ranks]
+    spectra = floored(eigenvalues, 1 / source.noise)[..., ::-1][..., ranks]
     block = math.ceil(source.size / min(_MOST_MEAN_ROWS, math.isqrt(_MEAN_VALUES // len(members))))
     classes = [
         ClassOverview(
@@ -94,14 +105,14 @@ def _in_blocks(matrix: Floats, block: int) -> Floats:
     return means
 
 
-def _tangent_vectors(matrices: Floats, source: Source, settings: DataSettings) -> Floats:
+def _tangent_vectors(matrices: Floats, source: RawMatrices, settings: DataSettings) -> Floats:
     """log(M^(−1/2) X M^(−1/2)), flat, after the repair that a run would make. Spoils `matrices`."""
     few = some_of(np.arange(len(matrices)), _affordable(_CENTRE_VALUES, source.values_each))
     repair, _ = fit_repair(matrices[few], source.noise, settings.shrinkage)
     repaired = repair.apply(matrices)
     whitener = fit_whitener(repaired[few], settings.max_condition)
     eigenvalues, vectors = np.linalg.eigh(whitener @ repaired @ whitener)
-    logarithms = _rebuilt(np.log(_floored(eigenvalues, settings.max_condition)), vectors)
+    logarithms = from_spectrum(np.log(floored(eigenvalues, settings.max_condition)), vectors)
     return logarithms.reshape(len(matrices), -1)
 
 

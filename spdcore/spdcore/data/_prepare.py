@@ -1,18 +1,15 @@
 """From a data set to three parts of matrices that a network can train on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from spdcore.data._arrays import Array, Floats, Rows
-from spdcore.data._dataset import Dataset
-from spdcore.data._intake import take_in
-from spdcore.data._labels import MISSING, tally
-from spdcore.data._preprocessor import Preprocessor, fit_preprocessor
-from spdcore.data._splits import Split, split_rows
-from spdcore.data._view import View
-from spdcore.data._warnings import class_warnings, find_duplicates, leak_warnings, scale_warnings
-from spdcore.data._wording import listing, quoted
+from spdcore.data._usable_data import check_data
+from spdcore.data.checking import class_warnings, find_duplicates, leak_warnings, scale_warnings
+from spdcore.data.matrices import Originals, Preprocessor, WhitenedMatrices, fit_preprocessor
+from spdcore.data.samples import MISSING, Array, Dataset, Floats, Rows, listing, quoted, tally
+from spdcore.data.splitting import Split, split_rows
 from spdcore.errors import DataError, SettingsError
 from spdcore.spec import DataSettings
 
@@ -26,23 +23,31 @@ class Part:
     labels: Rows
     """Positions in `PreparedData.classes`; −1 for a class that only the test part has."""
     groups: Array | None
-    _view: View = field(repr=False)
+    _matrices: WhitenedMatrices = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __add__(self, other: "Part") -> "Part":
-        if other._view is not self._view:
+        if other._matrices is not self._matrices:
             raise ValueError("only parts of the same PreparedData can be joined")
         groups = None
         if self.groups is not None and other.groups is not None:
             groups = np.concatenate([self.groups, other.groups])
         indices = np.concatenate([self.indices, other.indices])
-        return Part(indices, np.concatenate([self.labels, other.labels]), groups, self._view)
+        return Part(indices, np.concatenate([self.labels, other.labels]), groups, self._matrices)
 
     def matrices(self, rows: Array) -> Floats:
         """SPD matrices (len(rows), channels, n, n) in float64. `rows` are positions in the part."""
-        return self._view.matrices(self.indices[rows])
+        return self._matrices.matrices(self.indices[rows])
+
+    @property
+    def _originals(self) -> Originals:
+        return self._matrices.originals(self.indices)
+
+    @cached_property
+    def _domains(self) -> Rows:
+        return self._originals.domains
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,33 +87,33 @@ def prepare_parts(
             "data.recenter needs groups, and the data has none; save them as `groups`, or name "
             "their variable or column in data.read.groups"
         )
-    intake = take_in(dataset, settings)
-    split = split_rows(dataset, intake.rows, settings.split, seed, with_test)
+    usable = check_data(dataset, settings)
+    split = split_rows(dataset, usable.rows, settings.split, seed, with_test)
     classes, class_notices = _classes(y, split)
-    source, settings, source_notices = intake.source(split.train)
+    source, settings, source_notices = usable.source(split.train)
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
-    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, intake.layout, settings)
+    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, usable.layout, settings)
     parts = [split.train, split.val, split.test]
-    view, conditions, view_notices = preprocessor._view(source, parts, groups)
+    whitened, conditions, whitening_notices = preprocessor._whitened(source, parts, groups)
     places = {name: place for place, name in enumerate(classes)}
     train, val, test = (
         Part(
             rows,
             np.array([places.get(name, -1) for name in y[rows]], np.int64),
             None if groups is None else groups[rows],
-            view,
+            whitened,
         )
         for rows in parts
     )
     notices = (
-        *intake.notices,
+        *usable.notices,
         *split.notices,
         *class_notices,
-        *_leaks(dataset, split, intake.rows),
+        *_leaks(dataset, split, usable.rows),
         *source_notices,
         *scale_warnings(source.scales(split.train), split.train),
         *repairs,
-        *view_notices,
+        *whitening_notices,
     )
     _, channels, size, _ = train.matrices(np.arange(1)).shape
     condition = max(conditions[:2])

@@ -4,24 +4,28 @@ from itertools import islice
 
 import numpy as np
 
-from spdcore.data._arrays import Array, Floats, Rows, chunks
-from spdcore.data._dataset import Dataset
-from spdcore.data._intake import Intake, take_in
-from spdcore.data._labels import tally
-from spdcore.data._layout import dtype_of, shape_of
-from spdcore.data._repair import fit_repair, measure_ranks
-from spdcore.data._signals import lengths_of
-from spdcore.data._source import Source
-from spdcore.data._warnings import (
+from spdcore.data._usable_data import UsableData, check_data
+from spdcore.data.checking import (
     class_warnings,
     find_duplicates,
     leak_warnings,
     scale_warnings,
     straddling,
 )
-from spdcore.data._wording import counted, listing
-from spdcore.spec import DataReport, DataSettings
-from spdcore.spec._data_report import SetAside, Spread
+from spdcore.data.matrices import RawMatrices, fit_repair, lengths_of, measure_ranks
+from spdcore.data.samples import (
+    Array,
+    Dataset,
+    Floats,
+    Rows,
+    chunks,
+    counted,
+    dtype_of,
+    listing,
+    shape_of,
+    tally,
+)
+from spdcore.spec import DataReport, DataSettings, SetAside, Spread
 
 _MOST_SET_ASIDE = 100
 _DEFAULTS = DataSettings()
@@ -29,17 +33,17 @@ _DEFAULTS = DataSettings()
 
 def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> DataReport:
     """The report. It judges repairs on all usable samples, where a run uses its training part."""
-    intake = take_in(dataset, settings)
-    rows, sources = intake.rows, dataset._origin.sources
-    source, settings, source_notices = intake.source(rows)
+    usable = check_data(dataset, settings)
+    rows, sources = usable.rows, dataset._origin.sources
+    source, settings, source_notices = usable.source(rows)
     repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings.shrinkage)
     eigenvalues = _eigenvalues(source, rows)
     ranks, _ = measure_ranks(eigenvalues, source.noise)
     regular = eigenvalues[ranks == source.size]
     scales, duplicates = source.scales(rows), find_duplicates(dataset.X, rows)
     return DataReport(
-        layout=_describe(intake, source, settings),
-        kind=intake.layout.kind,
+        layout=_describe(usable, source, settings),
+        kind=usable.layout.kind,
         shape=shape_of(dataset.X),
         dtype=dtype_of(dataset.X).name,
         sampling_rate=dataset.sampling_rate or settings.signal.sampling_rate,
@@ -53,13 +57,13 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
         rank=_spread(ranks),
         condition=_spread(regular[:, -1] / regular[:, 0]) if len(regular) else None,
         duplicates=sum(len(alike) - 1 for alike in duplicates),
-        set_aside_count=len(intake.faults),
+        set_aside_count=len(usable.faults),
         set_aside=tuple(
             SetAside(index=row, source=sources[row] if sources else None, reason=reason)
-            for row, reason in islice(intake.faults.items(), _MOST_SET_ASIDE)
+            for row, reason in islice(usable.faults.items(), _MOST_SET_ASIDE)
         ),
         warnings=(
-            *intake.notices,
+            *usable.notices,
             *_label_warnings(dataset, rows),
             *_duplicate_warnings(dataset, duplicates),
             *source_notices,
@@ -69,7 +73,7 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
     )
 
 
-def _eigenvalues(source: Source, rows: Rows) -> Floats:
+def _eigenvalues(source: RawMatrices, rows: Rows) -> Floats:
     parts = chunks(len(rows), source.values_each)
     return np.concatenate([np.linalg.eigvalsh(source.take(rows[part])) for part in parts])
 
@@ -78,8 +82,8 @@ def _spread(values: Array) -> Spread:
     return Spread(min=values.min(), median=np.median(values), max=values.max())
 
 
-def _describe(intake: Intake, source: Source, settings: DataSettings) -> str:
-    dataset, layout, signal = intake.dataset, intake.layout, settings.signal
+def _describe(usable: UsableData, source: RawMatrices, settings: DataSettings) -> str:
+    dataset, layout, signal = usable.dataset, usable.layout, settings.signal
     text = (
         f"{dataset._origin.description}: {counted(len(dataset), 'sample')}, "
         f"each {layout.describe()}"

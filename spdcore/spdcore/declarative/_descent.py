@@ -12,35 +12,37 @@ from torch import Tensor
 from torch.linalg import vector_norm
 
 from spdcore.declarative._rounding import over_gaps, resolution
-from spdcore.declarative._sphere import Point, Problem, dot, minimise
+from spdcore.declarative._sphere import Point, SphereProblem, dot, minimise
 
 _BACKTRACKING, _DECAY = 0.8, 0.9
 _MOST_DECAYS = 400  # enough to shrink any step below rounding
 
 
-class Recipe(NamedTuple):
+class DescentRule(NamedTuple):
     riemannian: bool
     search: Literal["bls1", "bls", "twd"] | None
     weighted: bool
 
 
 RECIPES = {
-    "pgd": Recipe(False, None, False),
-    "pgd+dw": Recipe(False, None, True),
-    "rm": Recipe(True, None, False),
-    "rm+bls1": Recipe(True, "bls1", False),
-    "rm+bls1+dw": Recipe(True, "bls1", True),
-    "rm+bls": Recipe(True, "bls", False),
-    "rm+bls+dw": Recipe(True, "bls", True),
-    "rm+twd": Recipe(True, "twd", False),
-    "rm+twd+dw": Recipe(True, "twd", True),
+    "pgd": DescentRule(False, None, False),
+    "pgd+dw": DescentRule(False, None, True),
+    "rm": DescentRule(True, None, False),
+    "rm+bls1": DescentRule(True, "bls1", False),
+    "rm+bls1+dw": DescentRule(True, "bls1", True),
+    "rm+bls": DescentRule(True, "bls", False),
+    "rm+bls+dw": DescentRule(True, "bls", True),
+    "rm+twd": DescentRule(True, "twd", False),
+    "rm+twd+dw": DescentRule(True, "twd", True),
 }
 
 
 class Descent:
     """One recipe on a batch of problems that came from A and b, both divided by `scale`."""
 
-    def __init__(self, problem: Problem, b: Tensor, scale: Tensor, recipe: Recipe) -> None:
+    def __init__(
+        self, problem: SphereProblem, b: Tensor, scale: Tensor, recipe: DescentRule
+    ) -> None:
         self._problem, self._recipe = problem, recipe
         self._eps = torch.finfo(b.dtype).eps
         self._energy_at_zero = dot(b, b / problem.unit) / 2

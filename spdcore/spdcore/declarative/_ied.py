@@ -8,11 +8,10 @@ from torch import Tensor
 
 from spdcore.declarative import _checks
 from spdcore.declarative._pair_gradients import RULES, Implicit
-from spdcore.declarative._pairs import Source, align, by_eig, by_eigh
+from spdcore.declarative._pairs import PairSource, align, by_eig, by_eigh
 from spdcore.declarative._power import by_iteration
 from spdcore.declarative._rounding import largest_entry, power_of_two_below
-from spdcore.linalg import _faults
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg import not_finite, require, require_square, symmetrise
 
 Solver = Literal["exact", "power", "simultaneous"]
 Backward = Literal["ddn", "ift", "unroll"]
@@ -101,11 +100,11 @@ def solve_ied(
     """`ied`, with a status for each matrix in place of `NotConvergedError` and the warning."""
     _require_options(solver, backward, sign, reference, start)
     _checks.require_stopping_rule(tolerance, max_steps)
-    _faults.require_square(A)
+    require_square(A)
     if not 1 <= k <= A.shape[-1]:
         raise ValueError(f"k must be from 1 to the matrix size {A.shape[-1]}, not {k}")
     if solver == "exact" and backward == "ddn" and symmetric is not False and A.equal(A.mT):
-        source = Source(A.detach(), A.new_ones(1, 1), symmetric=True)  # eigh scales for itself
+        source = PairSource(A.detach(), A.new_ones(1, 1), symmetric=True)  # eigh scales for itself
     else:
         source = _prepare(A if backward == "unroll" else A.detach(), k, symmetric)
     if solver == "exact":
@@ -136,27 +135,27 @@ def _require_options(
         raise ValueError("a reference goes with sign='fixed'; sign='historical' follows start")
 
 
-def _prepare(A: Tensor, k: int, symmetric: bool | None) -> Source:
+def _prepare(A: Tensor, k: int, symmetric: bool | None) -> PairSource:
     largest = largest_entry(A)
-    _faults.require(largest.isfinite(), _faults.not_finite)
+    require(largest.isfinite(), not_finite)
     scale = power_of_two_below(largest)
     scaled = A / scale
     if symmetric:
-        return Source(symmetrise(scaled), scale, symmetric=True)
+        return PairSource(symmetrise(scaled), scale, symmetric=True)
     close = None
     if symmetric is None:
         skew = scaled - scaled.mT
         close = skew.amax((-2, -1), keepdim=True) <= _ASYMMETRY * (largest / scale)
         part = scaled.sub(skew, alpha=0.5)
         if close.all():
-            return Source(part, scale, symmetric=True)
+            return PairSource(part, scale, symmetric=True)
         scaled = torch.where(close, part, scaled)
     if k > 1:
         raise ValueError(
             f"a nonsymmetric matrix has k = 1 only, not {k}. "
             "symmetric=True takes the symmetric part"
         )
-    return Source(scaled, scale, symmetric=False, symmetrised=close)
+    return PairSource(scaled, scale, symmetric=False, symmetrised=close)
 
 
 def _start(given: Tensor | None, A: Tensor, k: int) -> Tensor:

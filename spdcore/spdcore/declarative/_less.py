@@ -10,9 +10,8 @@ from torch.nn.functional import pad
 from spdcore.declarative import _checks, _sphere
 from spdcore.declarative._descent import RECIPES, Descent
 from spdcore.declarative._rounding import largest_entry, power_of_two_below
-from spdcore.declarative._sphere import Point, Problem, apply
-from spdcore.linalg import _faults
-from spdcore.linalg._spectral import symmetrise
+from spdcore.declarative._sphere import Point, SphereProblem, apply
+from spdcore.linalg import not_converged, not_finite, require, symmetrise
 
 SOLVERS = ("exact", *RECIPES)
 
@@ -71,10 +70,10 @@ def less_of_gram(gram: Tensor, linear: Tensor) -> Tensor:
     return u
 
 
-def pose(A: Tensor, b: Tensor) -> tuple[Problem, Tensor]:
+def pose(A: Tensor, b: Tensor) -> tuple[SphereProblem, Tensor]:
     """The problem of A and b once both are divided by a scale (..., 1), and that scale."""
     largest = largest_entry(A)
-    _faults.require(largest.isfinite(), _faults.not_finite)
+    require(largest.isfinite(), not_finite)
     scale = power_of_two_below(largest)
     scaled, span = A / scale, None
     if A.shape[-2] + 1 < A.shape[-1]:
@@ -82,7 +81,7 @@ def pose(A: Tensor, b: Tensor) -> tuple[Problem, Tensor]:
         span, triangle = torch.linalg.qr(pad(scaled.mT, (0, 1)))
         scaled = triangle[..., :-1].mT
     linear = apply(scaled.mT, b / scale[..., 0])
-    _faults.require(linear.isfinite().all(-1), _faults.not_finite)
+    require(linear.isfinite().all(-1), not_finite)
     problem = _sphere.diagonalise(scaled.mT @ scaled, linear)
     if span is not None:
         problem = problem._replace(basis=(problem.basis.mT @ span.mT).mT)
@@ -105,7 +104,13 @@ class _Less(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, A: Tensor, b: Tensor, scale: Tensor, problem: Problem, point: Point, free: Tensor
+        ctx: Any,
+        A: Tensor,
+        b: Tensor,
+        scale: Tensor,
+        problem: SphereProblem,
+        point: Point,
+        free: Tensor,
     ) -> Tensor:
         u = apply(problem.basis, point.y)
         ctx.save_for_backward(A, b, scale, u)
@@ -132,7 +137,7 @@ class _LessOfGram(torch.autograd.Function):
     def forward(ctx: Any, gram: Tensor, linear: Tensor) -> Tensor:
         problem = _sphere.diagonalise(gram.unsqueeze(-3), linear)
         point = _sphere.minimise(problem)
-        _faults.require(point.converged, _faults.not_converged)
+        require(point.converged, not_converged)
         u = apply(problem.basis, point.y)
         ctx.save_for_backward(u)
         ctx.solved, ctx.shapes = (problem, point), (gram.shape, linear.shape)

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-from spdcore.declarative._pairs import Pairs, Source
+from spdcore.declarative._pairs import Pairs, PairSource
 from spdcore.declarative._rounding import over_gaps
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg import symmetrise
 
 Rule = Callable[[Tensor, Pairs, Tensor], Tensor]
 
@@ -67,7 +67,7 @@ class Implicit(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, A: Tensor, source: Source, pairs: Pairs, rule: Rule
+        ctx: Any, A: Tensor, source: PairSource, pairs: Pairs, rule: Rule
     ) -> tuple[Tensor, Tensor]:
         ctx.solved = source, pairs, rule
         return pairs.values * source.scale[..., 0], pairs.vectors.clone()
@@ -88,7 +88,7 @@ class Implicit(torch.autograd.Function):
         return _outer(K, U, source), None, None, None
 
 
-def _outer(K: Tensor, U: Tensor, source: Source) -> Tensor:
+def _outer(K: Tensor, U: Tensor, source: PairSource) -> Tensor:
     """K Uᵀ, or its symmetric part where the solver saw only that of A."""
     if source.symmetric:
         half = K / 2

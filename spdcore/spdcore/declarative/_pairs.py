@@ -8,10 +8,10 @@ from torch.linalg import vector_norm
 
 from spdcore.declarative._rounding import resolution
 from spdcore.errors import ComplexEigenvalueError, NumericalError
-from spdcore.linalg import _faults, eigh
+from spdcore.linalg import eigh, require
 
 
-class Source(NamedTuple):
+class PairSource(NamedTuple):
     """Matrices (..., n, n) divided by `scale` (..., 1, 1), to a largest entry near one."""
 
     matrices: Tensor
@@ -72,7 +72,7 @@ def rightmost(spectrum: Tensor, tie: Tensor) -> tuple[Tensor, Tensor]:
     is_real = spectrum.imag.abs() <= tie[..., None]
     value, place = spectrum.real.masked_fill(~is_real, -torch.inf).max(-1, keepdim=True)
     gap = value[..., 0] - spectrum.real.scatter(-1, place, -torch.inf).amax(-1)
-    _faults.require(gap >= -tie, _not_real)
+    require(gap >= -tie, _not_real)
     return place, gap
 
 

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.linalg import matrix_norm, vector_norm
 
-from spdcore.declarative._pairs import Pairs, Source, align, rightmost
+from spdcore.declarative._pairs import Pairs, PairSource, align, rightmost
 from spdcore.declarative._rounding import resolution
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg import symmetrise
 
 
 def by_iteration(
-    source: Source, start: Tensor, width: int, tolerance: float, max_steps: int
+    source: PairSource, start: Tensor, width: int, tolerance: float, max_steps: int
 ) -> Pairs:
     """Finds `width` columns at a time, each block in the complement of those before it.
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.linalg import vector_norm
 
 from spdcore.declarative._rounding import over_gaps, power_of_two_below, resolution
-from spdcore.linalg._eigh import decompose
+from spdcore.linalg import decompose
 
 # Newton's method needs under 10 steps as a rule, and up to about 45 next to the hard case.
 _MOST_NEWTON_STEPS = 100
@@ -27,7 +27,7 @@ def apply(matrix: Tensor, x: Tensor) -> Tensor:
     return torch.einsum("...j,...ij->...i", x, matrix)  # matmul would copy what it broadcasts
 
 
-class Problem(NamedTuple):
+class SphereProblem(NamedTuple):
     """G = unit · basis diag(values) basisᵀ and c = unit · basis linear, with entries up to 2.
 
     The basis may keep just one direction of G's null space, if c has no part in that space.
@@ -60,15 +60,15 @@ class Point(NamedTuple):
     steps: Tensor
 
 
-def diagonalise(gram: Tensor, linear: Tensor) -> Problem:
+def diagonalise(gram: Tensor, linear: Tensor) -> SphereProblem:
     """Each G is decomposed once, however many c broadcast against it."""
     values, basis = decompose(gram)
     linear = apply(basis.mT, linear)
     unit = power_of_two_below(torch.maximum(values.abs(), linear.abs()).amax(-1, keepdim=True))
-    return Problem(values / unit, linear / unit, basis, unit)
+    return SphereProblem(values / unit, linear / unit, basis, unit)
 
 
-def minimise(problem: Problem) -> Point:
+def minimise(problem: SphereProblem) -> Point:
     """Solves ‖y‖ = 1 for y = c / (gaps + margin), by Newton's method on 1/‖y‖ − 1.
 
     That function is concave, so the steps rise to its root from a lower bound and never overshoot.
@@ -93,7 +93,7 @@ def minimise(problem: Problem) -> Point:
     return Point(y / vector_norm(y, dim=-1, keepdim=True), margin, ~outside, steps)
 
 
-def free_directions(problem: Problem) -> Tensor:
+def free_directions(problem: SphereProblem) -> Tensor:
     """In the hard case, a mask (..., n) of the eigenspace in which the minimisers differ."""
     gaps, tie = problem.gaps, resolution(problem.values)
     lowest = gaps <= tie
@@ -103,7 +103,7 @@ def free_directions(problem: Problem) -> Tensor:
     return free
 
 
-def adjoint(problem: Problem, point: Point, free: Tensor, gradient: Tensor) -> Tensor:
+def adjoint(problem: SphereProblem, point: Point, free: Tensor, gradient: Tensor) -> Tensor:
     """k from [[H, u], [uᵀ, 0]] [k; ν] = [gradient; 0], in O(n²). Then c̄ = k and Ḡ = −k uᵀ."""
     basis, y = problem.basis, point.y
     v = apply(basis.mT, gradient)

@@ -8,8 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from spdcore.declarative._pairs import tie_width
 from spdcore.declarative._rounding import over_gaps
-from spdcore.linalg._eigh import decompose
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg import decompose, symmetrise
 
 
 def rank_for(size: int, share: float) -> int:

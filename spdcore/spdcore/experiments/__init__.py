@@ -1,7 +1,7 @@
 """Whole runs, from a data set to architecture.json, model.safetensors and result.json."""
 
-from spdcore.experiments._runs import run_search, run_train
+from spdcore.experiments._runs import run_search, run_train, select
 from spdcore.experiments._study import run_study
-from spdcore.experiments._threads import use_threads
+from spdcore.running import use_threads
 
 __all__ = ["run_search", "run_study", "run_train", "use_threads"]

@@ -1,7 +1,6 @@
 """A network in a few words."""
 
-from spdcore.search._layout import plan
-from spdcore.search._node import Shape
+from spdcore.search import Shape, plan
 from spdcore.spec import Architecture
 
 _NORMS = {"mean": "batch norm", "dispersion": "dispersion norm", "none": "no batch norm"}

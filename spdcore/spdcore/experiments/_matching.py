@@ -1,6 +1,6 @@
 """`match_size`: networks of about as many parameters as the paper's RADAR cell has on the data."""
 
-from spdcore.experiments._problem import Problem
+from spdcore.learners import Problem
 from spdcore.spec import PUBLISHED_ARCHITECTURES, Architecture
 
 _WIDEST = 64

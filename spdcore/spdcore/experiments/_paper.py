@@ -4,31 +4,25 @@ import math
 from functools import partial
 
 from spdcore.data import PreparedData
-from spdcore.experiments._classical import classical_entries
 from spdcore.experiments._describe import describe
-from spdcore.experiments._entries import SEARCHED, TRAINED, Entry, Selection
-from spdcore.experiments._fitting import fit_finally, rebuilt, train_network
-from spdcore.experiments._given import fitted_architecture
 from spdcore.experiments._matching import widened_to_match
-from spdcore.experiments._pool import Pool, run_remembered
-from spdcore.experiments._problem import Problem
-from spdcore.experiments._references import reference_networks
+from spdcore.experiments._outcome import SEARCHED, TRAINED, RunOutcome, TrainedModel
+from spdcore.experiments._references import classical_candidates, reference_networks
 from spdcore.experiments._supernet_phase import search_supernet
-from spdcore.models._model import Member
+from spdcore.experiments._transfer import fitted_architecture
+from spdcore.learners import NetworkLearner, Problem, fitting, members_of, train_network
+from spdcore.models import Member
+from spdcore.running import AS_PUBLISHED, Monitor, Pool, run_remembered
 from spdcore.spec import Architecture, Settings
-from spdcore.training._batches import batch_count
-from spdcore.training._monitor import Monitor
-from spdcore.training._search import search_passes
+from spdcore.training import batch_count, search_passes
 
 # A training step of a derived network, in supernet passes. Only the time left depends on it.
 _TRAINING_STEP_COST = 0.3
-# Where the phases end, as shares of the budget. The baselines have the rest.
-_SEARCH_END, _TRAINING_END, _BASELINES_END = 0.6, 0.8, 0.95
 
 
 def select_as_published(
     data: PreparedData, given: Architecture | None, settings: Settings, monitor: Monitor
-) -> Selection:
+) -> RunOutcome:
     problem = Problem.of(data, settings, Pool())
     steps = settings.train.epochs * batch_count(len(problem.fitted), settings.train.batch_size)
     monitor.plan("train", steps * _TRAINING_STEP_COST)
@@ -37,30 +31,32 @@ def select_as_published(
     if given is None:
         monitor.plan("search", search_passes(settings.search, len(data.train)))
         supernet, search_seconds, search_steps = search_supernet(
-            data, settings.network, settings, monitor, _SEARCH_END * monitor.budget
+            data, settings.network, settings, monitor, AS_PUBLISHED.search_end * monitor.budget
         )
         architecture = supernet.derive()
         if settings.match_size:
             architecture = widened_to_match(architecture, problem)
     else:
         architecture = fitted_architecture(given, problem)
+        if given.views:
+            monitor.journal.notice("The paper preset trains the network alone, without the views.")
     trained = train_network(
         problem,
         architecture,
         problem.fitted,
         monitor,
-        monitor.budget * (1 if settings.baselines == "none" else _TRAINING_END),
+        monitor.budget * (1 if settings.baselines == "none" else AS_PUBLISHED.training_end),
         validation=None if settings.train.include_validation else data.val,
         samples_to_score=len(data.test),
     )
     monitor.begin("score")
     name = SEARCHED if given is None else TRAINED
     description = describe(architecture, problem.size, problem.channels)
-    entry = Entry(name, "network", description, [Member(trained.network)], trained.seconds)
-    entries = {name: entry} | _baselines(problem, architecture, monitor, len(data.test))
-    return Selection(
+    entry = TrainedModel(name, "network", description, [Member(trained.network)], trained.seconds)
+    models = {name: entry} | _baselines(problem, architecture, monitor, len(data.test))
+    return RunOutcome(
         data,
-        entries,
+        models,
         returned=name,
         best_network=name,
         architecture=architecture,
@@ -73,24 +69,21 @@ def select_as_published(
 
 def _baselines(
     problem: Problem, architecture: Architecture, monitor: Monitor, test_samples: int
-) -> dict[str, Entry]:
+) -> dict[str, TrainedModel]:
     def seconds_left() -> float:
-        return _BASELINES_END * monitor.budget - monitor.seconds
+        return AS_PUBLISHED.baselines_end * monitor.budget - monitor.seconds
 
-    classical = classical_entries(problem, Pool(), monitor, seconds_left() / 3, test_samples)
-    entries = {
-        name: entry.calibrated(problem.validation.judge(held_out) if held_out else None)
-        for name, (entry, held_out) in classical.items()
-    }
+    classical = classical_candidates(problem, Pool(), monitor, seconds_left() / 3, test_samples)
+    models = {own.name: TrainedModel.of(own, problem, len(problem.all_folds)) for own in classical}
     references = reference_networks(problem, architecture.network)
     for place, (name, reference) in enumerate(references.items()):
         seconds = seconds_left() / (len(references) - place)
         if seconds <= 0 and not monitor.journal.has(name):
             monitor.journal.notice(f"The leaderboard lacks {name}, for which no time was left.")
             continue
-        task = partial(fit_finally, problem, reference, seconds)
+        work = fitting(NetworkLearner(reference), problem, (), seconds)
         pulse = partial(monitor.pulse, place / len(references))
-        (final,) = run_remembered(Pool(), {name: task}, monitor.journal, pulse).values()
+        (final,) = run_remembered(Pool(), {name: work}, monitor.journal, pulse).values()
         if final is None:
             monitor.journal.notice(f"The leaderboard lacks {name}, which diverged.")
             continue
@@ -100,6 +93,6 @@ def _baselines(
                 f"{math.ceil(final['epochs'])} of {planned}, so its score may be too low."
             )
         description = describe(reference, problem.size, problem.channels)
-        members = [Member(rebuilt(problem, reference, final))]
-        entries[name] = Entry(name, "baseline", description, members, final["seconds"])
-    return entries
+        members = members_of(final, problem)
+        models[name] = TrainedModel(name, "baseline", description, members, final["seconds"])
+    return models

@@ -1,15 +1,26 @@
-"""The networks that a user would otherwise train, for the leaderboard."""
+"""The models that a user would otherwise train, for the leaderboard."""
 
 import numpy as np
 
-from spdcore.experiments._cells import draw_cells
-from spdcore.experiments._entries import RANDOM_CELL, SPDNET, SPDNETBN
-from spdcore.experiments._problem import Problem
-from spdcore.models._network import resize
+from spdcore.experiments._cell_draws import draw_cells
+from spdcore.experiments._outcome import (
+    MINIMUM_DISTANCE,
+    RANDOM_CELL,
+    SPDNET,
+    SPDNETBN,
+    TANGENT_SPACE,
+)
+from spdcore.learners import Candidate, MinimumDistanceLearner, Problem, TangentLearner, fitting
+from spdcore.models import resize
+from spdcore.running import LINEAR_SHARE_OF_BASELINES, Monitor, Pool, run_remembered
 from spdcore.spec import PUBLISHED_ARCHITECTURES, Architecture, NetworkSettings, Recipe
 
 # On larger input SPDNet keeps the sizes that it has at this one.
 _LARGEST_SIZE = 133
+_CLASSICAL = {
+    TANGENT_SPACE: "logistic regression on the plain matrices, with tuned penalty and shrinkage",
+    MINIMUM_DISTANCE: "the nearest class mean in the affine-invariant metric",
+}
 
 
 def reference_networks(problem: Problem, cell_shape: NetworkSettings) -> dict[str, Architecture]:
@@ -32,3 +43,28 @@ def reference_networks(problem: Problem, cell_shape: NetworkSettings) -> dict[st
         )
         for name, network in networks.items()
     }
+
+
+def classical_candidates(
+    problem: Problem, pool: Pool, monitor: Monitor, seconds: float, test_samples: int
+) -> list[Candidate]:
+    """Each classical baseline that fits into `seconds`."""
+    if problem.settings.baselines == "none":
+        return []
+    linear, rest = LINEAR_SHARE_OF_BASELINES * seconds, (1 - LINEAR_SHARE_OF_BASELINES) * seconds
+    means = MinimumDistanceLearner(test_samples, seconds_with_folds=rest)
+    # Beside the linear model, the means may take as long as it does rather than be left out.
+    longest = linear if pool.lanes > 1 else rest
+    work = {
+        TANGENT_SPACE: fitting(TangentLearner(), problem, problem.all_folds, linear),
+        MINIMUM_DISTANCE: fitting(means, problem, problem.all_folds, longest),
+    }
+    candidates = []
+    for name, fit in run_remembered(pool, work, monitor.journal, monitor.pulse).items():
+        if fit is None:
+            monitor.journal.notice(
+                f"The leaderboard lacks {name}, which needs more time or memory."
+            )
+        else:
+            candidates.append(Candidate.complete(name, "baseline", _CLASSICAL[name], fit, problem))
+    return candidates

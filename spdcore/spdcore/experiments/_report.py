@@ -2,18 +2,18 @@
 
 import statistics
 import timeit
-from functools import cache
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Literal
 
 import numpy as np
 import torch
-from scipy.special import softmax
 
-from spdcore.experiments._entries import CHANCE, Entry, Selection
+from spdcore.data import Floats
+from spdcore.experiments._outcome import CHANCE, RunOutcome, TrainedModel
 from spdcore.linalg import backend
-from spdcore.models._inference import class_scores
-from spdcore.models._model import Classifier, for_prediction
+from spdcore.models import KernelMachine, for_prediction, machine_scores, scores_by_classifier
+from spdcore.running import Journal
 from spdcore.spec import (
     AlphaRecord,
     Comparison,
@@ -26,130 +26,146 @@ from spdcore.spec import (
     Settings,
     Timing,
     TrialRecord,
+    ViewAlphaRecord,
 )
-from spdcore.training._batches import Floats
-from spdcore.training._journal import Journal
-from spdcore.training._scores import compare, score
+from spdcore.tasks import class_probabilities, compare, mixed, score
 
 _LATENCY_REPEATS = 3
 
 
 def build_result(
-    kind: Literal["search", "train"], selection: Selection, settings: Settings, journal: Journal
+    kind: Literal["search", "train"], outcome: RunOutcome, settings: Settings, journal: Journal
 ) -> Result:
-    data, entries = selection.data, selection.entries
-    test = _TestPart(selection, settings)
-    returned = entries[selection.returned]
-    comparison = test.comparison(returned, _rival(selection))
-    rows = [test.row(entry) for entry in entries.values()]
+    data, models = outcome.data, outcome.models
+    test = _TestPart(outcome, settings)
+    returned = models[outcome.returned]
+    comparison = test.comparison(returned, _rival(outcome))
+    rows = [test.row(model) for model in models.values()]
     scores = test.scores(returned)
     return Result(
         kind=kind,
         verdict=_verdict(returned, scores, comparison),
         returned=returned.name,
-        best_network=selection.best_network,
+        best_network=outcome.best_network,
         parameters=returned.parameters,
         test=scores,
         comparison=comparison,
         leaderboard=(*sorted(rows, key=lambda row: row.name != returned.name), test.chance()),
-        architecture=selection.architecture,
+        architecture=outcome.architecture,
         settings=settings,
         classes=data.classes,
         samples={"train": len(data.train), "val": len(data.val), "test": len(data.test)},
         timing=Timing(
-            search_seconds=selection.search_seconds,
-            search_steps=selection.search_steps,
-            race_seconds=selection.race_seconds,
-            train_seconds=selection.train_seconds,
+            views_seconds=outcome.views_seconds,
+            search_seconds=outcome.search_seconds,
+            search_steps=outcome.search_steps,
+            race_seconds=outcome.race_seconds,
+            train_seconds=outcome.train_seconds,
             total_seconds=journal.seconds,
         ),
         runtime=Runtime(
             version=version("spdnas"),
             kernels=backend() if settings.device == "cpu" else "torch",
             threads=torch.get_num_threads(),
-            dtype=selection.dtype,
+            dtype=outcome.dtype,
         ),
         notices=tuple(notice.message for notice in journal.records(Notice)),
         history=journal.records(EpochRecord),
         alphas=journal.records(AlphaRecord),
         trials=journal.records(TrialRecord),
+        views=outcome.views,
+        view_alphas=journal.records(ViewAlphaRecord),
+        candidates=outcome.candidates,
     )
 
 
 class _TestPart:
-    def __init__(self, selection: Selection, settings: Settings) -> None:
-        data = selection.data
+    def __init__(self, outcome: RunOutcome, settings: Settings) -> None:
+        data = outcome.data
         self._part, self._classes = data.test, data.classes
         self._fitted = data.train + data.val if settings.train.include_validation else data.train
-        # The ensemble shares its members with other rows.
-        self._predicted = cache(self._predict)
+        classifiers = {own for model in outcome.models.values() for own, _ in model.members}
+        self._ready = {own: for_prediction(own) for own in classifiers}
+        self._scores = scores_by_classifier(list(self._ready.values()), self._part)
 
-    def _predict(self, classifier: Classifier) -> tuple[Floats, float]:
-        """The class scores, and the seconds that one sample takes on its own."""
-        ready = for_prediction(classifier)
+    def _probabilities(self, model: TrainedModel) -> Floats:
+        scores = ((self._scores[self._ready[own]], weight) for own, weight in model.calibrated)
+        return class_probabilities(mixed(scores))
+
+    def _latency(self, model: TrainedModel) -> float:
+        """The seconds that one sample takes on its own."""
+        ready = [self._ready[own] for own, _ in model.members]
+        machines = [own for own in ready if isinstance(own, KernelMachine)]
         one = torch.from_numpy(self._part.matrices(np.arange(1)))
-        with torch.no_grad():
-            seconds = timeit.repeat(lambda: ready(one), number=1, repeat=_LATENCY_REPEATS)
-        return class_scores(ready, self._part), statistics.median(seconds)
+        original = self._part._originals[np.arange(1)]
 
-    def _probabilities(self, entry: Entry) -> Floats:
-        scores = sum(weight * self._predicted(own)[0] for own, weight in entry.members)
-        probabilities: Floats = softmax(scores, axis=1)
-        return probabilities
+        @torch.no_grad()
+        def predict() -> None:
+            for own in (own for own in ready if own not in machines):
+                own(one)
+            if machines:
+                machine_scores(machines, replace(original, domains=0 * original.domains))
 
-    def scores(self, entry: Entry) -> Scores:
+        return statistics.median(timeit.repeat(predict, number=1, repeat=_LATENCY_REPEATS))
+
+    def scores(self, model: TrainedModel) -> Scores:
         part = self._part
-        return score(part.labels, self._probabilities(entry), self._classes, part.groups)
+        return score(part.labels, self._probabilities(model), self._classes, part.groups)
 
-    def comparison(self, entry: Entry, rival: Entry | None) -> Comparison | None:
+    def comparison(self, model: TrainedModel, rival: TrainedModel | None) -> Comparison | None:
         if rival is None:
             return None
         ours, theirs = (
-            self._probabilities(e).argmax(1) == self._part.labels for e in (entry, rival)
+            self._probabilities(e).argmax(1) == self._part.labels for e in (model, rival)
         )
         return compare(ours, theirs, rival.name, self._part.groups)
 
-    def row(self, entry: Entry) -> LeaderboardRow:
-        latency = sum(self._predicted(member.classifier)[1] for member in entry.members)
-        return _row(entry, self.scores(entry), latency)
+    def row(self, model: TrainedModel) -> LeaderboardRow:
+        return _row(model, self.scores(model), self._latency(model))
 
     def chance(self) -> LeaderboardRow:
         shares = np.bincount(self._fitted.labels, minlength=len(self._classes)) / len(self._fitted)
         scores = score(
             self._part.labels, np.tile(shares, (len(self._part), 1)), self._classes, None
         )
-        entry = Entry(CHANCE, "baseline", "the commonest class of the training data", [], 0)
-        return _row(entry, scores, latency=0)
+        model = TrainedModel(CHANCE, "baseline", "the commonest class of the training data", [], 0)
+        return _row(model, scores, latency=0)
 
 
-def _row(entry: Entry, scores: Scores, latency: float) -> LeaderboardRow:
+def _row(model: TrainedModel, scores: Scores, latency: float) -> LeaderboardRow:
     return LeaderboardRow(
-        name=entry.name,
-        role=entry.role,
-        description=entry.description,
+        name=model.name,
+        role=model.role,
+        description=model.description,
         accuracy=scores.accuracy,
         accuracy_interval=scores.accuracy_interval,
         balanced_accuracy=scores.balanced_accuracy,
-        val_accuracy=entry.judged and entry.judged.accuracy,
-        val_loss=entry.judged and entry.judged.loss,
-        parameters=entry.parameters,
-        fit_seconds=entry.fit_seconds,
+        auc=scores.auc,
+        val_accuracy=model.validated and model.validated.accuracy,
+        val_loss=model.validated and model.validated.loss,
+        parameters=model.parameters,
+        fit_seconds=model.fit_seconds,
         latency_seconds=latency,
     )
 
 
-def _rival(selection: Selection) -> Entry | None:
+def _rival(outcome: RunOutcome) -> TrainedModel | None:
     """Chosen on validation too: the best of several test scores would be too good to be true."""
-    returned, entries = selection.entries[selection.returned], selection.entries.values()
+    returned, models = outcome.models[outcome.returned], outcome.models.values()
     if returned.role == "baseline":
-        return next((entry for entry in entries if entry.role == "network"), None)
-    losses = {e: e.judged.loss for e in entries if e.role == "baseline" and e.judged is not None}
+        return next((model for model in models if model.role == "network"), None)
+    losses = {
+        e: e.validated.loss for e in models if e.role == "baseline" and e.validated is not None
+    }
     return min(losses, key=losses.__getitem__, default=None)
 
 
-def _verdict(returned: Entry, scores: Scores, comparison: Comparison | None) -> str:
+def _verdict(returned: TrainedModel, scores: Scores, comparison: Comparison | None) -> str:
     scored = f"scores {scores.accuracy:.1%} on {scores.samples} test samples"
-    opening = f"The {returned.name} {scored}"
+    if scores.auc is not None:
+        scored += f" (AUC {scores.auc:.3f})"
+    subject = f"model on the {returned.name}" if returned.role == "views" else returned.name
+    opening = f"The {subject} {scored}"
     if returned.role == "baseline":
         opening = f"A baseline won on validation and is returned: {returned.name} {scored}"
     if comparison is None:

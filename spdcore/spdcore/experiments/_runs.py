@@ -5,20 +5,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from spdcore.data import Dataset
-from spdcore.data._prepare import prepare_parts
+from spdcore.data import Dataset, prepare_parts
 from spdcore.experiments import _outputs
 from spdcore.experiments._auto import select_automatically
-from spdcore.experiments._entries import Selection
+from spdcore.experiments._outcome import RunOutcome
 from spdcore.experiments._paper import select_as_published
 from spdcore.experiments._report import build_result
-from spdcore.experiments._threads import quiet_blas
 from spdcore.linalg import available_backends
-from spdcore.models._file import serialise
+from spdcore.models import serialise
+from spdcore.running import Journal, Monitor, Report, StopFlag, quiet_blas
 from spdcore.spec import Architecture, Result, Settings
-from spdcore.training._journal import Journal, Report
-from spdcore.training._monitor import Monitor, StopFlag
-from spdcore.training._precision import usable_device
+from spdcore.training import usable_device
 
 
 def run_search(
@@ -65,7 +62,7 @@ def select(
     monitor: Monitor,
     *,
     with_test: bool,
-) -> Selection:
+) -> RunOutcome:
     usable_device(settings)
     monitor.begin("prepare")
     if settings.device == "cpu" and available_backends() == ("torch",):
@@ -97,19 +94,19 @@ def _run(
         identity = version("spdnas") + run_identity(data_digest(dataset), given, settings)
         monitor.journal.keep_in(Path(checkpoint), identity)
     with quiet_blas():
-        selection = select(dataset, given, settings, monitor, with_test=True)
+        outcome = select(dataset, given, settings, monitor, with_test=True)
         monitor.begin("score")
         kind: Literal["search", "train"] = "search" if given is None else "train"
-        result = build_result(kind, selection, _as_used(settings, selection), monitor.journal)
-    _outputs.write(out, serialise(selection.model()), result)
+        result = build_result(kind, outcome, _as_used(settings, outcome), monitor.journal)
+    _outputs.write(out, serialise(outcome.model()), result)
     return result
 
 
-def _as_used(settings: Settings, selection: Selection) -> Settings:
+def _as_used(settings: Settings, outcome: RunOutcome) -> Settings:
     """The settings with what the run chose for the data and for its best network."""
-    architecture = selection.architecture
+    architecture = outcome.architecture
     used: dict[str, object] = {
-        "data": selection.data.preprocessor._record.settings,
+        "data": outcome.data.preprocessor._record.settings,
         "network": architecture.network,
     }
     if architecture.recipe is not None:

@@ -13,12 +13,22 @@ from pydantic import ValidationError
 from spdcore.data import Dataset, inspect_dataset
 from spdcore.errors import RunCancelledError, SpdnasError
 from spdcore.experiments import _outputs
-from spdcore.experiments._pool import Pulse, open_pool
 from spdcore.experiments._runs import data_digest, run_identity, run_search, run_train
-from spdcore.spec import RESULT_FILE, STUDY_FILE, Result, Study, StudyResult, StudyRun
-from spdcore.spec._study_plan import PlannedRun, finished, plan_study, shared_settings, summarise
-from spdcore.spec._study_tables import TABLES
-from spdcore.training._monitor import Monitor, StopFlag
+from spdcore.running import Heartbeat, Monitor, StopFlag, open_pool
+from spdcore.spec import (
+    RESULT_FILE,
+    STUDY_FILE,
+    TABLES,
+    PlannedRun,
+    Result,
+    Study,
+    StudyResult,
+    StudyRun,
+    finished,
+    plan_study,
+    shared_settings,
+    summarise,
+)
 
 _CHECKPOINT = "checkpoint"
 
@@ -80,7 +90,7 @@ def _stored(slot: StudyRun, folder: Path) -> StudyRun:
     return slot
 
 
-def _attempt(dataset: Dataset, planned: PlannedRun, folder: Path, pulse: Pulse) -> StudyRun:
+def _attempt(dataset: Dataset, planned: PlannedRun, folder: Path, pulse: Heartbeat) -> StudyRun:
     run = partial(run_search, dataset)
     if planned.architecture is not None:
         run = partial(run_train, dataset, planned.architecture)

@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 from spdcore.data import PreparedData
+from spdcore.running import Monitor
 from spdcore.search import Supernet
 from spdcore.spec import NetworkSettings, Settings
-from spdcore.training._fit import seeded
-from spdcore.training._monitor import Monitor
-from spdcore.training._precision import Precision
-from spdcore.training._search import search
+from spdcore.training import Precision, search, seeded
 
 
 class Searched(NamedTuple):

@@ -1,7 +1,8 @@
 """The affine-invariant geometry of SPD matrices (..., n, n). All of it is differentiable."""
 
-from spdcore.geometry._maps import distance, exp_map, geodesic, log_map, transport
-from spdcore.geometry._means import frechet_mean, recursive_mean
+from spdcore.geometry._manifolds import EUCLIDEAN, POSITIVE_DEFINITE, STIEFEL, Manifold
+from spdcore.geometry._maps import distance, exp_map, geodesic, log_map, shrunk, transport
+from spdcore.geometry._means import frechet_mean, recursive_mean, walk_geodesics
 
 __all__ = [
     "distance",

@@ -8,9 +8,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from spdcore.linalg import expm, invsqrtm, sqrtm
-from spdcore.linalg._congruence import congruence
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg import congruence, expm, invsqrtm, sqrtm, symmetrise
 
 
 class Manifold(Protocol):

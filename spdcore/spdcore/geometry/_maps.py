@@ -7,8 +7,7 @@ factor is the cheapest.
 import torch
 from torch import Tensor
 
-from spdcore.linalg import expm, logm, powm, sqrtm
-from spdcore.linalg._congruence import congruence, factorise
+from spdcore.linalg import congruence, expm, factorise, logm, powm, sqrtm
 
 
 def distance(a: Tensor, b: Tensor) -> Tensor:

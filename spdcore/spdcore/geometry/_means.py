@@ -7,8 +7,7 @@ from torch import Tensor
 
 from spdcore.errors import NumericalError
 from spdcore.geometry._maps import geodesic
-from spdcore.linalg import eigh, expm, logm
-from spdcore.linalg._congruence import congruence, factorise
+from spdcore.linalg import congruence, eigh, expm, factorise, logm
 
 # A gradient this small that has stopped shrinking is the rounding noise of ill-conditioned input.
 _NOISE = 1e-4

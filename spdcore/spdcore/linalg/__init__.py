@@ -5,8 +5,20 @@ small batches go to PyTorch. Dtype and device follow the input.
 """
 
 from spdcore.linalg._backend import available_backends, backend, using_backend
-from spdcore.linalg._eigh import eigh
-from spdcore.linalg._spectral import expm, floor_eigenvalues, invsqrtm, logm, powm, sqrtm
+from spdcore.linalg._congruence import congruence, factorise
+from spdcore.linalg._eigh import decompose, eigh
+from spdcore.linalg._faults import not_converged, not_finite, require, require_square
+from spdcore.linalg._fused import bimap, blocks, midpoint, mixture, pooling, recentre
+from spdcore.linalg._native import Block
+from spdcore.linalg._spectral import (
+    expm,
+    floor_eigenvalues,
+    invsqrtm,
+    logm,
+    powm,
+    sqrtm,
+    symmetrise,
+)
 
 __all__ = [
     "available_backends",

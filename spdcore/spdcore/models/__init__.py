@@ -1,7 +1,26 @@
 """Networks built from an architecture, and trained models as they are saved and loaded."""
 
-from spdcore.models._file import load
+from spdcore.models._baselines import MinimumDistance, TangentClassifier, tangent_vectors
+from spdcore.models._file import load, serialise
+from spdcore.models._inference import (
+    Matrices,
+    bounded_batches,
+    class_scores,
+    for_prediction,
+    machine_scores,
+    scores_by_classifier,
+)
+from spdcore.models._machine import KernelMachine, rbf_kernel
+from spdcore.models._members import (
+    Member,
+    PackedMembers,
+    PlainShape,
+    pack_members,
+    scaled,
+    section,
+    unpack_members,
+)
 from spdcore.models._model import Model, Predictions
-from spdcore.models._network import DerivedNetwork
+from spdcore.models._network import DerivedNetwork, blank_network, resize
 
 __all__ = ["DerivedNetwork", "Model", "Predictions", "load"]

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from spdcore.geometry import distance
-from spdcore.geometry._maps import shrunk
+from spdcore.geometry import distance, shrunk
 from spdcore.linalg import logm
 
 

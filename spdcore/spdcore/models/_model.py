@@ -1,36 +1,22 @@
 """A trained classifier together with the preprocessing that it was trained behind."""
 
-import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 
 from spdcore.data import Dataset, Preprocessor, Transformed, read_dataset
 from spdcore.errors import DataError
-from spdcore.models._baselines import MinimumDistance, TangentClassifier
-from spdcore.models._inference import class_scores
+from spdcore.models._inference import for_prediction, scores_by_classifier
+from spdcore.models._members import Member, views_of
 from spdcore.models._network import DerivedNetwork
-from spdcore.search._size import count_parameters
+from spdcore.search import count_parameters
 from spdcore.spec import Architecture
-
-Classifier = DerivedNetwork | TangentClassifier | MinimumDistance
-
-
-class Member(NamedTuple):
-    """A model's class scores are the weighted sum of its members'. The weights calibrate them."""
-
-    classifier: Classifier
-    weight: float = 1.0
-
-
-def for_prediction(classifier: Classifier) -> Classifier:
-    return copy.deepcopy(classifier).cpu().double().eval()
+from spdcore.tasks import class_probabilities, mixed
 
 
 @dataclass(frozen=True)
@@ -74,8 +60,14 @@ class Model:
         return first.architecture if alone and isinstance(first, DerivedNetwork) else None
 
     @property
+    def views(self) -> tuple[str, ...]:
+        """The views that it makes of a sample, in plain words."""
+        views = views_of(member.classifier for member in self._members)
+        return tuple(view.name for view in views.values())
+
+    @property
     def parameters(self) -> int:
-        """The number of stored trainable values."""
+        """The number of stored trainable values, with any landmarks."""
         return sum(count_parameters(member.classifier) for member in self._members)
 
     def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[np.float64]:
@@ -108,9 +100,8 @@ class Model:
         return Predictions(labels, probabilities, tuple(transformed.notices))
 
     def _probabilities(self, samples: Transformed) -> NDArray[np.float64]:
-        scores = sum(weight * class_scores(own, samples) for own, weight in self._members)
-        probabilities: NDArray[np.float64] = softmax(scores, axis=1)
-        return probabilities
+        scores = scores_by_classifier([member.classifier for member in self._members], samples)
+        return class_probabilities(mixed((scores[own], weight) for own, weight in self._members))
 
 
 def _as_labels(classes: tuple[str, ...]) -> NDArray[Any]:

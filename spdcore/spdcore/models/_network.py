@@ -2,10 +2,7 @@
 
 import torch
 
-from spdcore.search._cell import CellNetwork, Wiring
-from spdcore.search._layout import CellLayout
-from spdcore.search._node import Shape
-from spdcore.search._operations import build_operation
+from spdcore.search import CellLayout, CellNetwork, Shape, Wiring, build_operation
 from spdcore.spec import Architecture
 
 

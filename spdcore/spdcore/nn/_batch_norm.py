@@ -7,11 +7,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from spdcore.geometry._manifolds import POSITIVE_DEFINITE, Manifold
-from spdcore.linalg import expm, logm, sqrtm
-from spdcore.linalg._congruence import congruence
-from spdcore.linalg._fused import blocks, recentre
-from spdcore.linalg._native import Block
+from spdcore.geometry import POSITIVE_DEFINITE, Manifold
+from spdcore.linalg import Block, blocks, congruence, expm, logm, recentre, sqrtm
 from spdcore.nn._shapes import require_batch
 
 _INITIAL_LOG_SPREAD = -0.5

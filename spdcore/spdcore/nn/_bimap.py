@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from spdcore.geometry._manifolds import STIEFEL, Manifold
-from spdcore.linalg._fused import bimap
+from spdcore.geometry import STIEFEL, Manifold
+from spdcore.linalg import bimap
 from spdcore.nn._shapes import require_batch
 
 

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from spdcore.declarative._less import less_of_gram
-from spdcore.declarative._subspace import leading_projector, rank_for
+from spdcore.declarative import leading_projector, less_of_gram, rank_for
 from spdcore.nn._head import LogLinearHead
 
 

@@ -5,8 +5,7 @@ from torch.nn.functional import linear
 
 from spdcore.linalg import logm, powm
 from spdcore.nn._shapes import require_batch
-from spdcore.spec import NetworkSettings
-from spdcore.spec._tables import HEADS, register
+from spdcore.spec import HEADS, NetworkSettings, register
 
 
 class Head(nn.Module):

@@ -7,10 +7,9 @@ from typing import get_args
 import torch
 from torch import Tensor
 
-from spdcore.geometry._means import walk_geodesics
-from spdcore.linalg import expm, logm
-from spdcore.linalg._fused import midpoint, mixture, pooling
-from spdcore.spec._network import MeanMethod
+from spdcore.geometry import walk_geodesics
+from spdcore.linalg import expm, logm, midpoint, mixture, pooling
+from spdcore.spec import MeanMethod
 
 
 @dataclass(frozen=True)

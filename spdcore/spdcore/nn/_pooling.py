@@ -7,7 +7,7 @@ from torch.nn.functional import adaptive_avg_pool2d, adaptive_max_pool2d
 from spdcore.linalg import expm
 from spdcore.nn._mixing import Mixer
 from spdcore.nn._shapes import require_batch
-from spdcore.spec._network import MeanMethod
+from spdcore.spec import MeanMethod
 
 
 class WeightedPooling(nn.Module):

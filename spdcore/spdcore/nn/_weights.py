@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
 
 from spdcore.errors import NonFiniteError
-from spdcore.geometry._manifolds import EUCLIDEAN, Manifold
+from spdcore.geometry import EUCLIDEAN, Manifold
 
 Stacks = list[Tensor]
 """A point or a tangent: one tensor (count, rows, columns) for each block."""
 
 
 @dataclass(frozen=True)
-class Block:
+class ParameterGroup:
     """Parameters that stack. Each Euclidean number counts as a 1×1 matrix."""
 
     manifold: Manifold
@@ -49,7 +49,7 @@ class Weights:
             shape = (1, 1) if manifold is EUCLIDEAN else tuple(parameter.shape[-2:])
             if parameter.requires_grad:
                 groups[manifold, shape].append(parameter)
-        self.blocks = [Block(*key, parameters) for key, parameters in groups.items()]
+        self.blocks = [ParameterGroup(*key, parameters) for key, parameters in groups.items()]
         self.parameters = [parameter for block in self.blocks for parameter in block.parameters]
 
     @torch.no_grad()

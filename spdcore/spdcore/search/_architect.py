@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from spdcore.nn._batch_norm import batch_norms, with_momentum
-from spdcore.nn._weights import Stacks, Weights, clipping_factor, norm
+from spdcore.nn import Stacks, Weights, batch_norms, clipping_factor, norm, with_momentum
 from spdcore.search._supernet import Supernet
 
 # Eq. 12 probes this far to each side of the weights.
@@ -20,6 +19,8 @@ class Batch(NamedTuple):
     labels: Tensor
     targets: Tensor | None = None
     """One-hot labels times each sample's weight, where samples are weighted."""
+    domains: Tensor | None = None
+    """Samples that were recentred together have the same number."""
 
 
 class Outcome(NamedTuple):

@@ -7,17 +7,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spdcore.geometry._maps import shrunk
-from spdcore.nn import Head
-from spdcore.nn._shapes import require_batch
+from spdcore.geometry import shrunk
+from spdcore.nn import Head, require_batch
 from spdcore.search._deferred import finish
 from spdcore.search._families import FAMILIES
 from spdcore.search._layout import CellLayout, plan
 from spdcore.search._node import Node, Shape
 from spdcore.search._operations import Operation
-from spdcore.spec import NetworkSettings
-from spdcore.spec._network import CellKind
-from spdcore.spec._tables import HEADS, look_up
+from spdcore.spec import HEADS, CellKind, NetworkSettings, look_up
 
 Wiring = Sequence[Sequence[tuple[int, Sequence[Operation]]]]
 """For each inner node, its edges as (source, candidate operations)."""

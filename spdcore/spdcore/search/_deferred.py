@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from spdcore.linalg import floor_eigenvalues
-from spdcore.linalg._fused import bimap, blocks
+from spdcore.linalg import bimap, blocks, floor_eigenvalues
 from spdcore.nn import BatchNorm
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from spdcore.spec import Edge, EdgeAlphas
-from spdcore.spec._architecture import Cell
+from spdcore.spec import Cell, Edge, EdgeAlphas
 
 EDGES_PER_NODE = 2
 

@@ -7,12 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from spdcore.geometry import distance
-from spdcore.nn import Head, WeightedPooling
-from spdcore.nn._mixing import Mixer
+from spdcore.nn import Head, Mixer, WeightedPooling
 from spdcore.search._euclidean import AverageHead, Entry, LogStem, Sums
 from spdcore.search._operations import BiMap0, BiMap2, Operation
-from spdcore.spec import NetworkSettings
-from spdcore.spec._network import FamilyName
+from spdcore.spec import FamilyName, NetworkSettings
 
 
 class WeightedMeans(Operation):

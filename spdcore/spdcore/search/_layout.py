@@ -5,9 +5,7 @@ from itertools import pairwise
 
 from spdcore.errors import SettingsError
 from spdcore.search._node import Shape
-from spdcore.spec import NetworkSettings
-from spdcore.spec._architecture import edge_reduces
-from spdcore.spec._network import CellKind
+from spdcore.spec import CellKind, NetworkSettings, edge_reduces
 
 _LARGEST_DEFAULT_SIZE = 30
 

@@ -1,6 +1,6 @@
 """An edge beyond the paper's, built on IED."""
 
-from spdcore.declarative._subspace import low_rank, rank_for
+from spdcore.declarative import low_rank, rank_for
 from spdcore.search._deferred import Deferred
 from spdcore.search._node import Node
 from spdcore.search._operations import BiMap0

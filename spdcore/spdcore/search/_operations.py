@@ -5,13 +5,18 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from spdcore.linalg import floor_eigenvalues, logm
-from spdcore.nn import BatchNorm, BiMap, DispersionBatchNorm, WeightedPooling
-from spdcore.nn._pooling import average_pool, max_pool
+from spdcore.nn import (
+    BatchNorm,
+    BiMap,
+    DispersionBatchNorm,
+    WeightedPooling,
+    average_pool,
+    max_pool,
+)
 from spdcore.search._deferred import Deferred, finish
 from spdcore.search._layout import CellLayout
 from spdcore.search._node import Node, Shape
-from spdcore.spec import NetworkSettings
-from spdcore.spec._tables import EUCLIDEAN_OPERATIONS, OPERATIONS, look_up, register
+from spdcore.spec import EUCLIDEAN_OPERATIONS, OPERATIONS, NetworkSettings, look_up, register
 
 
 class Operation(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from spdcore.declarative import sparsemax, sparsemax_cvx
-from spdcore.spec._training import Relaxation
+from spdcore.spec import Relaxation
 
 RELAXATIONS: dict[Relaxation, Callable[[Tensor], Tensor]] = {
     "sparsemax": sparsemax,

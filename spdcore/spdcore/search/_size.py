@@ -7,13 +7,11 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
-from spdcore.declarative._bounded_simplex import project_within_cost
+from spdcore.declarative import project_within_cost
 from spdcore.errors import SettingsError
 from spdcore.search._cell import CellNetwork
 from spdcore.search._derivation import EDGES_PER_NODE, derive_cell
-from spdcore.spec import EdgeAlphas
-from spdcore.spec._architecture import CELL_INPUTS, Cell
-from spdcore.spec._network import CellKind
+from spdcore.spec import CELL_INPUTS, Cell, CellKind, EdgeAlphas
 
 Edges = Mapping[CellKind, Sequence[EdgeAlphas]]
 

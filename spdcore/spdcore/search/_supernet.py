@@ -14,11 +14,16 @@ from spdcore.search._node import Shape
 from spdcore.search._operations import Operation, build_operation
 from spdcore.search._relaxations import RELAXATIONS, cap_share
 from spdcore.search._size import Sizes, derive_within
-from spdcore.spec import Architecture, EdgeAlphas, NetworkSettings
-from spdcore.spec._architecture import CELL_INPUTS, candidate_operations
-from spdcore.spec._network import CellKind
-from spdcore.spec._tables import PLAIN_OPERATIONS
-from spdcore.spec._training import Relaxation
+from spdcore.spec import (
+    CELL_INPUTS,
+    PLAIN_OPERATIONS,
+    Architecture,
+    CellKind,
+    EdgeAlphas,
+    NetworkSettings,
+    Relaxation,
+    candidate_operations,
+)
 
 _INITIAL_ALPHA_SCALE = 1e-3
 _ZERO_ONE_WEIGHT = 10

@@ -1,14 +1,29 @@
 """Settings, architectures, results and progress as pydantic types. Imports no torch."""
 
 from spdcore.spec._architecture import (
+    CELL_INPUTS,
     PUBLISHED_ARCHITECTURES,
     Architecture,
+    Cell,
     Edge,
+    amended,
+    candidate_operations,
+    edge_reduces,
     load_architecture,
+    published_architecture,
 )
-from spdcore.spec._data_report import DataReport
-from spdcore.spec._data_settings import DataSettings
-from spdcore.spec._network import NetworkSettings
+from spdcore.spec._base import FormatVersion, Spec, explain
+from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
+from spdcore.spec._data_report import DataReport, SetAside, Spread
+from spdcore.spec._data_settings import (
+    DataSettings,
+    Estimator,
+    ReadSettings,
+    SignalSettings,
+    SplitSettings,
+)
+from spdcore.spec._escaping import for_spreadsheet
+from spdcore.spec._network import CellKind, FamilyName, MeanMethod, NetworkSettings
 from spdcore.spec._progress import (
     AlphaRecord,
     Checkpointed,
@@ -16,18 +31,23 @@ from spdcore.spec._progress import (
     EpochRecord,
     Event,
     Notice,
+    Origin,
+    Phase,
     Progress,
     TrialRecord,
+    ViewAlphaRecord,
 )
 from spdcore.spec._result import (
     ARCHITECTURE_FILE,
     MODEL_FILE,
     RESULT_FILE,
+    CandidateScores,
     ClassScores,
     Comparison,
     GroupScores,
     LeaderboardRow,
     Result,
+    Role,
     Runtime,
     Scores,
     Timing,
@@ -36,10 +56,46 @@ from spdcore.spec._settings import (
     Preset,
     RaceSettings,
     Settings,
+    merged_overrides,
+    parse_assignments,
     resolve_settings,
 )
-from spdcore.spec._study import STUDY_FILE, Method, Study, StudyResult, StudyRow, StudyRun
-from spdcore.spec._training import Recipe, SearchSettings, TrainSettings
+from spdcore.spec._study import (
+    STUDY_FILE,
+    Method,
+    Study,
+    StudyName,
+    StudyResult,
+    StudyRow,
+    StudyRun,
+)
+from spdcore.spec._study_plan import PlannedRun, finished, plan_study, shared_settings, summarise
+from spdcore.spec._study_tables import TABLES, as_markdown
+from spdcore.spec._tables import (
+    EUCLIDEAN_OPERATIONS,
+    HEADS,
+    OPERATIONS,
+    PLAIN_OPERATIONS,
+    VIEWS,
+    Table,
+    look_up,
+    register,
+)
+from spdcore.spec._training import (
+    OptimiserSettings,
+    Recipe,
+    Relaxation,
+    SearchSettings,
+    TrainSettings,
+)
+from spdcore.spec._views import (
+    ChosenLearner,
+    ChosenView,
+    LearnerName,
+    ViewKind,
+    ViewSettings,
+    ViewWeight,
+)
 
 __all__ = [
     "ARCHITECTURE_FILE",
@@ -49,7 +105,10 @@ __all__ = [
     "STUDY_FILE",
     "AlphaRecord",
     "Architecture",
+    "CandidateScores",
     "Checkpointed",
+    "ChosenLearner",
+    "ChosenView",
     "ClassScores",
     "Comparison",
     "DataReport",
@@ -79,6 +138,9 @@ __all__ = [
     "Timing",
     "TrainSettings",
     "TrialRecord",
+    "ViewAlphaRecord",
+    "ViewSettings",
+    "ViewWeight",
     "load_architecture",
     "resolve_settings",
 ]

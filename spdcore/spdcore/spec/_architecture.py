@@ -1,12 +1,13 @@
-"""architecture.json: a network's structure, without weights."""
+"""architecture.json: a search's design, without anything that was fitted."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from spdcore.errors import SettingsError
-from spdcore.spec._base import Spec, explain
+from spdcore.spec._base import FormatVersion, Spec, explain
+from spdcore.spec._data_settings import SignalSettings
 from spdcore.spec._network import CellKind, FamilyName, NetworkSettings
 from spdcore.spec._tables import (
     EUCLIDEAN_OPERATIONS,
@@ -15,6 +16,7 @@ from spdcore.spec._tables import (
     extra_operations,
 )
 from spdcore.spec._training import Recipe
+from spdcore.spec._views import ChosenLearner, ChosenView
 
 CELL_INPUTS = 2
 
@@ -46,15 +48,28 @@ Cell = tuple[tuple[Edge, ...], ...]
 
 
 class Architecture(Spec):
-    """Enough to rebuild a network, for any matrix size and number of classes."""
+    """Enough to rebuild a network, and a model over views, on other data."""
 
-    format_version: Literal[1] = 1
+    format_version: FormatVersion = 2
     cells: dict[CellKind, Cell]
     """For each kind of cell, its inner nodes; for each node, its edges."""
     network: NetworkSettings = NetworkSettings()
     matrix_size: int | None = Field(None, ge=1)
     """The input size that the sizes in `network` refer to. On other input they scale with it."""
     recipe: Recipe | None = None
+    views: tuple[ChosenView, ...] = Field((), max_length=64)
+    """The views that a search on signals chose, the heaviest first."""
+    learner: ChosenLearner | None = None
+    signal: SignalSettings | None = None
+    """The `data.signal` settings that the user gave, which came before each of the views."""
+
+    @model_validator(mode="after")
+    def _views_have_a_learner(self) -> Self:
+        if bool(self.views) != (self.learner is not None):
+            raise ValueError("give both views and learner, or neither")
+        if self.views and not any(view.weight for view in self.views):
+            raise ValueError("one of the views needs a weight above 0")
+        return self
 
     @model_validator(mode="after")
     def _cells_are_buildable(self) -> Self:

@@ -1,6 +1,11 @@
 """What all of the types in this package share."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+FormatVersion = Literal[1, 2]
+"""Version 2 only adds keys that have defaults, so one type reads both."""
 
 
 class Spec(BaseModel):

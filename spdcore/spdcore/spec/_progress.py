@@ -5,8 +5,9 @@ from typing import Literal
 from spdcore.spec._architecture import Architecture, Cell
 from spdcore.spec._base import Spec
 from spdcore.spec._network import CellKind
+from spdcore.spec._views import ViewWeight
 
-Phase = Literal["prepare", "search", "race", "train", "score"]
+Phase = Literal["prepare", "views", "search", "race", "train", "score"]
 Origin = Literal["baseline", "simple", "supernet", "random", "variation"]
 
 
@@ -56,6 +57,16 @@ class AlphaRecord(Spec):
     """The cells that the search would return if it ended here."""
 
 
+class ViewAlphaRecord(Spec):
+    """The mixture of views after one update; step 0 is the start."""
+
+    step: int
+    views: tuple[ViewWeight, ...]
+    """All that were tried, in the same order at each step."""
+    alphas: tuple[float, ...]
+    val_loss: float
+
+
 class TrialRecord(Spec):
     """A network in the race, after one rung. `(number, rung)` is unique in a run."""
 
@@ -89,4 +100,4 @@ class Notice(Spec):
     message: str
 
 
-Event = Progress | EpochRecord | AlphaRecord | TrialRecord | Checkpointed | Notice
+Event = Progress | EpochRecord | AlphaRecord | ViewAlphaRecord | TrialRecord | Checkpointed | Notice

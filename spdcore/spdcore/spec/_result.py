@@ -3,15 +3,16 @@
 from typing import Literal
 
 from spdcore.spec._architecture import Architecture
-from spdcore.spec._base import Spec
-from spdcore.spec._progress import AlphaRecord, EpochRecord, TrialRecord
+from spdcore.spec._base import FormatVersion, Spec
+from spdcore.spec._progress import AlphaRecord, EpochRecord, TrialRecord, ViewAlphaRecord
 from spdcore.spec._settings import Settings
+from spdcore.spec._views import ChosenView, LearnerName
 
 ARCHITECTURE_FILE = "architecture.json"
 MODEL_FILE = "model.safetensors"
 RESULT_FILE = "result.json"
 
-Role = Literal["baseline", "network", "ensemble"]
+Role = Literal["baseline", "network", "views", "ensemble"]
 
 
 class ClassScores(Spec):
@@ -37,6 +38,8 @@ class Scores(Spec):
     accuracy_interval: tuple[float, float]
     """Wilson's 95% interval, which takes the samples to be independent."""
     balanced_accuracy: float
+    auc: float | None = None
+    """The area under the ROC curve, for two classes."""
     log_loss: float
     calibration_error: float
     """The mean gap between confidence and accuracy, over ten bins of confidence."""
@@ -47,7 +50,7 @@ class Scores(Spec):
 
 
 class LeaderboardRow(Spec):
-    """One model. The first three figures are of the test part, which took no part in any choice."""
+    """One model. Accuracies and `auc` are of the test part, which took no part in any choice."""
 
     name: str
     role: Role
@@ -55,6 +58,7 @@ class LeaderboardRow(Spec):
     accuracy: float
     accuracy_interval: tuple[float, float]
     balanced_accuracy: float
+    auc: float | None = None
     val_accuracy: float | None
     """On the validation folds; null for a model that was not scored on them."""
     val_loss: float | None
@@ -64,6 +68,18 @@ class LeaderboardRow(Spec):
     """Of its last fit, without the search."""
     latency_seconds: float
     """To predict one prepared sample on its own."""
+
+
+class CandidateScores(Spec):
+    """A closed-form learner on some views, scored on all validation folds."""
+
+    views: tuple[str, ...]
+    learner: LearnerName
+    val_loss: float
+    val_accuracy: float
+    parameters: int
+    share: float
+    """In the mixture of these candidates; 0 for one that was left out."""
 
 
 class Comparison(Spec):
@@ -81,6 +97,7 @@ class Comparison(Spec):
 class Timing(Spec):
     """Wall-clock times. A search step is one update of the alphas and one of the weights."""
 
+    views_seconds: float = 0.0
     search_seconds: float
     search_steps: int
     race_seconds: float
@@ -101,7 +118,7 @@ class Runtime(Spec):
 class Result(Spec):
     """The record of a finished run."""
 
-    format_version: Literal[1] = 1
+    format_version: FormatVersion = 2
     kind: Literal["search", "train"]
     verdict: str
     """One sentence: what was returned, how it compares, and whether that is within noise."""
@@ -123,3 +140,7 @@ class Result(Spec):
     history: tuple[EpochRecord, ...]
     alphas: tuple[AlphaRecord, ...]
     trials: tuple[TrialRecord, ...]
+    views: tuple[ChosenView, ...] = ()
+    """The views of the row `searched views` or `trained views`, the heaviest first."""
+    view_alphas: tuple[ViewAlphaRecord, ...] = ()
+    candidates: tuple[CandidateScores, ...] = ()

@@ -19,6 +19,7 @@ from spdcore.spec._data_settings import DataSettings
 from spdcore.spec._network import NetworkSettings
 from spdcore.spec._tables import known_head
 from spdcore.spec._training import SearchSettings, TrainSettings
+from spdcore.spec._views import ViewSettings
 
 Preset = Literal["auto", "paper"]
 
@@ -59,9 +60,9 @@ class RaceSettings(Spec):
     )
     """The heads to choose from."""
     ensemble_size: int = Field(5, ge=1, le=16)
-    """Most networks in the ensemble; 1 makes none."""
+    """Most networks in the ensemble, and most learners on the views; 1 makes no ensemble."""
     tune_data: bool = True
-    """Try other shrinkage and, for signals, other covariance settings."""
+    """Search the views. When false, matrices are made only as `data` says."""
 
 
 class Settings(Spec):
@@ -90,6 +91,7 @@ class Settings(Spec):
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:[0-9]{1,2})?)$")
     """The torch device. The native kernels serve the CPU."""
     data: DataSettings = DataSettings()
+    views: ViewSettings = ViewSettings()
     network: NetworkSettings = NetworkSettings()
     search: SearchSettings = Field(SearchSettings(), validate_default=True)
     train: TrainSettings = Field(TrainSettings(), validate_default=True)

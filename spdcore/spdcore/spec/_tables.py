@@ -1,4 +1,4 @@
-"""The operations and heads that an architecture may name.
+"""The views, operations and heads that an architecture may name.
 
 A class of this package stands as `module:Class`, so that names can be checked without torch.
 """
@@ -39,6 +39,20 @@ HEADS: Table = {
     "subspace": "spdcore.nn._declarative_heads:SubspaceHead",
     "probe": "spdcore.nn._declarative_heads:ProbeHead",
 }
+VIEWS: Table = {
+    "covariance": "spdcore.views._moments:Covariance",
+    "time_basis": "spdcore.views._moments:TimeBasis",
+    "prototypes": "spdcore.views._prototypes:Prototypes",
+    "peaks": "spdcore.views._peaks:Peaks",
+    "delays": "spdcore.views._spectra:Delays",
+    "bands": "spdcore.views._spectra:Bands",
+    "lifted": "spdcore.views._nonlinear:Lifted",
+    "segments": "spdcore.views._moments:Segments",
+    "change": "spdcore.views._nonlinear:Change",
+    "squashed": "spdcore.views._nonlinear:Squashed",
+    "coherence": "spdcore.views._spectra:Coherence",
+    "matrices": "spdcore.views._matrices:GivenMatrices",
+}
 
 # The paper's Table 1, in the order of the alphas. Any other operation serves both kinds of edge.
 KEEPING_OPERATIONS = ("none", "weighted_pooling", "bimap_0", "bimap_1", "bimap_2", "skip")
@@ -66,6 +80,10 @@ def known_extra_operation(name: str) -> str:
 
 def known_head(name: str) -> str:
     return _one_of(name, tuple(HEADS), "heads")
+
+
+def known_view(name: str) -> str:
+    return _one_of(name, tuple(VIEWS), "views")
 
 
 def _one_of(name: str, names: tuple[str, ...], what: str) -> str:

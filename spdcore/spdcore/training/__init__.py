@@ -1,5 +1,10 @@
 """Optimisers, the search and training loops, and scores."""
 
+from spdcore.training._batches import Samples, Subset, batch_count
+from spdcore.training._epochs import as_tensors
+from spdcore.training._fit import fit, seeded
 from spdcore.training._optimisers import RiemannianAdam, RiemannianSGD
+from spdcore.training._precision import Precision, starting_dtype, usable_device
+from spdcore.training._search import search, search_passes
 
 __all__ = ["RiemannianAdam", "RiemannianSGD"]

@@ -4,24 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.nn.functional import one_hot
 
-from spdcore.models._inference import Matrices
-from spdcore.search._architect import Batch
-
-Rows = NDArray[np.int64]
-Floats = NDArray[np.float64]
-ClassWeights = Literal["none", "balanced"]
+from spdcore.data import Floats, Rows
+from spdcore.models import Matrices
+from spdcore.search import Batch
 
 
 class Samples(Matrices, Protocol):
     @property
     def labels(self) -> Rows: ...
+
+    @property
+    def _domains(self) -> Rows: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,10 @@ class Subset:
     @property
     def labels(self) -> Rows:
         return self.whole.labels[self.rows]
+
+    @property
+    def _domains(self) -> Rows:
+        return self.whole._domains[self.rows]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,13 +53,6 @@ def shuffled_batches(samples: int, batch_size: int, seed: Sequence[int]) -> Iter
     for cycle in count():
         order = np.random.default_rng([*seed, cycle]).permutation(samples)
         yield from np.array_split(order, batch_count(samples, batch_size))
-
-
-def sample_weights(labels: Rows, kind: ClassWeights) -> Floats:
-    """Weights with a mean of one. Under `balanced` those of each class have the same sum."""
-    weights = 1 / np.bincount(labels)[labels] if kind == "balanced" else np.ones(len(labels))
-    scaled: Floats = weights / weights.mean()
-    return scaled
 
 
 def weighted(batch: Batch, weights: Floats, classes: int) -> Batch:

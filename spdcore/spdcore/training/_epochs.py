@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
-from spdcore.search._architect import Outcome
+from spdcore.running import Monitor
+from spdcore.search import Outcome
 from spdcore.spec import EpochRecord
-from spdcore.training._monitor import Monitor
-from spdcore.training._optimisers import _Optimiser
+from spdcore.training._optimisers import Optimiser
 from spdcore.training._precision import Precision
 
 
@@ -40,7 +40,7 @@ class Loop:
         self,
         schedule: Schedule,
         module: nn.Module,
-        optimisers: Sequence[_Optimiser],
+        optimisers: Sequence[Optimiser],
         precision: Precision,
         monitor: Monitor,
     ) -> None:

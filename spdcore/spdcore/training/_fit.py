@@ -10,20 +10,15 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from spdcore.data import Rows
 from spdcore.models import DerivedNetwork
-from spdcore.nn._batch_norm import batch_norms, with_momentum
-from spdcore.search._architect import Outcome, differentiate, outcome_of
+from spdcore.nn import batch_norms, with_momentum
+from spdcore.running import Monitor
+from spdcore.search import Outcome, differentiate, outcome_of
 from spdcore.spec import Settings
-from spdcore.training._batches import (
-    Rows,
-    Samples,
-    batch_count,
-    sample_weights,
-    shuffled_batches,
-    weighted,
-)
+from spdcore.tasks import sample_weights
+from spdcore.training._batches import Samples, batch_count, shuffled_batches, weighted
 from spdcore.training._epochs import Loop, Schedule
-from spdcore.training._monitor import Monitor
 from spdcore.training._optimisers import scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 
@@ -92,7 +87,7 @@ def _evaluate(
     network.eval()
     outcomes = []
     for rows in np.array_split(np.arange(len(part)), batch_count(len(part), batch_size)):
-        matrices, labels, _ = precision.batch(part, rows)
+        matrices, labels, *_ = precision.batch(part, rows)
         scores = network(matrices)
         outcomes.append(outcome_of(scores, cross_entropy(scores, labels), labels))
     network.train()

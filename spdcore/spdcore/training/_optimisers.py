@@ -6,12 +6,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from spdcore.geometry._manifolds import EUCLIDEAN
-from spdcore.nn._weights import Stacks, Weights, clipping_factor
-from spdcore.spec._training import OptimiserSettings
+from spdcore.geometry import EUCLIDEAN
+from spdcore.nn import Stacks, Weights, clipping_factor
+from spdcore.spec import OptimiserSettings
 
 
-class _Optimiser:
+class Optimiser:
     """A step that raises changes nothing, and the state follows a change of the module's dtype."""
 
     def __init__(
@@ -68,7 +68,7 @@ class _Optimiser:
         raise NotImplementedError
 
 
-class RiemannianSGD(_Optimiser):
+class RiemannianSGD(Optimiser):
     """SGD with momentum over all of a module's parameters, Euclidean ones included.
 
     `clip` bounds the norm of the whole Riemannian gradient. `weight_decay` times each Euclidean
@@ -94,7 +94,7 @@ class RiemannianSGD(_Optimiser):
         return gradient, [gradient]
 
 
-class RiemannianAdam(_Optimiser):
+class RiemannianAdam(Optimiser):
     """Adam with one second moment for each matrix on a manifold (Bécigneul and Ganea, ICLR 2019).
 
     On Euclidean parameters it is `torch.optim.Adam`. The other options are `RiemannianSGD`'s.
@@ -130,9 +130,9 @@ class RiemannianAdam(_Optimiser):
         return direction, [means, squares]
 
 
-def weight_optimiser(module: nn.Module, settings: OptimiserSettings) -> _Optimiser:
+def weight_optimiser(module: nn.Module, settings: OptimiserSettings) -> Optimiser:
     rate, decay, clip = settings.learning_rate, settings.weight_decay, settings.gradient_clip
-    optimiser: _Optimiser
+    optimiser: Optimiser
     if settings.optimiser == "sgd":
         momentum = settings.momentum
         optimiser = RiemannianSGD(module, rate, momentum=momentum, weight_decay=decay, clip=clip)

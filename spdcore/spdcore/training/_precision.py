@@ -6,10 +6,11 @@ from typing import Literal, TypeVar
 import torch
 from torch import nn
 
+from spdcore.data import Rows
 from spdcore.errors import NumericalError, SettingsError
-from spdcore.search._architect import Batch
+from spdcore.search import Batch
 from spdcore.spec import Settings
-from spdcore.training._batches import Rows, Samples
+from spdcore.training._batches import Samples
 
 _Value = TypeVar("_Value")
 
@@ -35,7 +36,11 @@ class Precision:
 
     def batch(self, part: Samples, rows: Rows) -> Batch:
         matrices = torch.from_numpy(part.matrices(rows)).to(self._device, getattr(torch, self.name))
-        return Batch(matrices, torch.from_numpy(part.labels[rows]).to(self._device))
+        labels, domains = (
+            torch.from_numpy(column[rows]).to(self._device)
+            for column in (part.labels, part._domains)
+        )
+        return Batch(matrices, labels, domains=domains)
 
     def attempt(
         self, network: nn.Module, step: Callable[..., _Value], *arguments: object

@@ -3,19 +3,13 @@
 import math
 from itertools import islice
 
-from spdcore.search import Supernet
-from spdcore.search._architect import Architect, Batch, Outcome
+from spdcore.data import Rows
+from spdcore.running import Monitor
+from spdcore.search import Architect, Batch, Outcome, Supernet
 from spdcore.spec import AlphaRecord, SearchSettings, Settings
-from spdcore.training._batches import (
-    Rows,
-    Samples,
-    batch_count,
-    sample_weights,
-    shuffled_batches,
-    weighted,
-)
+from spdcore.tasks import sample_weights
+from spdcore.training._batches import Samples, batch_count, shuffled_batches, weighted
 from spdcore.training._epochs import Loop, Schedule
-from spdcore.training._monitor import Monitor
 from spdcore.training._optimisers import RiemannianAdam, scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 

@@ -1,5 +1,3 @@
-"""The `auto` preset: a supernet proposes, and held-out data decides."""
+"""The `auto` preset: alphas propose views and cells, and held-out data decides."""
 
-from spdcore.experiments._auto._select import select_automatically
-
-__all__ = ["select_automatically"]
+from spdcore.experiments._auto._run import select_automatically

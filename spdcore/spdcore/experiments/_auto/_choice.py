@@ -1,67 +1,73 @@
-"""Chooses the model to return, from scores on the validation folds alone."""
+"""Which rows of the table a run returns, and which network it calls its best."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from spdcore.experiments._entries import TANGENT_SPACE
-from spdcore.experiments._problem import Problem
-from spdcore.training._calibration import Judged, clearly_lower
-
-Key = int | str
-"""A network's number in the race, or a classical baseline's name."""
-
-
-class Contender(NamedTuple):
-    judged: Judged
-    parameters: int
+from spdcore.experiments._outcome import (
+    ENSEMBLE,
+    SEARCHED_VIEWS,
+    TANGENT_SPACE,
+    TRAINED,
+    TRAINED_VIEWS,
+)
+from spdcore.learners import Blend, Candidate, Problem, best_team, choose, fit_together
+from spdcore.tasks import Validated
 
 
-@dataclass(frozen=True, eq=False)
-class Ensemble:
-    weights: dict[Key, float]
-    """On each member's uncalibrated scores."""
-    judged: Judged
+class Choice(NamedTuple):
+    returned: str
+    best_network: str
+    ensemble: Blend | None
+    folds: int
+    """Rows are compared on so many of the first folds: those that the race's leaders have."""
 
 
-def best_ensemble(problem: Problem, contenders: Mapping[Key, Contender]) -> Ensemble | None:
-    """The best few networks at equal weight, with or without the linear model.
-
-    Free weights, or any subset, would fit the folds' noise and flatter the ensemble.
-    """
-    networks = sorted(
-        (key for key in contenders if isinstance(key, int)),
-        key=lambda key: contenders[key].judged.loss,
+def choose_rows(
+    problem: Problem,
+    closed_form: Sequence[Candidate],
+    networks: Sequence[Candidate],
+    favourite: str,
+) -> Choice:
+    """`networks` are in the race's order. A trained design or network is always returned."""
+    rows = {own.name: own for own in (*closed_form, *networks)}
+    folds = len(networks[0].fit["held_out"])
+    if TRAINED in rows:
+        return Choice(TRAINED_VIEWS if TRAINED_VIEWS in rows else TRAINED, TRAINED, None, folds)
+    best_network = next(own.name for own in networks if problem.allows(own.parameters))
+    table = _table(problem, rows.values(), folds)
+    anchors = [own for own in closed_form if own.name in (TANGENT_SPACE, SEARCHED_VIEWS)]
+    # These two have every fold, however far the race got.
+    complete = _table(problem, anchors, len(problem.all_folds))
+    incumbent = choose(complete, favourite) if complete else None
+    teams = _teams(
+        [own.name for own in networks if own.name in table],
+        list(complete),
+        problem.settings.race.ensemble_size,
     )
-    most = min(len(networks), problem.settings.race.ensemble_size)
-    teams: list[list[Key]] = [list(networks[:count]) for count in range(2, most + 1)]
-    if TANGENT_SPACE in contenders and problem.settings.race.ensemble_size > 1:
-        teams += [[*networks[:count], TANGENT_SPACE] for count in range(1, most + 1)]
-    ensembles = [
-        _combined(problem, {key: contenders[key].judged for key in team})
-        for team in teams
-        if problem.allows(sum(contenders[key].parameters for key in team))
-    ]
-    return min(ensembles, key=lambda ensemble: ensemble.judged.loss, default=None)
+    allowed = [team for team in teams if fit_together([rows[name] for name in team], problem)]
+    ensemble = best_team(table, allowed, problem.validation.held_out(folds))
+    options = {
+        name: own for name, own in table.items() if name == incumbent or name not in complete
+    }
+    if ensemble is not None:
+        options[ENSEMBLE] = ensemble.validated
+    returned = choose(options, incumbent) if options else best_network
+    return Choice(returned, best_network, ensemble, folds)
 
 
-def _combined(problem: Problem, team: Mapping[Key, Judged]) -> Ensemble:
-    weights = {key: judged.scale / len(team) for key, judged in team.items()}
-    scores = np.sum([weights[key] * judged.scores for key, judged in team.items()], axis=0)
-    return Ensemble(weights, problem.validation.judge_joined(scores))
+def _table(problem: Problem, rows: Iterable[Candidate], folds: int) -> dict[str, Validated]:
+    return {
+        own.name: problem.validation.judge(own.fit["held_out"][:folds])
+        for own in rows
+        if len(own.fit["held_out"]) >= folds and problem.allows(own.parameters)
+    }
 
 
-def choose(options: Mapping[Key, Judged]) -> Key:
-    """The lowest loss wins, but the linear model yields only to a clear lead.
+def _teams(networks: list[str], closed_form: list[str], most: int) -> list[list[str]]:
+    """The best few networks, with or without one closed-form model.
 
-    The best of many networks owes some of its score to luck, and the linear model owes none.
+    Any subset would fit the folds' noise and flatter the ensemble.
     """
-    best = min(options, key=lambda key: options[key].loss)
-    linear = options.get(TANGENT_SPACE)
-    return (
-        best
-        if linear is None or clearly_lower(options[best].losses, linear.losses)
-        else TANGENT_SPACE
-    )
+    leaders = [networks[:count] for count in range(1, min(len(networks), most) + 1)]
+    joined = [[*team, name] for team in leaders for name in closed_form if most > 1]
+    return leaders[1:] + joined

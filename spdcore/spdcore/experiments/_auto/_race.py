@@ -4,18 +4,13 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from statistics import fmean
-from typing import Literal
 
-from spdcore.experiments._auto._space import Candidate
+from spdcore.experiments._auto._space import Proposal
 from spdcore.experiments._describe import describe
-from spdcore.experiments._fitting import FoldFit, fit_on_fold
-from spdcore.experiments._pool import Pool, Task
-from spdcore.experiments._problem import Problem
+from spdcore.learners import Fit, NetworkLearner, Problem, fitting, joined_fits
+from spdcore.running import Monitor, Pool, Work
 from spdcore.spec import TrialRecord
-from spdcore.training._calibration import Judged
-from spdcore.training._monitor import Monitor
+from spdcore.tasks import Validated
 
 # The first rung takes as many folds as it needs to see this many samples.
 _FEWEST_SAMPLES = 250
@@ -25,20 +20,21 @@ _KEPT_SHARE = 1 / 3
 @dataclass(eq=False)
 class Runner:
     number: int
-    candidate: Candidate
-    fits: dict[int, FoldFit] = field(default_factory=dict)
-    by_rung: dict[int, Judged] = field(default_factory=dict)
+    proposal: Proposal
+    fits: dict[int, Fit] = field(default_factory=dict)
+    by_rung: dict[int, Validated] = field(default_factory=dict)
 
     @property
     def rung(self) -> int:
         return max(self.by_rung)
 
     @property
-    def judged(self) -> Judged:
+    def validated(self) -> Validated:
         return self.by_rung[self.rung]
 
-    def mean(self, figure: Literal["seconds", "epochs", "seconds_per_prediction"]) -> float:
-        return fmean(fit[figure] for fit in self.fits.values())
+    @property
+    def fit(self) -> Fit:
+        return joined_fits([self.fits[fold] for fold in sorted(self.fits)])
 
 
 class Race:
@@ -56,10 +52,10 @@ class Race:
 
     def ranking(self) -> list[Runner]:
         """Those that got furthest come first, and among them the lowest loss."""
-        return sorted(self._runners, key=lambda r: (-r.rung, r.judged.loss, r.number))
+        return sorted(self._runners, key=lambda r: (-r.rung, r.validated.loss, r.number))
 
-    def enter(self, heat: str, numbered: Iterable[tuple[int, Candidate]], deadline: float) -> None:
-        """Runs new candidates in the first rung until they or the time run out."""
+    def enter(self, heat: str, numbered: Iterable[tuple[int, Proposal]], deadline: float) -> None:
+        """Runs new proposals in the first rung until they or the time run out."""
         self._runners += self._run(heat, (Runner(*entry) for entry in numbered), 0, deadline)
 
     def promote(self, rung: int, fewest: int, deadline: float) -> None:
@@ -83,7 +79,7 @@ class Race:
                     self._score(runner, rung)
                     finished.append(runner)
 
-        def tasks() -> Iterator[tuple[tuple[Runner, int], Task]]:
+        def tasks() -> Iterator[tuple[tuple[Runner, int], Work]]:
             for runner in runners:
                 missing = [fold for fold in folds if fold not in runner.fits]
                 if closed is not None and len(finished) == len(closed):
@@ -95,7 +91,7 @@ class Race:
                     return
                 for fold in missing:
                     if fold in unknown:
-                        yield (runner, fold), self._task(runner, fold)
+                        yield (runner, fold), self._work(runner, fold)
                     else:
                         collect(runner, fold)
 
@@ -107,37 +103,37 @@ class Race:
 
     def _is_late(self, runner: Runner, fits: int, deadline: float, any_finished: bool) -> bool:
         """The race goes on, however late, until it has one network to return."""
-        each = runner.mean("seconds") if runner.fits else 0
+        each = runner.fit["seconds"] if runner.fits else 0
         ends = self._monitor.seconds + each * math.ceil(fits / self._pool.lanes)
         return ends > deadline and (any_finished or bool(self._runners))
 
-    def _task(self, runner: Runner, fold: int) -> Task:
-        architecture = runner.candidate.architecture
-        return partial(fit_on_fold, self._problem, architecture, fold, self._seconds_each)
+    def _work(self, runner: Runner, fold: int) -> Work:
+        architecture = runner.proposal.architecture
+        return fitting(NetworkLearner(architecture), self._problem, [fold], self._seconds_each)
 
     def _pulse(self) -> None:
         self._monitor.pulse(min(1, self._fits_done / self._fits_planned))
 
     def _score(self, runner: Runner, rung: int) -> None:
-        problem, candidate = self._problem, runner.candidate
-        by_fold = [runner.fits[fold]["scores"] for fold in range(len(runner.fits))]
-        runner.by_rung[rung] = judged = problem.validation.judge(by_fold)
+        problem, proposal = self._problem, runner.proposal
+        by_fold = runner.fit["held_out"]
+        runner.by_rung[rung] = validated = problem.validation.judge(by_fold)
         record = TrialRecord(
             number=runner.number,
             rung=rung,
-            origin=candidate.origin,
-            description=describe(candidate.architecture, problem.size, problem.channels),
-            architecture=candidate.architecture,
-            parameters=candidate.parameters,
+            origin=proposal.origin,
+            description=describe(proposal.architecture, problem.size, problem.channels),
+            architecture=proposal.architecture,
+            parameters=proposal.parameters,
             folds=len(by_fold),
-            val_loss=judged.loss,
-            val_accuracy=judged.accuracy,
-            fit_seconds=runner.mean("seconds"),
+            val_loss=validated.loss,
+            val_accuracy=validated.accuracy,
+            fit_seconds=runner.fit["seconds"],
             at_seconds=self._monitor.seconds,
         )
         self._monitor.journal.record(record)
 
 
 def _key(runner: Runner, fold: int) -> str:
-    digest = hashlib.sha256(runner.candidate.architecture.model_dump_json().encode()).hexdigest()
+    digest = hashlib.sha256(runner.proposal.architecture.model_dump_json().encode()).hexdigest()
     return f"trial {runner.number} ({digest[:16]}) on fold {fold}"

@@ -17,15 +17,19 @@ from spdcore.experiments._auto._genes import (
     network_from,
     training_from,
 )
-from spdcore.experiments._cells import Mixtures, draw_cells
-from spdcore.experiments._given import DESCRIBING_KEYS
-from spdcore.experiments._problem import Problem
+from spdcore.experiments._cell_draws import Mixtures, draw_cells
+from spdcore.experiments._transfer import DESCRIBING_KEYS
+from spdcore.learners import Problem
 from spdcore.search import Supernet
-from spdcore.spec import Architecture, NetworkSettings, Recipe
-from spdcore.spec._architecture import Cell
-from spdcore.spec._data_settings import SignalSettings
-from spdcore.spec._network import CellKind
-from spdcore.spec._progress import Origin
+from spdcore.spec import (
+    Architecture,
+    Cell,
+    CellKind,
+    NetworkSettings,
+    Origin,
+    Recipe,
+    SignalSettings,
+)
 
 Cells = dict[CellKind, Cell]
 _Option = TypeVar("_Option")
@@ -41,7 +45,7 @@ _PATIENCE = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Proposal:
     architecture: Architecture
     parameters: int
     origin: Origin
@@ -51,7 +55,7 @@ class Candidate:
 
 
 class Space:
-    """Draws candidates from one seeded stream. None comes twice, and all keep to the size limit."""
+    """Draws proposals from one seeded stream. None comes twice, and all keep to the size limit."""
 
     def __init__(self, problem: Problem, data: PreparedData) -> None:
         self._problem, self._settings = problem, problem.settings
@@ -63,19 +67,19 @@ class Space:
         self._derived: Cells = {}
         self._seen: set[str] = set()
 
-    def default(self) -> Candidate:
-        if (candidate := self._fitting(self._default, "simple")) is None:
+    def default(self) -> Proposal:
+        if (proposal := self._fitting(self._default, "simple")) is None:
             raise SettingsError(
                 f"max_parameters is {self._settings.max_parameters:,}, but the smallest network "
                 f"for this data and these settings has {self._smallest():,}"
             )
-        self._is_new(candidate)
-        return candidate
+        self._is_new(proposal)
+        return proposal
 
-    def given(self, architecture: Architecture) -> Candidate:
-        return Candidate(architecture, self._problem.parameters(architecture), "simple")
+    def given(self, architecture: Architecture) -> Proposal:
+        return Proposal(architecture, self._problem.parameters(architecture), "simple")
 
-    def reference(self, name: str, architecture: Architecture) -> Candidate:
+    def reference(self, name: str, architecture: Architecture) -> Proposal:
         genes = self._default | ({} if architecture.cells else _NARROW_GENES)
         train = training_from(genes, len(self._problem.fitted), self._settings.train)
         recipe = self._recipe.model_copy(update={"train": train})
@@ -87,21 +91,21 @@ class Space:
 
     def supernet_shape(self) -> NetworkSettings | None:
         """None if the settings leave no room for a cell."""
-        candidate = self._fitting(self._default | _CELL_GENES, "supernet", keep_depth=True)
-        if candidate is None or not candidate.architecture.network.cells:
+        proposal = self._fitting(self._default | _CELL_GENES, "supernet", keep_depth=True)
+        if proposal is None or not proposal.architecture.network.cells:
             return None
-        return candidate.architecture.network
+        return proposal.architecture.network
 
     def follow(self, supernet: Supernet) -> None:
         self._mixtures, self._derived = supernet.edges(), supernet.derive().cells
 
-    def proposals(self) -> Iterator[Candidate]:
+    def proposals(self) -> Iterator[Proposal]:
         """The derived cells and simple networks, then in turn plain blocks and drawn cells."""
         if self._settings.race.proposals == "random":
             return self._new(self._fitting(self._drawn(), "random") for _ in count())
         return self._new(self._guided())
 
-    def _guided(self) -> Iterator[Candidate | None]:
+    def _guided(self) -> Iterator[Proposal | None]:
         origin: Origin = "random" if self._mixtures is None else "supernet"
         yield self._fitting(self._default | _CELL_GENES, origin, self._derived)
         for change in SIMPLE:
@@ -112,14 +116,14 @@ class Space:
             genes = self._default | redrawn | {"depth": depth}
             yield self._fitting(genes, origin if "cell" in depth else "random")
 
-    def variations(self, ranked: Sequence[Candidate]) -> Iterator[Candidate]:
+    def variations(self, ranked: Sequence[Proposal]) -> Iterator[Proposal]:
         """The leaders, each with two choices moved to a neighbour or taken from another leader."""
         # How far the first stream got depends on the clock, and a resumed run must draw the same.
         self._rng = np.random.default_rng([self._settings.seed, 7])
-        leaders = [candidate for candidate in ranked if candidate.genes is not None][:_LEADERS]
+        leaders = [proposal for proposal in ranked if proposal.genes is not None][:_LEADERS]
         return self._new(self._varied(leader, leaders) for leader in cycle(leaders))
 
-    def _varied(self, leader: Candidate, leaders: Sequence[Candidate]) -> Candidate | None:
+    def _varied(self, leader: Proposal, leaders: Sequence[Proposal]) -> Proposal | None:
         genes, other = dict(leader.genes or {}), self._pick(leaders).genes or {}
         for key in self._rng.choice(list(self._choices), 2, replace=False):
             options = self._choices[key]
@@ -134,36 +138,36 @@ class Space:
     def _pick(self, options: Sequence[_Option]) -> _Option:
         return options[int(self._rng.integers(len(options)))]
 
-    def _new(self, stream: Iterator[Candidate | None]) -> Iterator[Candidate]:
+    def _new(self, stream: Iterator[Proposal | None]) -> Iterator[Proposal]:
         misses = 0
-        for candidate in stream:
-            if candidate is not None and self._is_new(candidate):
+        for proposal in stream:
+            if proposal is not None and self._is_new(proposal):
                 misses = 0
-                yield candidate
+                yield proposal
             elif (misses := misses + 1) == _PATIENCE:
                 return
 
-    def _is_new(self, candidate: Candidate) -> bool:
-        text = candidate.architecture.model_dump_json()
+    def _is_new(self, proposal: Proposal) -> bool:
+        text = proposal.architecture.model_dump_json()
         known = text in self._seen
         self._seen.add(text)
         return not known
 
     def _fitting(
         self, genes: Genes, origin: Origin, cells: Cells | None = None, keep_depth: bool = False
-    ) -> Candidate | None:
-        """The candidate of these genes, or of the nearest smaller ones that the limit allows."""
+    ) -> Proposal | None:
+        """The proposal of these genes, or of the nearest smaller ones that the limit allows."""
         for smaller in _shrinking(genes, keep_depth):
-            candidate = self._built(smaller, origin, cells or {})
-            if self._problem.allows(candidate.parameters):
-                return candidate
+            proposal = self._built(smaller, origin, cells or {})
+            if self._problem.allows(proposal.parameters):
+                return proposal
         return None
 
     def _smallest(self) -> int:
         *_, genes = _shrinking(self._default, keep_depth=False)
         return self._built(genes, "simple", {}).parameters
 
-    def _built(self, genes: Genes, origin: Origin, cells: Cells) -> Candidate:
+    def _built(self, genes: Genes, origin: Origin, cells: Cells) -> Proposal:
         problem, settings = self._problem, self._settings
         network = network_from(genes, problem.size, settings.network)
         drawn = draw_cells(network, self._rng, self._mixtures, settings.search.extra_operations)
@@ -174,7 +178,7 @@ class Space:
             matrix_size=problem.size,
             recipe=self._recipe.model_copy(update={"train": train}),
         )
-        return Candidate(architecture, problem.parameters(architecture), origin, genes)
+        return Proposal(architecture, problem.parameters(architecture), origin, genes)
 
 
 def _shrinking(genes: Genes, keep_depth: bool) -> Iterator[Genes]:

@@ -1,0 +1,98 @@
+"""The first look at training data, which `prepare` and `inspect_dataset` share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spdcore.data.checking import Faults, describe_faults, find_faults, rows_without
+from spdcore.data.matrices import (
+    RawMatrices,
+    check_size,
+    embeds,
+    lengths_of,
+    make_source,
+    shortest_length,
+    with_estimator,
+    with_rate,
+    with_window,
+)
+from spdcore.data.samples import MISSING, Dataset, Rows, SampleLayout, find_layout
+from spdcore.data.splitting import follows_given_split
+from spdcore.errors import DataError
+from spdcore.spec import DataSettings, SignalSettings
+
+
+@dataclass(frozen=True, eq=False)
+class UsableData:
+    dataset: Dataset
+    layout: SampleLayout
+    settings: DataSettings
+    faults: Faults
+    rows: Rows
+    """The usable samples."""
+    notices: list[str]
+
+    def source(self, training_rows: Rows) -> tuple[RawMatrices, DataSettings, list[str]]:
+        """The matrices, the settings with the estimator that made them, and notices."""
+        dataset, layout, settings = self.dataset, self.layout, self.settings
+        notices = []
+        if layout.kind == "signals":
+            signal = with_estimator(settings.signal, dataset, layout, training_rows)
+            if settings.signal.estimator == "auto" and signal.estimator == "second_moment":
+                notices.append(
+                    "The channels' means differ between the classes, so the matrices are uncentred "
+                    "second moments, which keep them. data.signal.estimator=sample centres them."
+                )
+            settings = settings.model_copy(update={"signal": signal})
+        source = make_source(dataset.X, self.rows, layout, settings, embeds(layout, settings))
+        return source, settings, notices
+
+
+def check_data(dataset: Dataset, settings: DataSettings) -> UsableData:
+    layout = find_layout(dataset, settings)
+    notices = list(dataset._origin.notes)
+    if layout.kind == "signals":
+        lengths = lengths_of(dataset.X, layout)
+        signal = with_window(
+            with_rate(settings.signal, dataset.sampling_rate),
+            layout,
+            lengths[_may_train(dataset, settings)],
+        )
+        settings = settings.model_copy(update={"signal": signal})
+        if np.median(lengths) < layout.rows and signal.time_axis == "auto":
+            notices.append(
+                f"The signals were read as {layout.rows} channels of about "
+                f"{np.median(lengths):.0f} time steps. If that is the wrong way round, set "
+                f"data.signal.time_axis={'last' if layout.time_first else 'first'}."
+            )
+    elif settings.signal != SignalSettings():
+        notices.append("The data holds matrices, so the data.signal settings have no effect.")
+    check_size(len(dataset), layout, settings, dataset._origin.limits)
+    faults = find_faults(dataset.X, layout, shortest_length(settings.signal), dataset._origin)
+    if 2 * len(faults) > len(dataset):
+        described = " ".join(describe_faults(faults, dataset._origin.sources))
+        raise DataError(f"{len(faults)} of {len(dataset)} samples are unusable. {described}")
+    faults = _unassigned(dataset, settings) | faults
+    notices += describe_faults(faults, dataset._origin.sources)
+    rows = rows_without(faults, len(dataset))
+    if not len(rows):
+        raise DataError(f"no sample is usable. {' '.join(notices)}")
+    return UsableData(dataset, layout, settings, dict(sorted(faults.items())), rows, notices)
+
+
+def _may_train(dataset: Dataset, settings: DataSettings) -> Rows:
+    given = dataset.split is not None and follows_given_split(dataset, settings.split)
+    marked = np.flatnonzero(dataset.split == "train") if given else ()
+    return np.asarray(marked) if len(marked) else np.arange(len(dataset))
+
+
+def _unassigned(dataset: Dataset, settings: DataSettings) -> Faults:
+    columns = {"has no label": dataset.y}
+    if follows_given_split(dataset, settings.split):
+        columns["is in no part of the split"] = dataset.split
+    return {
+        int(row): fault
+        for fault, column in columns.items()
+        if column is not None
+        for row in np.flatnonzero(column == MISSING)
+    }

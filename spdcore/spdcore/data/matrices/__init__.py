@@ -1,0 +1,17 @@
+"""The plain matrices: made as the settings say, repaired and whitened."""
+
+from spdcore.data.matrices._estimators import ESTIMATORS, sample_covariance
+from spdcore.data.matrices._originals import Originals
+from spdcore.data.matrices._preprocessor import Preprocessor, Transformed, embeds, fit_preprocessor
+from spdcore.data.matrices._repair import fit_repair, measure_ranks
+from spdcore.data.matrices._signals import (
+    lengths_of,
+    matrix_shape,
+    shortest_length,
+    with_estimator,
+    with_rate,
+    with_window,
+)
+from spdcore.data.matrices._source import RawMatrices, check_size, make_source
+from spdcore.data.matrices._whitened import WhitenedMatrices
+from spdcore.data.matrices._whitening import fit_whitener, floored, from_spectrum

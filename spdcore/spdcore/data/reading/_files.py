@@ -1,0 +1,125 @@
+"""Files on disk and in archives behind one face, and the limits on reading them."""
+
+import os
+import posixpath
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from spdcore.data.samples import AmbiguousDataError, Limits, enforce, printable
+from spdcore.errors import DataError, SpdnasError
+from spdcore.spec import DataSettings
+
+_ENTRY_BYTES = 512
+_ENCRYPTED = 0x1
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    """Within its archive or folder, with forward slashes. It is never used as a path."""
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    @property
+    def suffix(self) -> str:
+        return posixpath.splitext(self.name)[1].lower()
+
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(posixpath.basename(self.name))[0]
+
+    @property
+    def folders(self) -> list[str]:
+        return [folder for folder in self.name.split("/")[:-1] if folder not in ("", ".", "..")]
+
+
+@dataclass
+class Reading:
+    """The state of one `read_dataset` call."""
+
+    settings: DataSettings
+    limits: Limits
+    notes: list[str] = field(default_factory=list)
+    unpacked: int = 0
+
+    def reserve(self, size: int) -> None:
+        """Call before taking `size` bytes."""
+        self.unpacked += size
+        enforce(self.limits, "max_unpacked_bytes", self.unpacked, "it unpacks to {} bytes or more")
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Put a file's name before its errors, and keep the libraries' own errors from the user."""
+    name = printable(name)
+    try:
+        yield
+    except AmbiguousDataError as error:
+        raise AmbiguousDataError(f"{name}: {error.cause}", error.setting, error.choices) from None
+    except SpdnasError as error:
+        raise type(error)(f"{name}: {error}") from error.__cause__
+    except UnicodeDecodeError as error:
+        raise DataError(f"{name}: it is damaged, or its text is not UTF-8; save it so") from error
+    except PermissionError as error:
+        raise DataError(f"{name}: there is no permission to read it") from error
+    except MemoryError as error:
+        raise DataError(f"{name}: it does not fit into memory") from error
+    except Exception as error:  # parsers raise every kind of error on a damaged file
+        raise DataError(
+            f"{name}: it is damaged, cut short, or not of the format that its suffix says"
+        ) from error
+
+
+def zip_files(stream: IO[bytes], limits: Limits) -> list[File]:
+    """The members, to be read from `stream` in place. Nothing is extracted."""
+    # Opening an archive parses every entry, so the end record's figures are checked first.
+    if end := zipfile._EndRecData(stream):  # type: ignore[attr-defined]
+        entries = max(end[4], end[5] // _ENTRY_BYTES)
+        enforce(limits, "max_files", entries, "it holds {} files")
+    archive = zipfile.ZipFile(stream)
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    enforce(limits, "max_files", len(members), "it holds {} files")
+    unpacked = sum(member.file_size for member in members)
+    enforce(limits, "max_unpacked_bytes", unpacked, "it unpacks to {} bytes")
+    for member in members:
+        if member.flag_bits & _ENCRYPTED:
+            raise DataError("it is encrypted; zip it without a password")
+        # zipfile puts no bound on what the other methods unpack at once.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise DataError("it uses an unusual compression; zip it with the standard, deflate")
+    open_member = archive.open
+    return [
+        File(member.filename.replace("\\", "/"), member.file_size, partial(open_member, member))
+        for member in members
+    ]
+
+
+def folder_files(folder: Path, limits: Limits) -> list[File]:
+    files: list[File] = []
+    visited, total = set(), 0
+    for parent, children, names in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        children[:] = sorted(child for child in children if not child.startswith("."))
+        enforce(limits, "max_files", len(files) + len(names), "it holds {} files or more")
+        for path in filter(Path.is_file, (Path(parent, name) for name in names)):
+            size = path.stat().st_size
+            total += size
+            files.append(File(path.relative_to(folder).as_posix(), size, partial(_open, str(path))))
+        enforce(limits, "max_bytes", total, "its files have {} bytes or more")
+    return files
+
+
+def _open(path: str) -> IO[bytes]:
+    return Path(path).open("rb")
+
+
+def _raise(error: OSError) -> None:
+    raise error

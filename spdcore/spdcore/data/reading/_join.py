@@ -1,0 +1,79 @@
+"""Several data sets as one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spdcore.data.reading._files import Reading
+from spdcore.data.samples import (
+    MISSING,
+    Array,
+    Dataset,
+    Origin,
+    as_samples,
+    is_ragged,
+    listing,
+    printable,
+    quoted,
+    with_channels,
+)
+from spdcore.errors import DataError
+
+
+def join(
+    datasets: Sequence[Dataset], names: Sequence[str], description: str, reading: Reading
+) -> Dataset:
+    """`names` say where each data set came from."""
+    names = [printable(name) for name in names]
+    rates = {one.sampling_rate: name for one, name in zip(datasets, names, strict=True)}
+    rates.pop(None, None)
+    if len(rates) > 1:
+        stated = listing(f"{name} has {rate:g} Hz" for rate, name in rates.items())
+        raise DataError(f"the sampling rates differ: {stated}; resample to one")
+    datasets = _with_common_channels(datasets, reading)
+    arrays = [dataset.X for dataset in datasets]
+    if any(map(is_ragged, arrays)) or len({X.shape[1:] for X in arrays}) > 1:
+        X = as_samples([sample for X in arrays for sample in X])
+    else:
+        X = np.concatenate(arrays)
+    y, groups, split = (_column(datasets, name) for name in ("y", "groups", "split"))
+    joined = Dataset.from_arrays(
+        X, y, groups=groups, split=split, sampling_rate=next(iter(rates), None)
+    )
+    origin = Origin(
+        description,
+        sources=[
+            f"{name}, {one._origin.sources[row] if one._origin.sources else f'sample {row}'}"
+            for one, name in zip(datasets, names, strict=True)
+            for row in range(len(one))
+        ],
+        signals=all(dataset._origin.signals for dataset in datasets),
+        channel_names=datasets[0]._origin.channel_names,
+    )
+    return replace(joined, _origin=origin)
+
+
+def _column(datasets: Sequence[Dataset], name: str) -> Array:
+    columns = [getattr(dataset, name) for dataset in datasets]
+    return np.concatenate(
+        [
+            np.full(len(dataset), MISSING) if column is None else column
+            for dataset, column in zip(datasets, columns, strict=True)
+        ]
+    )
+
+
+def _with_common_channels(datasets: Sequence[Dataset], reading: Reading) -> Sequence[Dataset]:
+    """Recordings mark different channels as bad, and a row must mean one channel throughout."""
+    lists = [dataset._origin.channel_names for dataset in datasets]
+    if not all(lists) or len(set(lists)) == 1:
+        return datasets
+    common = tuple(name for name in lists[0] if all(name in names for names in lists))
+    if not common:
+        raise DataError("the recordings have no good channel in common")
+    if dropped := sorted(set().union(*lists) - set(common)):
+        reading.notes.append(
+            f"Left out channels that some files mark bad or lack: {listing(map(quoted, dropped))}."
+        )
+    return [with_channels(dataset, common) for dataset in datasets]

@@ -1,0 +1,78 @@
+"""Array helpers. Work goes in batches, so that memory does not grow with the data set."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+
+_BATCH_VALUES = 2**17
+
+
+def chunks(count: int, values_each: int) -> Iterator[slice]:
+    """Slices of `range(count)` that each cover about a megabyte."""
+    step = max(1, _BATCH_VALUES // max(1, values_each))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def is_ragged(X: Array) -> bool:
+    """Samples of unequal length are kept as a vector of arrays."""
+    return bool(X.dtype == object)
+
+
+def batches(X: Array, rows: Rows) -> Iterator[tuple[Rows, Array]]:
+    """Some of `rows` and their samples in double precision, until all have been given."""
+    if not is_ragged(X):
+        for part in chunks(len(rows), X[0].size):
+            yield rows[part], widened(X[rows[part]])
+        return
+    by_shape = defaultdict(list)
+    for row in rows:
+        by_shape[X[row].shape].append(row)
+    for alike in map(np.array, by_shape.values()):
+        for part in chunks(len(alike), X[alike[0]].size):
+            yield alike[part], widened(np.stack(list(X[alike[part]])))
+
+
+def widened(values: Array) -> Array:
+    with np.errstate(all="ignore"):  # a signalling NaN is found later, with the other NaNs
+        return values.astype(np.complex128 if np.iscomplexobj(values) else np.float64, copy=False)
+
+
+def adjoint(matrices: Array) -> Array:
+    return matrices.mT.conj() if np.iscomplexobj(matrices) else matrices.mT
+
+
+def traces(matrices: Array) -> Floats:
+    total: Floats = np.einsum("...ii->...", matrices).real
+    return total
+
+
+def add_to_diagonal(matrices: Array, amounts: Array) -> None:
+    np.einsum("...ii->...i", matrices)[...] += amounts[..., None]
+
+
+def shrunk_by(matrices: Array, weights: Array | float) -> Array:
+    """(1 − a) X + a tr(X)/n I, with one weight a for all matrices or one for each."""
+    weights = np.asarray(weights)
+    shrunk: Array = (1 - weights[..., None, None]) * matrices
+    add_to_diagonal(shrunk, weights / matrices.shape[-1] * traces(matrices))
+    return shrunk
+
+
+def divided(numerator: Array, denominator: Array) -> Array:
+    """The quotient, with 1 in place of a denominator that is not positive."""
+    quotient: Array = numerator / np.where(denominator > 0, denominator, 1)
+    return quotient
+
+
+def some_of(rows: Rows, most: int) -> Rows:
+    """A fixed random choice. Every k-th row could fall in step with the order of the classes."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

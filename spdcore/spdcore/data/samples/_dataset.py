@@ -1,0 +1,150 @@
+"""Samples with their labels, as the user gave them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from spdcore.data.samples._arrays import Array, is_ragged
+from spdcore.data.samples._labels import MISSING, as_names, as_parts
+from spdcore.data.samples._limits import Limits
+from spdcore.data.samples._screen import look_symmetric
+from spdcore.data.samples._wording import dimensions, listing, quoted
+from spdcore.errors import DataError
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a reader knows beside the arrays."""
+
+    description: str = "arrays"
+    sources: Sequence[str] | None = None
+    """Each sample's file or line."""
+    notes: tuple[str, ...] = ()
+    signals: bool = False
+    """The format holds channels by time, whatever the shape suggests."""
+    channel_names: tuple[str, ...] = ()
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """Why a sample's file could not be read, by row. Such a sample is all zero."""
+    limits: Limits = field(default_factory=Limits.from_environment)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Matrices or signals, samples first. Make one with `from_arrays` or `read_dataset`.
+
+    `X` is a vector of arrays where signals differ in length. `y`, `groups` and `split` hold
+    strings, of which the empty one means missing.
+    """
+
+    X: Array
+    y: Array | None = None
+    groups: Array | None = None
+    split: Array | None = None
+    sampling_rate: float | None = None
+    _origin: Origin = field(default_factory=Origin, repr=False)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        split: Any = None,
+        sampling_rate: float | None = None,
+    ) -> Self:
+        """Wrap `X` without copying it: an array, a list of samples, or a single sample."""
+        columns = {
+            "labels": None if y is None else as_names(y, "labels"),
+            "groups": None if groups is None else as_names(groups, "groups"),
+            "split": None if split is None else as_parts(split),
+        }
+        lengths = {what: len(column) for what, column in columns.items() if column is not None}
+        samples = as_samples(X)
+        if _is_one_sample(samples, set(lengths.values())):
+            samples = samples[None]
+        _check_shape(samples)
+        for what, length in lengths.items():
+            if length != len(samples):
+                raise DataError(
+                    f"there are {len(samples)} samples (shape {dimensions(samples.shape)}) "
+                    f"but {length} values in the {what}"
+                )
+        labels, groups, split = map(_unless_blank, columns.values())
+        return cls(samples, labels, groups, split, as_rate(sampling_rate))
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+
+def with_channels(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
+    """A recording with just these channels, in this order."""
+    own = dataset._origin.channel_names
+    if not own or not names or own == names:
+        return dataset
+    if absent := [quoted(name) for name in names if name not in own]:
+        raise DataError(f"the model needs channels that are bad or absent here: {listing(absent)}")
+    rows = [own.index(name) for name in names]
+    X = as_samples([signal[rows] for signal in dataset.X])
+    return replace(dataset, X=X, _origin=replace(dataset._origin, channel_names=names))
+
+
+def as_samples(X: Any) -> Array:
+    """One numeric array, or a vector of them if the samples differ in shape."""
+    if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and is_ragged(X) and X.ndim == 1):
+        samples = [_numeric(sample) for sample in X]
+        if len({sample.shape for sample in samples}) < 2:
+            return np.array(samples)
+        return np.fromiter(samples, object, len(samples))
+    return _numeric(X)
+
+
+def _numeric(values: Any) -> Array:
+    try:
+        array = np.asarray(values)
+        array = array.astype(np.float64) if is_ragged(array) else array
+    except (ValueError, TypeError, RuntimeError):
+        raise DataError("the samples must be arrays of numbers") from None
+    if array.dtype.kind not in "biufc":
+        raise DataError(f"the samples must be numbers, not {array.dtype}")
+    return array
+
+
+def _is_one_sample(X: Array, lengths: set[int]) -> bool:
+    if is_ragged(X) or X.ndim == 0 or not X.size:
+        return False
+    if lengths:
+        return lengths == {1} and len(X) > 1
+    return X.ndim == 1 or (X.ndim == 2 and look_symmetric(X[None]))
+
+
+def _check_shape(X: Array) -> None:
+    if not X.size:
+        raise DataError("there are no samples")
+    ranks = {sample.ndim for sample in X} if is_ragged(X) else {X.ndim - 1}
+    if len(ranks) > 1:
+        raise DataError("the samples differ in their number of axes")
+    if not 1 <= min(ranks) <= 3:
+        raise DataError(
+            f"an array of shape ({dimensions(X.shape)}) holds neither matrices "
+            "(N×n×n or N×C×n×n) nor signals (N×time or N×channels×time)"
+        )
+
+
+def _unless_blank(column: Array | None) -> Array | None:
+    return None if column is None or (column == MISSING).all() else column
+
+
+def as_rate(value: Any) -> float | None:
+    if value is None:
+        return None
+    try:
+        rate = float(np.unique(value).item())
+    except (ValueError, TypeError):
+        rate = math.nan
+    if not 0 < rate < math.inf:
+        raise DataError(f"the sampling rate must be one positive number, not {quoted(value)}")
+    return rate

@@ -1,0 +1,87 @@
+"""Finds the samples that cannot be used. Each is judged alone, relative to its own scale."""
+
+import numpy as np
+
+from spdcore.data.samples._arrays import Array, Floats, adjoint, divided, some_of, widened
+
+# Within these bounds the fourth powers that the estimators take stay finite.
+_SMALLEST, _LARGEST = 1e-60, 1e60
+# Matrices are often computed in single precision or printed with few digits, and then stored wider.
+_ROUNDING = 1e-4
+_PROBED = 25
+
+
+def rounding_tolerance(dtype: np.dtype[np.generic]) -> float:
+    """The asymmetry or negative eigenvalue, relative to a matrix's size, that rounding explains."""
+    return max(_ROUNDING, 4 * resolution(dtype))
+
+
+def resolution(dtype: np.dtype[np.generic]) -> float:
+    """The relative spacing of the stored numbers."""
+    return float(np.finfo(dtype.name if dtype.kind in "fc" else "float64").eps)
+
+
+def value_faults(batch: Array) -> Array:
+    """For each sample, what is wrong with its numbers, or an empty string."""
+    largest = np.abs(batch).reshape(len(batch), -1).max(axis=1, initial=0)
+    return np.select(
+        [np.isnan(largest), np.isinf(largest), largest > _LARGEST, largest < _SMALLEST],
+        ["holds NaN", "holds infinity", f"holds a value above {_LARGEST:g}", "is all zero"],
+        "",
+    ).astype(object)
+
+
+def matrix_faults(batch: Array, tolerance: float) -> Array:
+    """The same for samples of shape (channels, n, n), which must be positive semidefinite."""
+    faults = value_faults(batch)
+    sound = np.flatnonzero(faults == "")
+    matrices = batch[sound]
+    eigenvalues = np.linalg.eigvalsh(matrices)
+    lowest = divided(eigenvalues[..., 0], np.abs(eigenvalues).max(axis=-1)).min(axis=1)
+    for row, skew, low in zip(sound, _asymmetry(matrices).max(axis=1), lowest, strict=True):
+        if skew > tolerance:
+            faults[row] = f"is not symmetric (off by {skew:.2g} of its largest entry)"
+        elif low < -tolerance:
+            faults[row] = f"is indefinite (an eigenvalue is {low:.2g} of the largest)"
+    return faults
+
+
+def signal_faults(batch: Array, shortest: int) -> Array:
+    """The same for samples with time as their last axis."""
+    faults = value_faults(batch)
+    if batch.shape[-1] < shortest:
+        faults[:] = f"is too short ({batch.shape[-1]} time steps, where {shortest} are needed)"
+    else:
+        constant = (batch == batch[..., :1]).reshape(len(batch), -1).all(axis=1)
+        faults[constant & (faults == "")] = "is constant in time"
+    return faults
+
+
+def _asymmetry(matrices: Array) -> Floats:
+    difference = np.abs(matrices - adjoint(matrices)).max(axis=(-2, -1))
+    return divided(difference, np.abs(matrices).max(axis=(-2, -1)))
+
+
+def _probe(X: Array) -> Array | None:
+    """A few samples with sound numbers, as (samples, channels, n, n), if they are square."""
+    if X.ndim < 3 or X.shape[-1] != X.shape[-2] or X.shape[-1] < 2 or not X.size:
+        return None
+    most = max(3, min(_PROBED, 2**21 // X[0].size))
+    batch = widened(X[some_of(np.arange(len(X)), most)])
+    batch = batch.reshape(len(batch), -1, *X.shape[-2:])
+    sound: Array = batch[value_faults(batch) == ""]
+    return sound if len(sound) else None
+
+
+def look_symmetric(X: Array) -> bool:
+    """Whether most samples are symmetric in their last two axes."""
+    if (batch := _probe(X)) is None:
+        return False
+    return bool(np.median(_asymmetry(batch).max(axis=1)) <= rounding_tolerance(X.dtype))
+
+
+def look_semidefinite(X: Array) -> bool:
+    """Whether most samples are positive semidefinite matrices."""
+    if (batch := _probe(X)) is None:
+        return False
+    return bool(np.mean(matrix_faults(batch, rounding_tolerance(X.dtype)) == "") > 0.5)

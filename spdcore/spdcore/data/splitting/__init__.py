@@ -1,0 +1,4 @@
+"""Training, validation and test parts, and the validation folds."""
+
+from spdcore.data.splitting._folds import Fold, validation_folds
+from spdcore.data.splitting._splits import Split, follows_given_split, split_rows

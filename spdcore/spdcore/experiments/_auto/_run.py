@@ -1,0 +1,119 @@
+"""An `auto` run from top to bottom: prepare, views, baselines, networks, choose, refit."""
+
+import math
+from dataclasses import replace
+
+import torch
+
+from spdcore.data import Dataset, PreparedData, prepare_parts
+from spdcore.errors import SettingsError
+from spdcore.experiments._auto._choice import choose_rows
+from spdcore.experiments._auto._network_search import NetworkSearch
+from spdcore.experiments._auto._refit import refit
+from spdcore.experiments._auto._view_search import search_views
+from spdcore.experiments._matching import matched_size
+from spdcore.experiments._outcome import SEARCHED_VIEWS, TANGENT_SPACE, RunOutcome
+from spdcore.experiments._references import classical_candidates
+from spdcore.experiments._transfer import DESCRIBING_KEYS, binding_settings, data_settings_for
+from spdcore.learners import Problem
+from spdcore.running import (
+    FOR_MATRICES,
+    FOR_SIGNALS,
+    RACE_END,
+    Monitor,
+    Pool,
+    closing_seconds,
+    open_pool,
+)
+from spdcore.spec import Architecture, Settings, SignalSettings
+
+# A process takes seconds to start and holds its own copy of torch and of a network's activations.
+_MOST_LANES, _SHORTEST_POOLED_BUDGET, _LARGEST_POOLED_SAMPLE = 8, 15.0, 2**17
+
+
+def select_automatically(
+    dataset: Dataset,
+    given: Architecture | None,
+    settings: Settings,
+    monitor: Monitor,
+    with_test: bool,
+) -> RunOutcome:
+    if given is None and settings.network.family != "spd":
+        raise SettingsError(f"network.family: {settings.network.family} needs the paper preset")
+    data_settings = settings.data if given is None else data_settings_for(given, settings)
+    data = prepare_parts(
+        dataset,
+        data_settings,
+        settings.seed,
+        with_test=with_test,
+        fit_on_validation=settings.train.include_validation,
+    )
+    for notice in data.notices:
+        monitor.journal.notice(notice)
+    lanes = _lanes(data, settings, monitor)
+    with open_pool(lanes, torch.get_num_threads() // lanes) as pool:
+        problem = Problem.of(data, settings, pool)
+        if settings.match_size and given is None:
+            limit = min(matched_size(problem), settings.max_parameters or math.inf)
+            problem = replace(
+                problem, settings=settings.model_copy(update={"max_parameters": limit})
+            )
+        return _search(problem, data, given, pool, monitor)
+
+
+def _lanes(data: PreparedData, settings: Settings, monitor: Monitor) -> int:
+    large = data.channels * data.matrix_size**2 > _LARGEST_POOLED_SAMPLE
+    if large or settings.device != "cpu" or monitor.budget < _SHORTEST_POOLED_BUDGET:
+        return 1
+    return min(_MOST_LANES, torch.get_num_threads())
+
+
+def _search(
+    problem: Problem, data: PreparedData, given: Architecture | None, pool: Pool, monitor: Monitor
+) -> RunOutcome:
+    on_signals = data.preprocessor._record.layout.kind == "signals"
+    shares, tested = FOR_SIGNALS if on_signals else FOR_MATRICES, len(data.test)
+    plan = shares.in_seconds(monitor)
+    networks = NetworkSearch(problem, data, given, pool, monitor)
+    work = networks.work()
+    work["views"] = shares.view_search * sum(work.values())
+    for phase, cost in work.items():
+        monitor.plan(phase, cost)
+
+    views = search_views(problem, data, given, monitor, plan)
+    closed_form = [views.candidate] if views else []
+    closed_form += classical_candidates(problem, pool, monitor, plan.baselines, tested)
+    predicting = tested * sum(own.fit["seconds_per_prediction"] for own in closed_form)
+    ranking = networks.run(plan.supernet, RACE_END * monitor.budget - closing_seconds(predicting))
+    # Plain matrices of signals lose too much to be favoured, but given ones are hard to improve on.
+    choice = choose_rows(
+        problem, closed_form, ranking, SEARCHED_VIEWS if on_signals else TANGENT_SPACE
+    )
+    models, best = refit(problem, [*closed_form, *ranking], choice, tested, pool, monitor)
+
+    architecture, searched = best.network.architecture, networks.searched
+    if views and on_signals:
+        signal = binding_settings(given, problem.settings).signal.model_dump(
+            exclude=DESCRIBING_KEYS
+        )
+        design = {
+            "views": views.views,
+            "learner": views.learner,
+            "signal": SignalSettings(**signal),
+        }
+        architecture = architecture.model_copy(update=design)
+    return RunOutcome(
+        data,
+        models,
+        returned=choice.returned if choice.returned in models else choice.best_network,
+        best_network=choice.best_network,
+        architecture=architecture,
+        dtype=best.precision.name,
+        train_seconds=best.seconds,
+        search_seconds=searched.seconds if searched else 0,
+        search_steps=searched.steps if searched else 0,
+        race_seconds=networks.race_seconds,
+        views_seconds=views.seconds if views else 0,
+        views=views.views if views else (),
+        candidates=views.candidates if views else (),
+    )

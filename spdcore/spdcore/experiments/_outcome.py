@@ -1,0 +1,78 @@
+"""The trained models of a run, before any of them has seen the test part."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from spdcore.data import PreparedData
+from spdcore.learners import Candidate, Problem, members_of
+from spdcore.models import Member, Model, scaled
+from spdcore.search import count_parameters
+from spdcore.spec import Architecture, CandidateScores, ChosenView, Role
+from spdcore.tasks import Validated
+
+CHANCE = "chance"
+MINIMUM_DISTANCE = "minimum distance to mean"
+TANGENT_SPACE = "tangent space + logistic"
+SPDNET, SPDNETBN, RANDOM_CELL = "SPDNet", "SPDNetBN", "random cell"
+SEARCHED, TRAINED = "searched network", "trained network"
+SEARCHED_VIEWS, TRAINED_VIEWS = "searched views", "trained views"
+ENSEMBLE = "ensemble"
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A row of the leaderboard."""
+
+    name: str
+    role: Role
+    description: str
+    members: list[Member]
+    fit_seconds: float
+    validated: Validated | None = None
+    """Its scores on the folds that the choice was made on."""
+    scale: float = 1.0
+    """The inverse temperature that calibrates its members' scores."""
+
+    @property
+    def calibrated(self) -> list[Member]:
+        return scaled(self.members, self.scale)
+
+    @property
+    def parameters(self) -> int:
+        return sum(count_parameters(member.classifier) for member in self.members)
+
+    @classmethod
+    def of(cls, candidate: Candidate, problem: Problem, compared_on: int) -> Self:
+        """Calibrated on all of its folds, and compared on so many of the first, if it has them."""
+        fit, judge = candidate.fit, problem.validation.judge
+        comparable = len(fit["held_out"]) >= compared_on
+        return cls(
+            candidate.name,
+            candidate.role,
+            candidate.description,
+            members_of(fit, problem),
+            fit["seconds"],
+            judge(fit["held_out"][:compared_on]) if comparable else None,
+            judge(fit["held_out"]).scale if fit["held_out"] else 1.0,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class RunOutcome:
+    data: PreparedData
+    models: dict[str, TrainedModel]
+    returned: str
+    best_network: str
+    architecture: Architecture
+    dtype: Literal["float32", "float64"]
+    train_seconds: float
+    search_seconds: float = 0.0
+    search_steps: int = 0
+    race_seconds: float = 0.0
+    views_seconds: float = 0.0
+    views: tuple[ChosenView, ...] = ()
+    candidates: tuple[CandidateScores, ...] = ()
+
+    def model(self) -> Model:
+        members = self.models[self.returned].calibrated
+        return Model(self.returned, members, self.data.preprocessor, self.data.classes)

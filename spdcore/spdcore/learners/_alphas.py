@@ -1,0 +1,115 @@
+"""The bilevel search over views. As for the cells, only the held-out loss moves the alphas.
+
+With w the relaxed alphas, samples lie at d² = Σ w_v d_v², the metric of a weighted product of SPD
+manifolds. Kernel ridge on exp(−γ d²) solves the inner problem of each fold exactly.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from spdcore.learners._solvers import Dual, best_penalty
+from spdcore.learners._vectors import in_part
+from spdcore.running import Clock
+from spdcore.search import RELAXATIONS
+from spdcore.spec import ChosenLearner, Relaxation
+from spdcore.tasks import Validation
+from spdcore.training import RiemannianAdam
+
+_SHARPNESS_RANGE, _PENALTY_RANGE = (0.02, 4.0), (1e-3, 1e3)
+_ALPHA_RATE, _LOG_RATE, _BETAS = 0.2, 0.2, (0.5, 0.99)
+
+
+class ViewAlphas(NamedTuple):
+    step: int
+    alphas: list[float]
+    weights: list[float]
+    sharpness: float
+    penalty: float
+    loss: float
+
+
+def view_alphas(
+    distances: Sequence[Sequence[Tensor]],
+    validation: Validation,
+    relaxation: Relaxation,
+    clock: Clock,
+) -> Iterator[ViewAlphas]:
+    """Yields the start, and the state after each update, for each view's `squared_distances`."""
+    count, start = len(distances), ChosenLearner(name="rbf_ridge")
+    alphas = nn.Parameter(torch.zeros(count, dtype=torch.float64))
+
+    def weights() -> Tensor:
+        relaxed = RELAXATIONS[relaxation](alphas[None])[0]
+        return (relaxed / relaxed.sum()).float()
+
+    @torch.no_grad()
+    def attempt(penalty: float) -> tuple[float, None]:
+        logs = torch.tensor([start.sharpness, penalty]).log()
+        return float(held_out_loss(distances, weights(), logs, validation)), None
+
+    # Under a penalty that is far off, the first steps would drop the wrong views for good.
+    penalty, _ = best_penalty(attempt, start.penalty, Clock(math.inf, clock.pulse))
+    logs = nn.Parameter(torch.tensor([start.sharpness, penalty]).log())
+    # Sparsemax moves the weights as far as the alphas; the others move their logarithms.
+    rate = _ALPHA_RATE / (count if relaxation.startswith("sparsemax") else 1)
+    optimisers = [
+        RiemannianAdam(nn.ParameterList([own]), own_rate, betas=_BETAS)
+        for own, own_rate in ((alphas, rate), (logs, _LOG_RATE))
+    ]
+    bounds = torch.tensor([_SHARPNESS_RANGE, _PENALTY_RANGE]).log().T
+    for step in itertools.count():
+        shares = weights()
+        loss = held_out_loss(distances, shares, logs, validation)
+        sharpness, penalty = logs.exp().tolist()
+        yield ViewAlphas(step, alphas.tolist(), shares.tolist(), sharpness, penalty, loss.item())
+        gradients = torch.autograd.grad(loss, [alphas, logs])
+        for optimiser, gradient in zip(optimisers, gradients, strict=True):
+            optimiser.step([gradient])
+        logs.data.clamp_(*bounds)
+
+
+def held_out_loss(
+    distances: Sequence[Sequence[Tensor]], weights: Tensor, logs: Tensor, validation: Validation
+) -> Tensor:
+    """Differentiable in the `weights`, and in the `logs` of the sharpness and the penalty."""
+    task, (sharpness, penalty) = validation.task, logs.exp()
+    targets = task.targets - task.expected(task.prior)
+    used = [view for view, weight in enumerate(weights.tolist()) if weight > 0]
+    per_fold = any(len(distances[view]) > 1 for view in used)
+    scores = []
+    for number, (train, val) in enumerate(validation.folds):
+        if per_fold or not number:
+            matrices = [in_part(distances[view], number) for view in used]
+            exponents = _WeightedSum.apply(-sharpness * weights[used], matrices)
+            kernel = exponents.clamp_min(-20).exp()
+        ridge = 2 * sharpness * penalty
+        solve = Dual(kernel.detach()).ridge(train, task.weights, ridge.item())
+        coefficients = solve(targets)
+        # One Newton step from the solution changes no value, but carries the exact gradient.
+        fitted = kernel @ coefficients
+        residual = fitted + ridge * coefficients / task.weights[:, None] - targets
+        scores.append((fitted - kernel.detach() @ solve(residual))[val])
+    held_out, joined = validation.held_out(), torch.cat(scores)
+    scale = held_out.calibrate(joined.numpy(force=True), task.prior.numpy()).scale
+    return held_out.loss(scale * joined + task.prior)
+
+
+class _WeightedSum(torch.autograd.Function):
+    """Σ w_v M_v for constant matrices, without stacking them."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, matrices: list[Tensor]) -> Tensor:
+        ctx.matrices, total = matrices, torch.zeros_like(matrices[0])
+        for weight, matrix in zip(weights.tolist(), matrices, strict=True):
+            total.add_(matrix, alpha=weight)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        flat = gradient.flatten()
+        return torch.stack([flat @ matrix.flatten() for matrix in ctx.matrices]), None

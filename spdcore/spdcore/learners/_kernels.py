@@ -1,0 +1,135 @@
+"""The linear and the RBF kernel over weighted views, in a form that suits the number of samples."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spdcore.data import some_of
+from spdcore.learners._solvers import Dual, Primal, System, cholesky_factor
+from spdcore.learners._vectors import ViewVectors, in_part
+from spdcore.models import KernelMachine, rbf_kernel
+
+# Up to so many samples each has a coefficient. Beyond, time and memory grow linearly.
+_MOST_DUAL, _MOST_PRIMAL = 3500, 1500
+# Of the landmarks and projections together, at two bytes each.
+_MOST_STORED_VALUES = 2_500_000
+_FEWEST_COORDINATES = 32
+
+WeightedViews = Sequence[tuple[ViewVectors, float]]
+
+
+class Basis(NamedTuple):
+    """The functions that a learner combines, in one fold or in the final fit."""
+
+    system: System
+    machine: Callable[[Tensor, Tensor], KernelMachine]
+    """From coefficients and an offset of the scores."""
+
+
+def linear_basis(views: WeightedViews, part: int) -> Basis:
+    vectors = [in_part(view.by_part, part) for view, _ in views]
+    roots = [weight**0.5 for _, weight in views]
+    samples, widths = len(vectors[0]), [own.shape[1] for own in vectors]
+
+    def machine(slopes: Iterable[Tensor], bias: Tensor) -> KernelMachine:
+        parts = zip(slopes, views, roots, strict=True)
+        weight = torch.cat([own * root * view.gain for own, (view, _), root in parts])
+        return KernelMachine([view.fitted for view, _ in views], {"weight": weight, "bias": bias})
+
+    if samples <= min(_MOST_DUAL, 2 * sum(widths)):
+        kernel = torch.ones(samples, samples)
+        for own, (_, weight) in zip(vectors, views, strict=True):
+            kernel.addmm_(own, own.T, alpha=weight)
+
+        def from_dual(coefficients: Tensor, offset: Tensor) -> KernelMachine:
+            slopes = (root * own.T @ coefficients for own, root in zip(vectors, roots, strict=True))
+            return machine(slopes, coefficients.sum(0) + offset)
+
+        return Basis(Dual(kernel), from_dual)
+    ranks = _ranks(widths, roots, lambda ranks: sum(ranks) <= _MOST_PRIMAL)
+    points, projections = _projected(views, part, ranks)
+
+    def from_primal(coefficients: Tensor, offset: Tensor) -> KernelMachine:
+        blocks = zip(coefficients[:-1].split(ranks), projections, strict=True)
+        slopes = (own if projection is None else projection @ own for own, projection in blocks)
+        return machine(slopes, coefficients[-1] + offset)
+
+    return Basis(Primal(_with_ones(points)), from_primal)
+
+
+def rbf_basis(
+    views: WeightedViews, part: int, sharpness: float, outputs: int, most_parameters: int | None
+) -> Basis:
+    """It keeps fewer landmarks, and fewer coordinates of each, until the model is small enough."""
+    widths = [in_part(view.by_part, part).shape[1] for view, _ in views]
+    samples, roots = len(views[0][0].by_part[0]), [weight**0.5 for _, weight in views]
+    most = min(_MOST_STORED_VALUES, most_parameters or _MOST_STORED_VALUES) - outputs
+    count = samples if samples <= _MOST_DUAL else _MOST_PRIMAL
+    if count * (sum(widths) + outputs) > most:
+        count = max(1, min(count, most // (2 * (min(sum(widths), _FEWEST_COORDINATES) + outputs))))
+
+    def fits(ranks: list[int]) -> bool:
+        projections = sum(r * width for r, width in zip(ranks, widths, strict=True) if r < width)
+        return count * (sum(ranks) + outputs) + projections <= most
+
+    points, projections = _projected(views, part, _ranks(widths, roots, fits))
+    landmarks = _as_stored(points[some_of(np.arange(samples), count)])
+
+    def machine(weight: Tensor, bias: Tensor) -> KernelMachine:
+        tensors = {f"projection_{k}": own for k, own in enumerate(projections) if own is not None}
+        tensors |= {"landmarks": landmarks, "weight": weight, "bias": bias}
+        gains = [root * view.gain for (view, _), root in zip(views, roots, strict=True)]
+        return KernelMachine([view.fitted for view, _ in views], tensors, sharpness, gains)
+
+    inner = rbf_kernel(landmarks, landmarks, sharpness)
+    if count == samples:
+        return Basis(Dual(inner.add_(1)), lambda own, offset: machine(own, own.sum(0) + offset))
+    # Nyström's features, whose inner products are the kernel as far as the landmarks span it.
+    factor = cholesky_factor(inner, 1e-4 * inner[0, 0])
+    solve = partial(torch.linalg.solve_triangular, factor.mT, upper=True)
+    features = [
+        solve(rbf_kernel(own, landmarks, sharpness), left=False) for own in points.split(2048)
+    ]
+    return Basis(
+        Primal(_with_ones(torch.cat(features))),
+        lambda own, offset: machine(solve(own[:-1]), own[-1] + offset),
+    )
+
+
+def _ranks(widths: list[int], shares: list[float], fits: Callable[[list[int]], bool]) -> list[int]:
+    """The coordinates to keep of each view, in proportion to `shares`, as many as `fits` allows."""
+    level = max(width / share for width, share in zip(widths, shares, strict=True))
+    while True:
+        ranks = [min(w, math.ceil(level * share)) for w, share in zip(widths, shares, strict=True)]
+        # A projection that saves little costs more than it saves.
+        ranks = [
+            width if 2 * rank > width else rank for rank, width in zip(ranks, widths, strict=True)
+        ]
+        if fits(ranks) or level < 1:
+            return ranks
+        level *= 0.95
+
+
+def _projected(
+    views: WeightedViews, part: int, ranks: list[int]
+) -> tuple[Tensor, list[Tensor | None]]:
+    """The weighted vectors side by side, each on its leading principal axes, and those axes."""
+    points, projections = [], []
+    for (view, weight), rank in zip(views, ranks, strict=True):
+        own, axes = view.reduced(part, rank)
+        points.append(weight**0.5 * own)
+        projections.append(axes)
+    return torch.cat(points, 1), projections
+
+
+def _as_stored(values: Tensor) -> Tensor:
+    return values.clamp(-1e4, 1e4).half().float()
+
+
+def _with_ones(features: Tensor) -> Tensor:
+    return torch.cat([features, torch.ones(len(features), 1)], 1)

@@ -1,0 +1,141 @@
+"""A model's members, and their form in a file or a checkpoint: JSON and named arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+
+import torch
+from pydantic import Field, JsonValue
+from torch import Tensor
+
+from spdcore.data import Array
+from spdcore.models._baselines import MinimumDistance, TangentClassifier
+from spdcore.models._machine import KernelMachine
+from spdcore.models._network import DerivedNetwork, blank_network
+from spdcore.spec import Architecture, Spec, ViewKind
+from spdcore.views import FittedView, Front, FrontRecord, build_view
+
+Classifier = DerivedNetwork | TangentClassifier | MinimumDistance | KernelMachine
+PlainShape = tuple[int, int, int]
+"""The size of the plain matrices, the classes, and the matrices per sample."""
+
+
+class Member(NamedTuple):
+    """A model's class scores are the weighted sum of its members'. The weights calibrate them."""
+
+    classifier: Classifier
+    weight: float = 1.0
+
+
+def scaled(members: Iterable[Member], factor: float) -> list[Member]:
+    return [Member(own, factor * weight) for own, weight in members]
+
+
+def views_of(classifiers: Iterable[Classifier]) -> dict[str, FittedView]:
+    """Each once, by its key."""
+    machines = [own for own in classifiers if isinstance(own, KernelMachine)]
+    return {view.key: view for machine in machines for view in machine.views}
+
+
+class _ViewRecord(Spec):
+    """Its tensors are `view.0.whiteners` and those under `view.0.state.`, and so on."""
+
+    kind: ViewKind
+    options: dict[str, JsonValue]
+
+
+class _MachineRecord(Spec):
+    views: tuple[Annotated[int, Field(ge=0)], ...] = Field(min_length=1)
+    """Positions in the header's `views`."""
+    sharpness: float | None = Field(gt=0)
+    gains: tuple[float, ...]
+
+
+class _MemberRecord(Spec):
+    """Its tensors have the prefix `member.0.`, and so on."""
+
+    classifier: Architecture | _MachineRecord | Literal["tangent_space", "minimum_distance"]
+    weight: float
+
+
+class MembersRecord(Spec):
+    members: tuple[_MemberRecord, ...] = Field(min_length=1)
+    views: tuple[_ViewRecord, ...] = ()
+    front: FrontRecord | None = None
+    """Its tensors are `front.offset` and `front.scale`."""
+
+
+class PackedMembers(TypedDict):
+    record: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+def pack_members(members: Sequence[Member]) -> PackedMembers:
+    views = views_of(member.classifier for member in members)
+    tensors: dict[str, Tensor] = {}
+    for place, (own, _) in enumerate(members):
+        state = own.stored_state() if isinstance(own, KernelMachine) else own.state_dict()
+        tensors |= {f"member.{place}.{name}": tensor for name, tensor in state.items()}
+    front = None
+    for place, view in enumerate(views.values()):
+        tensors[f"view.{place}.whiteners"], front = view.whiteners, view.front
+        tensors |= {f"view.{place}.state.{name}": tensor for name, tensor in view.state.items()}
+    arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+    if front is not None:
+        arrays |= {"front.offset": front.offset, "front.scale": front.scale}
+    record = MembersRecord(
+        members=[
+            _MemberRecord(classifier=_described(own, list(views)), weight=weight)
+            for own, weight in members
+        ],
+        views=[_ViewRecord(kind=own.kind, options=own.options) for own in views.values()],
+        front=front and front.record,
+    )
+    return PackedMembers(record=record.model_dump(mode="json"), arrays=arrays)
+
+
+def _described(classifier: Classifier, keys: list[str]) -> Architecture | _MachineRecord | str:
+    if isinstance(classifier, KernelMachine):
+        places = [keys.index(view.key) for view in classifier.views]
+        return _MachineRecord(views=places, sharpness=classifier.sharpness, gains=classifier.gains)
+    return classifier.architecture if isinstance(classifier, DerivedNetwork) else classifier.kind
+
+
+def unpack_members(packed: PackedMembers, shape: PlainShape) -> list[Member]:
+    record, arrays = MembersRecord.model_validate(packed["record"]), packed["arrays"]
+
+    def tensors(prefix: str) -> dict[str, Tensor]:
+        return {name: torch.tensor(array) for name, array in section(arrays, prefix).items()}
+
+    views = []
+    if record.front is not None:
+        front = Front(record.front, arrays["front.offset"], arrays["front.scale"])
+        for place, own in enumerate(record.views):
+            state, whiteners = tensors(f"view.{place}.state."), arrays[f"view.{place}.whiteners"]
+            view = build_view(own.kind, own.options)
+            views.append(FittedView(view, front, state, torch.tensor(whiteners)))
+    return [
+        Member(_classifier(own, tensors(f"member.{place}."), views, shape), own.weight)
+        for place, own in enumerate(record.members)
+    ]
+
+
+def section(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
+    return {key.removeprefix(prefix): own for key, own in arrays.items() if key.startswith(prefix)}
+
+
+def _classifier(
+    record: _MemberRecord, state: dict[str, Tensor], views: list[FittedView], shape: PlainShape
+) -> Classifier:
+    described = record.classifier
+    classifier: Classifier
+    if isinstance(described, _MachineRecord):
+        own = [views[place] for place in described.views]
+        return KernelMachine(own, state, described.sharpness, described.gains).double()
+    if isinstance(described, Architecture):
+        classifier = blank_network(described, *shape)
+    else:
+        classifier = (TangentClassifier if described == "tangent_space" else MinimumDistance)(
+            *shape
+        )
+    classifier.double().load_state_dict(state)
+    return classifier

@@ -1,0 +1,18 @@
+"""What any long job needs: its journal, its time, its progress and its processes."""
+
+from spdcore.running._budget import (
+    AS_PUBLISHED,
+    FOR_MATRICES,
+    FOR_SIGNALS,
+    LINEAR_SHARE_OF_BASELINES,
+    NETWORK_FIT_SHARE,
+    RACE_END,
+    AutoPlan,
+    Clock,
+    closing_seconds,
+    heat_deadlines,
+)
+from spdcore.running._journal import Journal, Report
+from spdcore.running._monitor import Monitor, StopFlag
+from spdcore.running._pool import Heartbeat, Pool, Work, open_pool, run_remembered
+from spdcore.running._threads import quiet_blas, use_threads, using_threads

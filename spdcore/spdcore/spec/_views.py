@@ -1,0 +1,51 @@
+"""Views, the ways to make matrices of a sample, as settings and files describe them."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from spdcore.spec._base import Spec
+from spdcore.spec._tables import known_view
+
+ViewKind = Annotated[str, AfterValidator(known_view)]
+LearnerName = Literal["rbf_ridge", "linear_ridge", "rbf_logistic", "linear_logistic"]
+
+
+class ViewSettings(Spec):
+    """The `views` part of the settings, for the `auto` preset."""
+
+    kinds: tuple[ViewKind, ...] | None = Field(None, max_length=64)
+    """The kinds of view to try. By default all that suit the data; with [] none."""
+    most: int = Field(10, ge=1, le=64)
+    """Most views in the model."""
+    steps: int = Field(24, ge=0, le=1000)
+    """Updates of the views' alphas, under `search.relaxation`."""
+    learners: tuple[LearnerName, ...] = Field(get_args(LearnerName), min_length=1, max_length=4)
+    """The closed-form learners to try on the views."""
+
+
+class ViewWeight(Spec):
+    """A view in plain words, and its share in the distance between samples."""
+
+    name: str = Field(max_length=1000)
+    weight: float = Field(ge=0, le=1)
+
+
+class ChosenView(ViewWeight):
+    """A view that a search kept, with all that it takes to fit it again."""
+
+    kind: ViewKind
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The fields of the kind's class. Times are in steps, and frequencies in cycles per step."""
+    bands: tuple[tuple[float, float], ...] = ()
+    """The pass bands that it had: in Hz, or in cycles per step without a sampling rate."""
+
+
+class ChosenLearner(Spec):
+    """The closed-form learner that did best on the chosen views."""
+
+    name: LearnerName
+    sharpness: float = Field(0.25, gt=0, le=100)
+    """γ in the RBF kernel exp(−γ d²), where d² has a mean of 2."""
+    penalty: float = Field(0.1, gt=0, le=1e6)
+    """Where the search for the penalty starts."""

@@ -1,0 +1,37 @@
+"""A task cut into folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from spdcore.data import Floats, Fold, Rows
+from spdcore.tasks._classification import Classification, Validated
+
+
+def clearly_lower(losses: Floats, others: Floats) -> bool:
+    """Whether they are lower by more than one standard error of the paired difference."""
+    gains = others - losses
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    task: Classification
+    folds: Sequence[Fold]
+
+    def held_out(self, folds: int | None = None) -> Classification:
+        """The task on the samples that the first `folds` hold out, in their order."""
+        return self.task[np.concatenate([fold.val for fold in self.folds[:folds]])]
+
+    def judge(self, by_fold: Sequence[Floats]) -> Validated:
+        """Takes the scores of the first folds' held-out samples, of as many folds as are given."""
+        return self.held_out(len(by_fold)).calibrate(np.concatenate(by_fold))
+
+    def within(self, rows: Rows) -> Self:
+        """The same folds on some of the samples, which are numbered afresh."""
+        folds = [
+            Fold(*(np.flatnonzero(np.isin(rows, side)) for side in fold)) for fold in self.folds
+        ]
+        return type(self)(self.task[rows], [fold for fold in folds if all(map(len, fold))])

@@ -1,0 +1,50 @@
+"""A value for each sample, made in batches. They can be kept, if all of them fit into memory."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spdcore.data import Rows
+
+BATCH_VALUES, _MOST_KEPT_VALUES = 2**18, 2**26
+
+Pairs = Iterator[tuple[Rows, Tensor]]
+"""Samples' numbers, and their values, which have one shape."""
+
+
+class Batches:
+    def __init__(self, make: Callable[[Rows], Pairs], count: int, keep: bool) -> None:
+        self._make, self._count, self._keep = make, count, keep
+
+    def map(self, function: Callable[[Tensor], Tensor], keep: bool = False) -> "Batches":
+        def make(rows: Rows) -> Pairs:
+            return ((own, function(values)) for own, values in self.of(rows))
+
+        return Batches(make, self._count, keep)
+
+    def of(self, rows: Rows) -> Pairs:
+        """In any order. The tensors may be written to."""
+        if not self._keep or self._kept is None:
+            yield from self._make(rows)
+            return
+        for kept_rows, values in self._kept:
+            places = np.flatnonzero(np.isin(kept_rows, rows))
+            step = max(1, BATCH_VALUES // values[0].numel())
+            for some in (places[start : start + step] for start in range(0, len(places), step)):
+                yield kept_rows[some], values.index_select(0, torch.from_numpy(some))
+
+    @cached_property
+    def _kept(self) -> list[tuple[Rows, Tensor]] | None:
+        by_shape = defaultdict(list)
+        for rows, values in self._make(np.arange(self._count)):
+            if values[0].numel() * self._count > _MOST_KEPT_VALUES:
+                return None
+            by_shape[values.shape[1:]].append((rows, values))
+        return [
+            (np.concatenate([rows for rows, _ in alike]), torch.cat([own for _, own in alike]))
+            for alike in by_shape.values()
+        ]

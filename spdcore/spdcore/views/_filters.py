@@ -1,0 +1,62 @@
+"""What several views do to signals (..., channels, steps)."""
+
+from collections.abc import Sequence
+
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+
+from spdcore.linalg import invsqrtm
+from spdcore.views._profile import Band, Profile
+
+SLOWEST_CYCLES, SLOW_CYCLES = 1.5, 24
+"""Evoked responses lie between so many cycles per signal. Drift lies below, and noise above."""
+
+
+def centred(signals: Tensor) -> Tensor:
+    return signals - signals.mean(-1, keepdim=True)
+
+
+def as_real(signals: Tensor) -> Tensor:
+    return torch.cat([signals.real, signals.imag], -2) if signals.is_complex() else signals
+
+
+def of_length(signals: Tensor, steps: int) -> Tensor:
+    """Cut at the end, or extended by the last value."""
+    if signals.shape[-1] >= steps:
+        return signals[..., :steps]
+    return signals[..., torch.arange(steps).clamp_max(signals.shape[-1] - 1)]
+
+
+def slow_band(profile: Profile) -> Band:
+    return min(0.1, SLOWEST_CYCLES / profile.steps), min(0.25, SLOW_CYCLES / profile.steps)
+
+
+def band_passed(signals: Tensor, bands: Sequence[Band], analytic: bool = False) -> Tensor:
+    """(samples, bands, channels, steps), by a Butterworth filter of order 2 run both ways.
+
+    An `analytic` signal has only the positive frequencies.
+    """
+    steps = signals.shape[-1]
+    length, whole = next_fast_len(2 * steps, real=True), analytic or signals.is_complex()
+    spectrum = (torch.fft.fft if whole else torch.fft.rfft)(centred(signals), length)
+    frequency = (torch.fft.fftfreq if whole else torch.fft.rfftfreq)(length, dtype=torch.float64)
+    low, high = torch.tensor(bands, dtype=torch.float64).T[..., None, None]
+    detuning = (frequency**2 - low * high) / (frequency.abs().clamp_min(1e-9) * (high - low))
+    gains = (frequency > 0 if analytic else 1) / (1 + detuning**4)
+    filtered = spectrum[:, None] * gains.to(signals.real.dtype)
+    passed: Tensor = (torch.fft.ifft if whole else torch.fft.irfft)(filtered, length)
+    return passed[..., :steps]
+
+
+def typical_covariance(signals: Tensor) -> Tensor:
+    """The mean covariance of the channels in float64, in which no loud sample counts for more."""
+    signals = centred(signals)
+    covariances = (signals @ signals.mH).real
+    traces = covariances.diagonal(dim1=-2, dim2=-1).mean(-1).clamp_min(1e-30)
+    return (covariances / traces[:, None, None]).mean(0).double()
+
+
+def spatial_whitener(signals: Tensor) -> Tensor:
+    covariance = typical_covariance(signals)
+    return invsqrtm(covariance + 1e-4 * torch.eye(len(covariance))).to(signals.dtype)

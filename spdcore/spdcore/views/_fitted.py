@@ -1,0 +1,190 @@
+"""A view with what it has learned, from samples all the way to tangent vectors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spdcore.data import Rows, some_of
+from spdcore.geometry import shrunk
+from spdcore.spec import VIEWS, look_up
+from spdcore.tasks import Classification
+from spdcore.views._batches import Batches
+from spdcore.views._covariances import as_real_matrices, covariances
+from spdcore.views._filters import as_real, band_passed, of_length, typical_covariance
+from spdcore.views._front import Front, Inputs
+from spdcore.views._tangent import (
+    LEAST_SHRINKAGE,
+    mean_eigenvalues,
+    mean_whitener,
+    smooth_logarithms,
+)
+from spdcore.views._view import State, View
+
+# The most samples that a view is fitted on, without and with labels, and the most values.
+_MOST_FITTED, _MOST_FITTED_VALUES = {False: 128, True: 4000}, 2**25
+_AXES = "principal_components"
+
+
+@dataclass(frozen=True, eq=False)
+class FittedView:
+    view: View
+    front: Front
+    state: State
+    whiteners: Tensor
+    """(domains, matrices, n, n): the inverse roots of the domains' means."""
+
+    @property
+    def kind(self) -> str:
+        return next(name for name in VIEWS if look_up(VIEWS, name) is type(self.view))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.view.model_dump(mode="json")
+
+    @property
+    def key(self) -> str:
+        """The same for the same view of one run."""
+        return self.kind + self.view.model_dump_json()
+
+    @property
+    def name(self) -> str:
+        return self.view.describe(self.state, self.front.record.profile)
+
+    @cached_property
+    def width(self) -> int:
+        """The length of its vectors."""
+        return self.whiteners.shape[1] * len(self._entries[0])
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(tensor.nbytes for tensor in (self.whiteners, *self.state.values()))
+
+    def meeting(self, inputs: Inputs) -> Self:
+        """With the means of the new domains among `inputs`, from their unlabelled samples."""
+        domains = inputs.samples.domains
+        return self._with_means(self._matrices_of(inputs), domains, domains.max() + 1)
+
+    def vectors(self, inputs: Inputs) -> Tensor:
+        """(samples, width), in the tangent space at the mean of each sample's domain."""
+        return self._vectors(self._matrices_of(inputs), inputs)
+
+    def check(self, domains: int) -> None:
+        """Raises unless its tensors fit together, as those of a damaged file may not."""
+        profile = self.front.record.profile
+        dtype = torch.cdouble if profile.is_complex else torch.double
+        silence = torch.zeros(1, *self.front.scale.shape[:2], profile.steps, dtype=dtype)
+        matrices = self._matrices(_prepared(self.view, self.state, silence))
+        if self.whiteners.shape != (domains, *matrices.shape[1:]):
+            raise ValueError(f"the means of the view {self.kind} have the wrong shape")
+
+    def _matrices_of(self, inputs: Inputs) -> Batches:
+        return inputs.batches.map(partial(_prepared, self.view, self.state)).map(self._matrices)
+
+    def _matrices(self, signals: Tensor) -> Tensor:
+        """(samples, matrices, n, n), real and positive definite."""
+        view, record = self.view, self.front.record
+        state = {
+            name: own.to(signals.real.dtype) if own.is_floating_point() else own
+            for name, own in self.state.items()
+        }
+        estimate = partial(covariances, cosines=view.cosines, estimator=record.signal.estimator)
+        matrices = view.matrices(signals.flatten(0, 1), state, estimate)
+        matrices = as_real_matrices(matrices, record.real_part)
+        matrices = matrices.reshape(len(signals), -1, *matrices.shape[-2:])
+        # Given matrices have had the user's shrinkage already.
+        weight = max((view.takes == "signals") * (record.shrinkage or 0), LEAST_SHRINKAGE)
+        matrices = shrunk(matrices + 1e-14 * torch.eye(matrices.shape[-1]), weight)
+        return matrices / mean_eigenvalues(matrices) if view.unit_scale else matrices
+
+    def _with_means(self, matrices: Batches, domains: Rows, count: int) -> Self:
+        whiteners = list(self.whiteners)
+        for domain in range(len(whiteners), count):
+            rows = np.flatnonzero(domains == domain)
+            own = mean_whitener(matrices, rows, self.view.smoothing) if len(rows) else whiteners[0]
+            whiteners.append(own)
+        return replace(self, whiteners=torch.stack(whiteners))
+
+    def _vectors(self, matrices: Batches, inputs: Inputs) -> Tensor:
+        vectors = torch.empty(len(inputs), self.width, dtype=inputs.dtype)
+        whiteners, (places, factors) = self.whiteners.to(inputs.dtype), self._entries
+        size = whiteners.shape[-1]
+        # This much shrinkage keeps any matrix within data.max_condition.
+        smoothing = max(self.view.smoothing, size / (self.front.record.max_condition + size - 1))
+        for rows, batch in matrices.of(np.arange(len(inputs))):
+            own = whiteners[inputs.samples.domains[rows] if len(whiteners) > 1 else 0]
+            logarithms = smooth_logarithms(own @ batch @ own, smoothing).flatten(2)
+            vectors[rows] = (logarithms[..., places] * factors.to(vectors)).flatten(1)
+        return vectors
+
+    @cached_property
+    def _entries(self) -> tuple[Tensor, Tensor]:
+        """Places in a flattened matrix, and the factors that keep its norm."""
+        size = self.whiteners.shape[-1]
+        rows, columns = self.view.entries(size).triu().nonzero().T
+        return rows * size + columns, (2 - (rows == columns).double()).sqrt()
+
+
+def fit_view(
+    view: View, inputs: Inputs, task: Classification, parts: Sequence[Rows], stored_domains: int
+) -> Iterator[tuple[FittedView, Tensor]]:
+    """The view as fitted on each of `parts`, and its vectors of all samples.
+
+    A fit reads the targets of its own part alone. What needs no targets is fitted on the last.
+    """
+    axes, domains = _principal_components(view, inputs, parts[-1]), inputs.samples.domains
+    signals = inputs.batches.map(partial(_prepared, view, axes), keep=len(parts) > 1)
+    for rows in parts:
+        state = axes
+        if type(view).fit is not View.fit:
+            order, dense = _dense(signals, rows, inputs, view.reads_labels)
+            targets = task.targets[order].repeat_interleave(len(dense) // len(order), 0)
+            learned = view.fit(
+                dense, targets if view.reads_labels else None, inputs.front.record.profile
+            )
+            state = axes | {name: own.detach().contiguous() for name, own in learned.items()}
+        fitted = FittedView(view, inputs.front, state, torch.empty(0))
+        matrices = signals.map(fitted._matrices, keep=True)
+        fitted = replace(fitted, whiteners=mean_whitener(matrices, rows, view.smoothing)[None])
+        fitted = fitted._with_means(matrices, domains, stored_domains)
+        yield (
+            fitted,
+            fitted._with_means(matrices, domains, domains.max() + 1)._vectors(matrices, inputs),
+        )
+
+
+def _principal_components(view: View, inputs: Inputs, rows: Rows) -> State:
+    profile = inputs.front.record.profile
+    splits = profile.is_complex and not view.takes_complex
+    if view.takes == "matrices" or profile.channels * (1 + splits) <= view.sensors:
+        return {}
+    _, signals = _dense(inputs.batches, rows, inputs, many=False)
+    axes = torch.linalg.eigh(
+        typical_covariance(as_real(signals) if splits else signals)
+    ).eigenvectors.flip(1)
+    return {_AXES: axes[:, : view.sensors].T.float().contiguous()}
+
+
+def _dense(signals: Batches, rows: Rows, inputs: Inputs, many: bool) -> tuple[Rows, Tensor]:
+    """Some of `rows`, and their signals (samples × stacks, channels, steps) at the usual length."""
+    most = max(32, min(_MOST_FITTED[many], _MOST_FITTED_VALUES // inputs.values_each))
+    steps = inputs.front.record.profile.steps
+    order, batches = zip(*signals.of(some_of(rows, most)), strict=True)
+    alike = [of_length(batch, steps).flatten(0, 1) for batch in batches]
+    return np.concatenate(order), torch.cat(alike)
+
+
+def _prepared(view: View, state: State, signals: Tensor) -> Tensor:
+    """(samples, stacks, channels, steps), after the steps that `View`'s own fields ask for."""
+    if view.takes == "matrices":
+        return signals
+    signals = signals if view.takes_complex else as_real(signals)
+    if _AXES in state:
+        signals = state[_AXES].to(signals.dtype) @ signals
+    if view.band is not None:
+        signals = band_passed(signals.flatten(0, 1), [view.band]).reshape(signals.shape)
+    return of_length(signals, max(view.shortest, signals.shape[-1]))

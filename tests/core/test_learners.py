@@ -1,0 +1,136 @@
+"""The closed-form learners against scikit-learn, the alphas' gradient, and the selection."""
+
+import math
+from itertools import islice
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import softmax
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+
+from spdcore.data import Dataset
+from spdcore.data._prepare import prepare_parts
+from spdcore.data.splitting._folds import Fold
+from spdcore.learners import _kernels
+from spdcore.learners._alphas import held_out_loss, view_alphas
+from spdcore.learners._closed_form import ViewKernel
+from spdcore.learners._problem import Problem
+from spdcore.learners._selection import blend, greedy_shares
+from spdcore.learners._solvers import Dual, Primal, logistic_coefficients, ridge_coefficients
+from spdcore.learners._vectors import ViewVectors
+from spdcore.models._inference import scores_by_classifier
+from spdcore.models._members import Member, pack_members, unpack_members
+from spdcore.running._budget import Clock
+from spdcore.running._pool import Pool
+from spdcore.search._size import count_parameters
+from spdcore.spec import resolve_settings
+from spdcore.spec._training import Relaxation
+from spdcore.tasks._classification import Classification
+from spdcore.tasks._validation import Validation
+from spdcore.views._front import Front
+from spdcore.views._prototypes import Prototypes
+from spdcore.views._spectra import Delays
+
+RNG = np.random.default_rng(0)
+LABELS = RNG.choice(3, 150, p=[0.5, 0.3, 0.2])
+FEATURES = (RNG.normal(size=(150, 12)) + 0.6 * RNG.normal(size=(3, 12))[LABELS]) / 12**0.5
+TRAIN, ROWS = np.arange(110), np.arange(150)
+FOLDS = [Fold(ROWS[k != ROWS % 3], ROWS[k == ROWS % 3]) for k in range(3)]
+NO_HURRY = Clock(math.inf, lambda: None)
+
+
+def system_of(form):
+    features = torch.from_numpy(FEATURES).float()
+    return Primal(features) if form == "primal" else Dual(features @ features.T)
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("weights", ["none", "balanced"])
+def test_ridge_regression_is_scikit_learns(form, weights):
+    task, system = Classification(LABELS, 3, weights), system_of(form)
+    targets = (task.targets - task.expected(task.prior)).numpy()
+    expected = KernelRidge(alpha=0.7).fit(
+        FEATURES[TRAIN], targets[TRAIN], task.weights[TRAIN].numpy()
+    )
+    ours = system.predict(ridge_coefficients(system, task, TRAIN, 0.7))
+    np.testing.assert_allclose(ours, expected.predict(FEATURES), atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("penalty", [0.03, 1.0])
+def test_logistic_regression_is_scikit_learns(form, penalty):
+    task, system = Classification(LABELS, 3, "balanced"), system_of(form)
+    expected = LogisticRegression(C=1 / penalty, fit_intercept=False, tol=1e-8, max_iter=1000)
+    expected.fit(FEATURES[TRAIN], LABELS[TRAIN], task.weights[TRAIN].numpy())
+    ours = system.predict(logistic_coefficients(system, task, TRAIN, penalty))
+    np.testing.assert_allclose(softmax(ours, axis=1), expected.predict_proba(FEATURES), atol=0.03)
+
+
+def distances_of(*blocks):
+    return [[torch.cdist(own, own).square().float()] for own in map(torch.from_numpy, blocks)]
+
+
+def test_the_hypergradient_agrees_with_finite_differences():
+    distances = distances_of(FEATURES[:, :4], FEATURES[:, 4:], RNG.normal(size=(150, 5)) / 2)
+    distances[1] = [distances[1][0] * factor for factor in (1, 1.2, 0.9)]  # one for each fold
+    validation = Validation(Classification(LABELS, 3, "balanced"), FOLDS)
+
+    def loss(point):
+        return held_out_loss(distances, point[:3], point[3:], validation)
+
+    point = torch.tensor([0.5, 0.3, 0.2, -1.0, -2.0], requires_grad=True)
+    (gradient,) = torch.autograd.grad(loss(point), point)
+    differences = [(loss(point + h) - loss(point - h)).item() / 0.02 for h in 0.01 * torch.eye(5)]
+    np.testing.assert_allclose(gradient, differences, atol=1e-3, rtol=0.02)
+
+
+@pytest.mark.parametrize("relaxation", get_args(Relaxation))
+def test_the_alphas_move_to_the_view_that_tells_the_classes_apart(relaxation):
+    noise = np.random.default_rng(1).normal(size=(3, 150, 12)) / 12**0.5
+    distances = distances_of(noise[0], FEATURES, *noise[1:])
+    validation = Validation(Classification(LABELS, 3), FOLDS)
+    first, *_, last = islice(view_alphas(distances, validation, relaxation, NO_HURRY), 20)
+    assert first.weights == pytest.approx([0.25] * 4, abs=1e-3)
+    assert last.weights[1] > 0.45
+    assert sum(last.weights) == pytest.approx(1)
+    assert last.loss < first.loss
+
+
+@pytest.mark.parametrize("sharpness", [None, 0.5], ids=["linear", "rbf"])
+@pytest.mark.parametrize("most", [(3500, 1500, None), (50, 12, None), (3500, 1500, 400)])
+def test_a_stored_machine_gives_the_scores_that_were_fitted(sharpness, most, monkeypatch):
+    """In the dual form, through landmarks or principal axes, and within a size limit."""
+    monkeypatch.setattr(_kernels, "_MOST_DUAL", most[0])
+    monkeypatch.setattr(_kernels, "_MOST_PRIMAL", most[1])
+    signals = np.random.default_rng(0).normal(size=(90, 4, 40))
+    settings = resolve_settings({"max_parameters": most[2]})
+    dataset = Dataset.from_arrays(signals, np.arange(90) % 3)
+    data = prepare_parts(dataset, settings.data, 0, with_test=False, fit_on_validation=True)
+    problem, both = Problem.of(data, settings, Pool()), data.train + data.val
+    inputs = Front.fit(both._originals, settings.data, None, 3).inputs(both._originals)
+    views = [
+        (ViewVectors.of(view, inputs, problem.validation, problem.fitted, 1, NO_HURRY), weight)
+        for view, weight in ((Delays(count=3), 0.7), (Prototypes(responses=3), 0.3))
+    ]
+    basis = ViewKernel(views, sharpness, 1.0).basis(problem, len(problem.all_folds))
+    coefficients = ridge_coefficients(basis.system, problem.validation.task, problem.fitted, 0.1)
+    packed = pack_members([Member(basis.machine(coefficients, torch.zeros(3)))])
+    ((machine, _),) = unpack_members(packed, problem.shape)
+    scores = scores_by_classifier([machine], both)[machine]
+    np.testing.assert_allclose(scores, basis.system.predict(coefficients), atol=3e-3)
+    assert count_parameters(machine) <= (most[2] or math.inf)
+
+
+def test_the_mixture_joins_models_that_err_apart_and_leaves_out_noise():
+    rng, task = np.random.default_rng(0), Classification(np.arange(2000) % 2, 2)
+    first, second, noise = rng.normal(size=(3, 2000, 2))
+    truth = task.targets.numpy()
+    scores = {"first": truth + first, "second": 50 * (truth + second), "noise": noise}
+    table = {name: task.calibrate(own) for name, own in scores.items()}
+    shares = greedy_shares(table, task, lambda _: True)
+    assert shares.keys() == {"first", "second"}
+    assert blend(table, shares, task).validated.loss < 0.85 * table["first"].loss
+    assert len(greedy_shares(table, task, lambda names: len(names) == 1)) == 1
