@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from torch import Tensor
 
 from spdcore.data import Floats
 from spdcore.learners._kernels import Basis, WeightedViews, linear_basis, rbf_basis
@@ -28,6 +29,7 @@ class ViewKernel:
     penalty: float
     """The best that is known for ridge regression."""
     _bases: dict[int, Basis] = field(default_factory=dict)
+    _shared: list[Tensor] = field(default_factory=list)
 
     def basis(self, problem: Problem, part: int) -> Basis:
         """For a fold, or after those for the final fit."""
@@ -35,7 +37,7 @@ class ViewKernel:
         if part not in self._bases:
             limit = problem.settings.max_parameters
             self._bases[part] = (
-                linear_basis(self.views, part)
+                linear_basis(self.views, part, self._shared)
                 if self.sharpness is None
                 else rbf_basis(self.views, part, self.sharpness, problem.classes, limit)
             )
@@ -44,6 +46,7 @@ class ViewKernel:
     def forget(self) -> None:
         """Frees the memory of its kernel matrices."""
         self._bases.clear()
+        self._shared.clear()
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ class Basis(NamedTuple):
     """From coefficients and an offset of the scores."""
 
 
-def linear_basis(views: WeightedViews, part: int) -> Basis:
+def linear_basis(views: WeightedViews, part: int, shared: list[Tensor]) -> Basis:
+    """`shared` keeps, from one part to the next, the kernel of the views that all parts share."""
     vectors = [in_part(view.by_part, part) for view, _ in views]
     roots = [weight**0.5 for _, weight in views]
     samples, widths = len(vectors[0]), [own.shape[1] for own in vectors]
@@ -42,9 +43,9 @@ def linear_basis(views: WeightedViews, part: int) -> Basis:
         return KernelMachine([view.fitted for view, _ in views], {"weight": weight, "bias": bias})
 
     if samples <= min(_MOST_DUAL, 2 * sum(widths)):
-        kernel = torch.ones(samples, samples)
-        for own, (_, weight) in zip(vectors, views, strict=True):
-            kernel.addmm_(own, own.T, alpha=weight)
+        if not shared:
+            shared.append(_add_products(torch.ones(samples, samples), views, part, by_fold=False))
+        kernel = _add_products(shared[0].clone(), views, part, by_fold=True)
 
         def from_dual(coefficients: Tensor, offset: Tensor) -> KernelMachine:
             slopes = (root * own.T @ coefficients for own, root in zip(vectors, roots, strict=True))
@@ -60,6 +61,14 @@ def linear_basis(views: WeightedViews, part: int) -> Basis:
         return machine(slopes, coefficients[-1] + offset)
 
     return Basis(Primal(_with_ones(points)), from_primal)
+
+
+def _add_products(kernel: Tensor, views: WeightedViews, part: int, by_fold: bool) -> Tensor:
+    for view, weight in views:
+        if view.fitted.view.reads_labels == by_fold:
+            vectors = in_part(view.by_part, part)
+            kernel.addmm_(vectors, vectors.T, alpha=weight)
+    return kernel
 
 
 def rbf_basis(

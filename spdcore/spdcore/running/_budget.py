@@ -40,7 +40,7 @@ class PaperPlan(NamedTuple):
 
 
 # On signals the views decide the outcome. Matrices leave them little to choose.
-FOR_SIGNALS = AutoPlan(views=0.3, alphas=0.1, learners=0.25, baselines=0.1, supernet=0.03)
+FOR_SIGNALS = AutoPlan(views=0.34, alphas=0.07, learners=0.22, baselines=0.1, supernet=0.03)
 FOR_MATRICES = AutoPlan(views=0.08, alphas=0.04, learners=0.1, baselines=0.4, supernet=0.1)
 AS_PUBLISHED = PaperPlan()
 

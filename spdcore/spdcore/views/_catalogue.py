@@ -1,7 +1,6 @@
 """Views by name: those that a search tries, and those that a file describes."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, zip_longest
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,15 +11,18 @@ from spdcore.views._fitted import FittedView
 from spdcore.views._profile import Profile
 from spdcore.views._view import View
 
+# A view that is fitted in each fold takes longer, so its later variants wait longer.
+_FOLDS_COST = 3
+
 
 def proposed_views(profile: Profile, kinds: Sequence[str] | None) -> list[View]:
     """Each kind's first variant comes before any second, so that a short search sees all kinds."""
-    by_kind = [
-        [view for view in look_up(VIEWS, kind).proposals(profile) if view.suits(profile)]
-        for kind in (VIEWS if kinds is None else dict.fromkeys(kinds))
-    ]
-    in_turn = [view for view in chain(*zip_longest(*by_kind)) if view is not None]
-    return [view for place, view in enumerate(in_turn) if view not in in_turn[:place]]
+    turns: dict[View, int] = {}
+    for kind in VIEWS if kinds is None else kinds:
+        suitable = [own for own in look_up(VIEWS, kind).proposals(profile) if own.suits(profile)]
+        for place, view in enumerate(suitable):
+            turns.setdefault(view, place * (_FOLDS_COST if view.reads_labels else 1))
+    return sorted(turns, key=turns.__getitem__)
 
 
 def build_view(kind: str, options: Mapping[str, Any]) -> View:

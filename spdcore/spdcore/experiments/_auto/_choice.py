@@ -52,6 +52,9 @@ def choose_rows(
     if ensemble is not None:
         options[ENSEMBLE] = ensemble.validated
     returned = choose(options, incumbent) if options else best_network
+    # A fold or two hold too few subjects to overrule what the views showed on all of them.
+    if incumbent == SEARCHED_VIEWS and 2 * folds <= len(problem.all_folds):
+        returned = incumbent
     return Choice(returned, best_network, ensemble, folds)
 
 
