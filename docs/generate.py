@@ -19,8 +19,9 @@ and result.json. A value is JSON, or else text; an unknown key is refused.
 spdnas search eeg.npz --out run --set data.recenter=true --set 'data.signal.bands=[[8,13],[13,30]]'
 ```
 
-Under `auto`, the keys of `network`, `train` and `data.signal` that you give are held fixed, and the
-search chooses the others. `python docs/generate.py` writes this page from the code.
+Under `auto`, the keys of `network` and `train` that you give are held fixed, and the search chooses
+the others. Those of `data.signal` bind every [view](views.md). `python docs/generate.py`
+writes this page from the code.
 """
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 

@@ -1,4 +1,4 @@
-"""An operation and a head from a user's own code."""
+"""A view, an operation and a head from a user's own code."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,8 @@ from spdcore.linalg import sqrtm
 from spdcore.nn import BiMap, Head, register_head
 from spdcore.running._threads import using_threads
 from spdcore.search import Operation, register_operation
-from spdcore.spec._tables import HEADS, OPERATIONS
+from spdcore.spec._tables import HEADS, OPERATIONS, VIEWS
+from spdcore.views import View, register_view
 from synthetic import covariances, quick_auto
 
 DATA = covariances()
@@ -70,3 +71,28 @@ def test_a_wrong_name_or_class_is_refused():
         register_head("<b>", HEADS["log_powers"])
     with pytest.raises(TypeError, match="subclass of Head"):
         register_head("linear", nn.Linear)
+
+
+def test_a_view_is_searched_and_saved(tmp_path):
+    class Squares(View):
+        def rows(self, signals, state):
+            return signals.square()
+
+        def describe(self, state, profile):
+            return "squares"
+
+    # The classes have equal covariances. In one, the channels grow loud together.
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    gains = rng.choice([0.2, 1.4], (80, 2, 200))
+    gains[y == 1, 1] = gains[y == 1, 0]
+    X = gains * rng.choice([-1, 1], gains.shape)
+    register_view("squares", Squares)
+    try:
+        settings = quick_auto(views={"kinds": ["covariance", "squares"]}, race={"trials": 1})
+        result = run_search(Dataset.from_arrays(X, y), settings, tmp_path)
+        assert (result.views[0].name, result.test.accuracy) == ("squares", 1)
+        assert (load(tmp_path / "model.safetensors").predict(X) == y).all()
+    finally:
+        del VIEWS["squares"]
+    with pytest.raises(ModelFileError, match="'squares' is none of the registered views"):
+        load(tmp_path / "model.safetensors")

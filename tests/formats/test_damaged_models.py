@@ -15,6 +15,14 @@ MODEL = RELEASED / "cells.safetensors"
 WEIGHT = "member.0.head.linear.weight"
 
 
+def damaged(path, damage, folder):
+    with safe_open(path, "numpy") as file:
+        header, tensors = json.loads(file.metadata()["spdnas"]), load_file(path)
+    damage(header, tensors)
+    save_file(tensors, folder / "model", {"spdnas": json.dumps(header)})
+    return folder / "model"
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -27,12 +35,8 @@ WEIGHT = "member.0.head.linear.weight"
     ],
 )
 def test_a_changed_model_is_refused_with_the_cause(damage, message, tmp_path):
-    with safe_open(MODEL, "numpy") as file:
-        header, tensors = json.loads(file.metadata()["spdnas"]), load_file(MODEL)
-    damage(header, tensors)
-    save_file(tensors, tmp_path / "model", {"spdnas": json.dumps(header)})
     with pytest.raises(ModelFileError, match=message):
-        load(tmp_path / "model")
+        load(damaged(MODEL, damage, tmp_path))
 
 
 def test_other_files_are_told_from_models(tmp_path):
@@ -51,3 +55,21 @@ def test_an_architecture_opens_as_an_editor_saves_it_but_not_from_a_later_format
     path.write_text(text.replace('"format_version": 1', '"format_version": 99'))
     with pytest.raises(SettingsError, match="format_version"):
         load_architecture(path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda header, _: header["views"][0].update(kind="other"), "none of the registered views"),
+        (lambda header, _: header["views"][0]["options"].update(sensors=0), "sensors"),
+        (lambda header, _: header["views"].pop(), "is damaged"),
+        (lambda header, _: header.update(front=None), "is damaged"),
+        (lambda header, _: header.update(classes=["a", "b", "c"]), "is damaged"),
+        (lambda _, tensors: tensors.pop("view.0.whiteners"), "is damaged"),
+        (lambda _, tensors: tensors.update({"view.0.whiteners": np.eye(2)[None]}), "is damaged"),
+    ],
+)
+@pytest.mark.parametrize("name", ["linear_views", "rbf_views"])
+def test_a_changed_model_on_views_is_refused_with_the_cause(name, damage, message, tmp_path):
+    with pytest.raises(ModelFileError, match=message):
+        load(damaged(RELEASED.with_name("v2") / f"{name}.safetensors", damage, tmp_path))

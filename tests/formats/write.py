@@ -17,6 +17,7 @@ from spdcore.running._monitor import Monitor
 from spdcore.spec import PUBLISHED_ARCHITECTURES, Study, resolve_settings
 
 SHORT = {"search": {"epochs": 1}, "train": {"epochs": 2}}
+RACE = {"trials": 2, "folds": 2}
 NETWORKS = {
     "cells": {"channels": [1, 1]},
     "dispersion": {"cells": ["reduction"], "batch_norm": "dispersion", "head": "power"},
@@ -43,13 +44,19 @@ models = {name: selection(network=own, baselines="none").model() for name, own i
 last = selection(PUBLISHED_ARCHITECTURES["manifoldnet"], baselines="classical")
 members = [Member(own.members[0].classifier, 0.3) for own in last.models.values()]
 models["ensemble"] = Model("ensemble", members, last.data.preprocessor, last.data.classes)
+for name, learner in {"linear_views": "linear_logistic", "rbf_views": "rbf_ridge"}.items():
+    # Without a step all views keep their weight, so that the files hold every kind.
+    views = {"learners": [learner], "most": 64, "steps": 0}
+    own = selection(preset="auto", data={"recenter": True}, views=views, race=RACE)
+    members = own.models["searched views"].calibrated
+    models[name] = Model(name, members, own.data.preprocessor, own.data.classes)
 for name, model in models.items():
     (folder / f"{name}.safetensors").write_bytes(serialise(model))
 answers = {name: model.predict_proba(signals[:8], groups[:8]) for name, model in models.items()}
 np.savez(folder / "answers.npz", X=signals[:8], groups=groups[:8], **answers)
 
 with TemporaryDirectory() as out:
-    run_search(dataset, resolve_settings(SHORT | {"race": {"trials": 2, "folds": 2}}), out)
+    run_search(dataset, resolve_settings(SHORT | {"race": RACE}), out)
     run_study(dataset, Study(methods="nodes", seeds=2, settings=SHORT), out)
     for name in ("architecture.json", "result.json", "study.json"):
         shutil.copy(Path(out, name), folder)

@@ -8,6 +8,7 @@ import pytest
 import spdcore
 from service.harness import ENDLESS, PLAIN, alive, covariances, npz, serving, wait_until
 from spdcore.spec import Architecture, Result
+from synthetic import QUICK_AUTO, rhythms
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +113,21 @@ def test_a_found_architecture_trains_on_other_data_and_is_deleted_whole(service,
     assert job_folder(service, job_id).is_dir()
     assert api.delete(f"/jobs/{job_id}").status_code == 204
     assert not job_folder(service, job_id).exists()
+
+
+def test_views_are_streamed_and_then_trained_on_other_signals(api):
+    job_id = api.submit(api.add_dataset(npz(**rhythms())), QUICK_AUTO)
+    streamed = [data for name, _, data in api.events(job_id) if name == "view_alphas"]
+    assert len(streamed) == 25
+    assert streamed == api.succeeded(job_id)["view_alphas"]
+    assert streamed == api.read(f"/jobs/{job_id}/alphas")["view_alphas"]
+
+    design = api.read(f"/jobs/{job_id}/architecture")
+    other = api.add_dataset(npz(**rhythms(channels=5, frequencies=(8, 15, 27))))
+    result = api.succeeded(api.submit(other, QUICK_AUTO, kind="train", architecture=design))
+    assert result["returned"] == "trained views"
+    assert [own["kind"] for own in result["views"]] == [own["kind"] for own in design["views"]]
+    assert result["test"]["accuracy"] > 0.9
 
 
 def test_a_failed_job_says_why_and_keeps_its_log(service, api, dataset_id):
