@@ -1,7 +1,21 @@
 # `docker compose up`, then open http://127.0.0.1:8501. See docs/deployment.md.
 name: spdnas
 
+# Empty stands for the default.
+x-limits: &limits
+  SPDNAS_MAX_BYTES: ${SPDNAS_MAX_BYTES:-}
+  SPDNAS_MAX_UNPACKED_BYTES: ${SPDNAS_MAX_UNPACKED_BYTES:-}
+  SPDNAS_MAX_EXPANDED_BYTES: ${SPDNAS_MAX_EXPANDED_BYTES:-}
+  SPDNAS_MAX_FILES: ${SPDNAS_MAX_FILES:-}
+  SPDNAS_MAX_MATRIX_SIZE: ${SPDNAS_MAX_MATRIX_SIZE:-}
+  SPDNAS_MAX_QUEUED_JOBS: ${SPDNAS_MAX_QUEUED_JOBS:-}
+  SPDNAS_MAX_JOB_MEMORY_BYTES: ${SPDNAS_MAX_JOB_MEMORY_BYTES:-}
+  SPDNAS_LEASE_SECONDS: ${SPDNAS_LEASE_SECONDS:-}
+  SPDNAS_STALL_SECONDS: ${SPDNAS_STALL_SECONDS:-}
+  SPDNAS_KERNELS: ${SPDNAS_KERNELS:-}
+
 x-environment: &environment
+  <<: *limits
   SPDNAS_DATABASE_URL: postgresql://spdnas:${POSTGRES_PASSWORD:-spdnas}@postgres:5432/spdnas
   SPDNAS_BROKER_URL: redis://redis:6379/0
   SPDNAS_FILES: /files
@@ -90,7 +104,7 @@ services:
     <<: *service
     command: [spdnas, dashboard, --api, "http://api:8000", --host, 0.0.0.0, --port, "8501"]
     environment:
-      <<: *access
+      <<: [*limits, *access]
       SPDNAS_PUBLIC_API_URL: ${SPDNAS_PUBLIC_API_URL:-http://127.0.0.1:${SPDNAS_PORT:-8000}}
     ports: ["127.0.0.1:${SPDNAS_DASHBOARD_PORT:-8501}:8501"]
     depends_on:

@@ -12,15 +12,17 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
+import psutil
 from sqlalchemy import insert, select
 
 from measuring import heading, median_seconds, report
 from service.deployments import KINDS, Deployment
-from service.harness import ENDLESS, MISHAPS, PLAIN, Client, covariances, wait_until
+from service.harness import ENDLESS, MISHAPS, PLAIN, Client, covariances, npz, wait_until
 from service.servers import Postgres
 from spdnas_backend.store import JobRow
 
 CLIENTS, JOBS, STORED_JOBS = 20, 200, 10_000
+PREDICTED, CLASSES = 100_000, 200
 POLL_SECONDS = 0.5
 SHORT = PLAIN | {
     "network": {"nodes": 1},
@@ -144,6 +146,50 @@ def listing(deploy: Callable[[], Deployment], _: Path) -> None:
         report(f"GET {path} with {STORED_JOBS:,} jobs", 1000 * many, "ms", detail=detail)
 
 
+def large_prediction(deploy: Callable[[], Deployment], _: Path) -> None:
+    site = deploy()
+    api, rng = site.api, np.random.default_rng(0)
+    site.start_worker(output=DEVNULL)
+    X = covariances(samples=PREDICTED, size=14)["X"]
+    job_id = api.submit(api.add_dataset(npz(X=X[:1600], y=rng.permutation(1600) % CLASSES)), SHORT)
+    api.succeeded(job_id)
+    large, small, health, memory = npz(X=X), npz(X=X[:1]), [], []
+    process = psutil.Process(site.api_process.pid)
+
+    def predict(content: bytes) -> int:
+        files = {"file": ("new.npz", content)}
+        with (
+            Client(api.url) as own,
+            own.stream("POST", f"/jobs/{job_id}/predict", files=files) as reply,
+        ):
+            return sum(map(len, reply.raise_for_status().iter_raw()))
+
+    def seconds_for_one() -> float:
+        began = time.perf_counter()
+        predict(small)
+        return time.perf_counter() - began
+
+    seconds_for_one()
+    alone = seconds_for_one()
+    with ThreadPoolExecutor() as pool:
+        began, answer = time.perf_counter(), pool.submit(predict, large)
+        while not answer.done():
+            timed_get(api, "/health", health)
+            memory.append(process.memory_info().rss / 1e6)
+            time.sleep(0.02)
+        detail = (
+            f"{PREDICTED:,} samples of {CLASSES} classes, {answer.result() / 1e6:.0f} MB of JSON"
+        )
+        report("large prediction", time.perf_counter() - began, "s", detail=detail)
+        report("worst /health meanwhile", max(health) / 1000, "s", at_most=0.5)
+        report("the API's memory meanwhile", max(memory), "MB", at_most=500)
+        uploads, waits = [pool.submit(api.add_dataset, large) for _ in range(2)], []
+        while not all(upload.done() for upload in uploads):
+            waits.append(seconds_for_one())
+    detail = f"{alone:.3f} s alone; two uploads of {len(large) / 1e6:.0f} MB"
+    report("worst prediction of one sample during uploads", max(waits), "s", detail=detail)
+
+
 def measure(kind: str, part: Callable[[Callable[[], Deployment], Path], None]) -> None:
     def deploy() -> Deployment:
         site = stack.enter_context(closing(Deployment(Path(mkdtemp(dir=folder)), postgres)))
@@ -158,7 +204,7 @@ def measure(kind: str, part: Callable[[Callable[[], Deployment], Path], None]) -
 
 
 def main() -> None:
-    parts = {"load": load, "listing": listing}
+    parts = {"load": load, "listing": listing, "large_prediction": large_prediction}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--on", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

@@ -7,7 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from spdnas_backend.app import create_app
-from spdnas_backend.store import Config, log_to_stderr
+from spdnas_backend.store import Config, log_to_stderr, stop_on_hangup
 
 
 def main() -> None:
@@ -19,6 +19,8 @@ def main() -> None:
     log_to_stderr()
     # After its orderly stop uvicorn raises the signal again, which would skip the exit handlers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stop_on_hangup()
     uvicorn.run(
         create_app(Config.load(options.home)),
         host=options.host,

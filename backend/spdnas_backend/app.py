@@ -1,6 +1,5 @@
 """Puts the API together."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
@@ -14,12 +13,10 @@ from spdcore.data import Limits
 from spdnas_backend.guard import MOST_JSON_BYTES, Guard
 from spdnas_backend.monitoring import RequestTimer, registry_of, request_histogram
 from spdnas_backend.problems import handle_problems
-from spdnas_backend.reading import Reader
+from spdnas_backend.reading import Readers
 from spdnas_backend.routes import datasets, demos, health, jobs, live, metrics, outputs
 from spdnas_backend.schemas import Problem
-from spdnas_backend.store import Broker, Config, Store, Sweeper
-
-_READERS = 2
+from spdnas_backend.store import Broker, Config, FileWatch, Store, Sweeper
 
 
 def create_app(config: Config) -> ASGIApp:
@@ -32,12 +29,15 @@ def create_app(config: Config) -> ASGIApp:
             store = stack.enter_context(closing(Store(config)))
             broker = stack.enter_context(closing(Broker(config.broker_url)))
             stack.enter_context(Sweeper(store, broker).running())
-            # Last in, first out: the reader that was just used is warm.
-            readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
-            for _reader in range(_READERS):
-                readers.put_nowait(stack.enter_context(closing(Reader(config.stall_seconds))))
+            readers = stack.enter_context(closing(Readers(config.stall_seconds)))
             registry = registry_of(store, broker, requests)
-            yield {"store": store, "broker": broker, "readers": readers, "registry": registry}
+            yield {
+                "store": store,
+                "broker": broker,
+                "readers": readers,
+                "registry": registry,
+                "file_watch": FileWatch(store.files),
+            }
 
     most_upload_bytes = Limits.from_environment().max_bytes
     app = FastAPI(

@@ -3,7 +3,7 @@
 import errno
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from spdcore.data import AmbiguousDataError
 from spdcore.errors import LimitError, SpdnasError
+from spdcore.spec import explain_problems
 from spdnas_backend.store import DATABASE_OUTAGES, ConflictError, NotFoundError, QueueFullError
 
 _STATUS_OF: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409, LimitError: 413}
@@ -25,16 +26,15 @@ def problem(status: int, detail: str, **more: Any) -> Response:
     return Response(json.dumps({"detail": detail, **more}), status, media_type="application/json")
 
 
-def describe(errors: Iterable[Mapping[str, Any]], within: str | None = None) -> str:
+def describe(errors: Sequence[Mapping[str, Any]], within: str | None = None) -> str:
     """Pydantic's errors as one line. Without `within`, locations start with FastAPI's `body`."""
-    lines = []
     for error in errors:
         if error["type"] == "json_invalid":
             return f"the body is not valid JSON: {error['ctx']['error']}"
-        path = (within, *error["loc"]) if within else error["loc"][1:] or error["loc"]
-        message = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
-        lines.append(f"{'.'.join(map(str, path))}: {message.removeprefix('Value error, ')}")
-    return "; ".join(lines)
+    return explain_problems(
+        ((within, *error["loc"]) if within else error["loc"][1:] or error["loc"], error)
+        for error in errors
+    )
 
 
 def handle_problems(app: FastAPI) -> None:
@@ -72,7 +72,7 @@ def handle_problems(app: FastAPI) -> None:
 async def _storage_failed(request: Request, error: OSError) -> Response:
     _log.error("%s %r: the file store failed: %r", request.method, request.url.path, error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return problem(507, "the server's disk is full, and nothing was stored")
+        return problem(507, "the server's disk or bucket is full, and nothing was stored")
     if isinstance(error, FileNotFoundError):
         return problem(410, "a file that this needs is no longer in the file store")
     return _try_later(503, "the file store does not answer; the server's log has the cause")

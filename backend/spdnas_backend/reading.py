@@ -4,24 +4,28 @@ A large file would hold the interpreter's lock against every other request, and 
 parser or exhausts the memory would take the API with it.
 """
 
+import asyncio
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import BrokenExecutor
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from loky import ProcessPoolExecutor
+from pydantic_core import to_json
 
 import spdcore
 from spdcore.data import DEMOS, inspect_dataset, overview_of, read_dataset, write_npz
 from spdcore.errors import DataError, LimitError
 from spdcore.spec import DataOverview, DataReport, DataSettings
-from spdnas_backend.schemas import Predictions
 
 _IDLE_SECONDS = 300
+_SMALL_READERS, _LARGE_READERS, _MOST_SMALL_BYTES = 3, 2, 2**20
+_WRITTEN_VALUES = 2**17
 # The cores belong to the jobs, whose threads wait for each other by spinning.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -67,6 +71,33 @@ class Reader:
         self._executor.shutdown(kill_workers=True)
 
 
+class Readers:
+    """Large files have readers of their own, so that a small one never waits behind them."""
+
+    def __init__(self, most_seconds: float) -> None:
+        self._all: list[Reader] = []
+        # Last in, first out: the reader that was just used is warm.
+        self._small, self._large = asyncio.LifoQueue[Reader](), asyncio.LifoQueue[Reader]()
+        for free, count in ((self._small, _SMALL_READERS), (self._large, _LARGE_READERS)):
+            for _ in range(count):
+                self._all.append(Reader(most_seconds))
+                free.put_nowait(self._all[-1])
+
+    @asynccontextmanager
+    async def one_for(self, size_bytes: int) -> AsyncIterator[Reader]:
+        """Requests wait for their turn here, where they hold none of the handlers' threads."""
+        free = self._small if size_bytes <= _MOST_SMALL_BYTES else self._large
+        reader = await free.get()
+        try:
+            yield reader
+        finally:
+            free.put_nowait(reader)
+
+    def close(self) -> None:
+        for reader in self._all:
+            reader.close()
+
+
 def _one_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(
         1, timeout=_IDLE_SECONDS, env=_ONE_THREAD, initializer=_follow, initargs=(os.getpid(),)
@@ -95,13 +126,17 @@ def write_demo(name: str, path: Path) -> None:
     write_npz(DEMOS[name](), path)
 
 
-def predictions(model_path: Path, path: Path) -> Predictions:
+def write_predictions(model_path: Path, path: Path, out: Path) -> None:
+    """The JSON of `schemas.Predictions`, piece by piece: whole, it takes many times its size."""
     model = spdcore.load(model_path)
     predicted = model.predict_file(path)
-    rows = zip(predicted.labels, predicted.probabilities.tolist(), strict=True)
-    return Predictions(
-        classes=list(model.classes),
-        labels=predicted.labels,
-        probabilities=[None if label is None else row for label, row in rows],
-        notices=list(predicted.notices),
-    )
+    labels, step = predicted.labels, max(1, _WRITTEN_VALUES // len(model.classes))
+    with out.open("wb") as file:
+        file.write(to_json({"classes": model.classes, "labels": labels})[:-1])
+        file.write(b',"probabilities":[')
+        for start in range(0, len(labels), step):
+            rows = predicted.probabilities[start : start + step].tolist()
+            own = [None if labels[start + k] is None else row for k, row in enumerate(rows)]
+            file.write(b"," * bool(start) + to_json(own)[1:-1])
+        file.write(b"],")
+        file.write(to_json({"notices": predicted.notices, "warnings": predicted.warnings})[1:])

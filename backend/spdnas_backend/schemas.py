@@ -126,6 +126,8 @@ class Summary(_Reply):
     test_accuracy: float
     parameters: int
     total_seconds: float
+    returned: str | None = None
+    """The leaderboard row that the model is."""
 
 
 class Job(_Reply):
@@ -147,6 +149,8 @@ class Job(_Reply):
     """The study that this job is a run of."""
     method: str | None
     """Its method in that study."""
+    queue_place: int | None = None
+    """While it is queued: 1 if it is next to start. Later submissions may get turns before it."""
     attempt: int
     """How often the job was started."""
     progress: Progress | None
@@ -182,13 +186,17 @@ class Predictions(_Reply):
     probabilities: list[list[float] | None]
     """In the order of `classes`."""
     notices: list[str]
+    warnings: list[str | None]
+    """For each sample, which channel has failed in it, if any. Its answer is not to be trusted."""
 
 
 class Health(_Reply):
-    """`degraded` means that jobs are accepted but will wait: no broker, or no worker."""
+    """`degraded` means that jobs will wait or fail: no broker, no worker, or a `problem`."""
 
     status: Literal["ok", "degraded", "down"]
     version: str
     database: bool
     broker: bool
     workers: int
+    problem: str | None = None
+    """What is wrong with the file store. Absent while it takes files."""

@@ -40,8 +40,8 @@ class Api:
         )
         self._get_unchanging = lru_cache(maxsize=32)(self._get_unhurried)
 
-    def has_workers(self) -> bool:
-        return bool(self._get("/health")["workers"])
+    def health(self) -> Json:
+        return self._get("/health")
 
     def schemas(self) -> Json:
         schemas: Json = self._get("/openapi.json")["components"]["schemas"]

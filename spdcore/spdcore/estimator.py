@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from spdcore.data import Dataset
+from spdcore.data import read_samples
 from spdcore.errors import SettingsError
 from spdcore.experiments import select
 from spdcore.models import serialise
-from spdcore.running import Monitor, quiet_blas, using_threads
+from spdcore.running import Monitor, set_for_a_run
 from spdcore.spec import Notice, Settings, TrialRecord, resolve_settings
 
 
@@ -23,12 +24,17 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Searches for a classifier of SPD matrices or of signals. All samples go into the model.
 
     `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
-    `{"race": {"trials": 20}}`. `threads` is by default torch's count.
+    `{"race": {"trials": 20}}`. `threads` is by default torch's count, and −1 is every core.
 
     After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
     single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
-    `notices_`.
+    `notices_`. With scikit-learn's metadata routing, every method asks for `groups`.
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__predict: ClassVar = {"groups": True}
+    __metadata_request__predict_proba: ClassVar = {"groups": True}
+    __metadata_request__score: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -43,13 +49,16 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.settings, self.threads = settings, threads
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups`, such as subjects, are kept whole in the validation folds."""
+        """`X` is an array, a data frame or MNE's Epochs, and is read as a file would be.
+
+        `groups`, such as subjects, are kept whole in the validation folds.
+        """
         settings, y = self._resolved(), column_or_1d(y, warn=True)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
-        dataset = Dataset.from_arrays(X, codes, groups=groups)
+        dataset = read_samples(X, codes, groups, settings.data)
         monitor = Monitor(budget_seconds=settings.budget_seconds)
-        with using_threads(self.threads), quiet_blas():
+        with set_for_a_run(self.threads):
             outcome = select(dataset, None, settings, monitor, with_test=False)
         self.model_, self.architecture_ = outcome.model(), outcome.architecture
         # The model learned numbers, as two labels may share a spelling. Its file gets the names.
@@ -60,6 +69,7 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for name, model in outcome.models.items()
             if model.validated
         }
+        self.n_features_in_ = int(np.shape(X)[1]) if hasattr(X, "shape") else dataset.X[0].shape[0]
         self.views_ = outcome.views
         self.trials_ = monitor.journal.records(TrialRecord)
         self.notices_ = tuple(notice.message for notice in monitor.journal.records(Notice))
@@ -74,6 +84,16 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         likeliest = self.predict_proba(X, groups).argmax(1)
         labels: NDArray[Any] = self.classes_[likeliest]
         return labels
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy."""
+        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
 
     def save(self, path: str | Path) -> None:
         """Writes a model.safetensors, for `spdcore.load` and `spdnas predict`."""
@@ -96,5 +116,5 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.input_tags.three_d_array = True
         return tags

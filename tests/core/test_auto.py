@@ -10,7 +10,7 @@ from spdcore.data import Dataset
 from spdcore.errors import SettingsError
 from spdcore.experiments import run_search, run_train
 from spdcore.models import DerivedNetwork
-from spdcore.running._threads import using_threads
+from spdcore.running import set_for_a_run
 from spdcore.search._size import count_parameters
 from spdcore.spec import Settings, TrialRecord, load_architecture, resolve_settings
 from spdcore.spec._tables import PLAIN_OPERATIONS
@@ -100,7 +100,7 @@ def test_the_alphas_wait_for_the_warm_up_and_never_collapse(tmp_path):
 
 def test_trials_side_by_side_give_what_they_give_in_turn(searched, tmp_path):
     _, result, _ = searched
-    with using_threads(2):
+    with set_for_a_run(2):
         again = run_search(dataset(), quick_auto(), tmp_path)
     assert outcomes(again) == outcomes(result)
     assert (again.returned, again.architecture) == (result.returned, result.architecture)

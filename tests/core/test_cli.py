@@ -116,3 +116,43 @@ def test_version_names_the_kernels():
         check=True,
     )
     assert forced.stdout.strip().endswith("kernels: torch")
+
+
+def test_earlier_results_are_kept_and_named(folder, tmp_path):
+    outcomes = [
+        spdnas("search", folder / "data.npz", "--out", tmp_path, "--seed", seed, *SHORT)
+        for seed in range(3)
+    ]
+    places = tmp_path / "earlier-1", tmp_path / "earlier-2", tmp_path
+
+    assert [result_in(place)["settings"]["seed"] for place in places] == [0, 1, 2]
+    assert "earlier" not in outcomes[0].stderr.replace(str(tmp_path), "")
+    assert str(places[1]) in outcomes[2].stderr
+    assert spdnas("predict", places[0], folder / "data.npz").exit_code == 0
+
+
+def test_predict_marks_the_samples_with_a_failed_channel(folder, tmp_path):
+    X = covariances(names=NAMES)["X"][:3]
+    X[1, 2] = X[1, :, 2] = 0
+    np.save(tmp_path / "new.npy", X)
+    assert "--warnings" in spdnas("predict", folder, tmp_path / "new.npy").stderr
+
+    rows = csv.reader(
+        io.StringIO(spdnas("predict", folder, tmp_path / "new.npy", "--warnings").stdout)
+    )
+    assert [row[-1] for row in rows] == ["warning", "", "channel 2 (from 0) is flat", ""]
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ([{"name": "a", "setings": {}}], "Error: methods.0.setings: unknown key"),
+        ([{"name": "a", "architecture": {"cels": {}}}], "methods.0.architecture.cels: unknown key"),
+        ("metods", "methods: Input should be 'methods', "),
+    ],
+)
+def test_a_typo_in_a_study_is_named_in_plain_words(methods, message, tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps({"methods": methods}))
+    said = spdnas("study", "demo:radar", "--out", tmp_path, "--study", tmp_path / "s.json").stderr
+    assert message in said
+    assert not any(word in said for word in ("[", "tuple", "Architecture", ".str"))

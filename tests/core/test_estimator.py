@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from pyriemann.estimation import Covariances
@@ -97,3 +98,39 @@ def test_mistakes_name_their_cause(fitted):
         classifier(settings={"seed": 1}).fit(X, Y)
     with pytest.raises(DataError, match="6"):
         fitted.predict(X[:, :4, :4])
+
+
+def people():
+    """Each has a mixture of its own, which hides the classes until it is recentred."""
+    rng, y, groups = np.random.default_rng(0), np.arange(240) % 2, np.arange(240) // 40
+    signals = rng.normal(size=(240, 3, 200))
+    signals[y == 1, 0] *= 1.6
+    return signals * np.exp(rng.normal(size=(6, 3, 1)))[groups], y, groups
+
+
+def test_routing_brings_the_groups_to_a_model_that_recentres():
+    signals, y, groups = people()
+    brief = {"race": {"trials": 1, "folds": 2, "tune_data": False}, "train": {"epochs": 1}}
+    model = classifier(settings=brief | {"data": {"recenter": True}, "baselines": "classical"})
+    arguments = {"cv": GroupKFold(2), "params": {"groups": groups}, "error_score": "raise"}
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert cross_val_score(model, signals, y, **arguments).min() > 0.95
+    with pytest.warns(UserWarning, match="given no groups.*enable_metadata_routing"):
+        assert cross_val_score(model, signals, y, groups=groups, **arguments).mean() < 0.9
+
+
+def test_a_data_frame_is_read_as_its_file_would_be():
+    signals, y, groups = people()
+    entries = {
+        f"{a}_{b}": (signals[:, i] * signals[:, j]).mean(1)
+        for i, a in enumerate("xyz")
+        for j, b in enumerate("xyz")
+    }
+    frame = pd.DataFrame(entries).assign(subject=groups, label=y, age=groups + 20)
+    model = classifier(settings=SETTINGS | {"data": {"recenter": True}}).fit(frame, y)
+
+    assert model.model_.channel_names == ("x", "y", "z")
+    assert any("Not used" in notice and "'age'" in notice for notice in model.notices_)
+    with pytest.warns(UserWarning, match="Recentred by the group's mean"):
+        assert model.score(frame.iloc[:, ::-1].drop(columns=["label", "age"]), y) > 0.95

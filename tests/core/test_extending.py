@@ -10,7 +10,7 @@ from spdcore.errors import ModelFileError, SettingsError
 from spdcore.experiments import run_search
 from spdcore.linalg import sqrtm
 from spdcore.nn import BiMap, Head, register_head
-from spdcore.running._threads import using_threads
+from spdcore.running import set_for_a_run
 from spdcore.search import Operation, register_operation
 from spdcore.spec._tables import HEADS, OPERATIONS, VIEWS
 from spdcore.views import View, register_view
@@ -53,7 +53,7 @@ def test_they_are_searched_in_other_processes_and_saved(tmp_path):
         train={"epochs": 15, "learning_rate": 0.02},
         baselines="none",
     )
-    with using_threads(2):
+    with set_for_a_run(2):
         result = run_search(Dataset.from_arrays(**DATA), settings, tmp_path)
     assert "root" in result.alphas[-1].edges["normal"][0].operations
     assert any('"root"' in trial.architecture.model_dump_json() for trial in result.trials)

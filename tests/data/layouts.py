@@ -302,3 +302,10 @@ layout("full.csv", MATRICES, "groups", "split")(
 )
 layout("upper.tsv")(lambda path: table(_UPPER, label=LABELS).to_csv(path, sep="\t", index=False))
 layout("lower.csv")(lambda path: np.savetxt(path, np.c_[NUMBERS, _LOWER], delimiter=","))
+layout("table.xlsx", np.round(MATRICES, 9), "groups")(
+    lambda path: table(np.round(MATRICES, 9).reshape(12, 9), label=LABELS, subject=GROUPS).to_excel(
+        path
+    )
+)
+layout("table.csv.gz")(lambda path: table(label=LABELS).to_csv(path))
+layout("trials-epo.fif.gz", SIGNALS)(LAYOUTS["trials-epo.fif"][0])

@@ -97,7 +97,7 @@ def test_two_candidate_arrays_need_the_option(saved):
         read_dataset(path)
     chosen = read_dataset(path, settings(read={"samples": "cleaned"}))
     np.testing.assert_array_equal(chosen.X, 2 * MATRICES)
-    with pytest.raises(DataError, match=r"names 'clean'.*cleaned \(12×3×3\)"):
+    with pytest.raises(DataError, match=r"names 'clean'.*'raw', 'cleaned'"):
         read_dataset(path, settings(read={"samples": "clean"}))
 
 
@@ -197,7 +197,7 @@ def test_one_hot_labels(saved):
         ("none.npz", npz_bytes(y=LABELS), "no array of matrices or signals"),
         ("none.zip", {"readme.txt": "hello"}, r"no file that ends in \.npz"),
         ("empty.csv", b"", "empty"),
-        ("sheet.xlsx", b"PK", r"must end in \.npz"),
+        ("sheet.ods", b"PK", r"must end in \.npz"),
         ("stamps.ts", b"@timeStamps true\n@data\n(0,1),(1,2)", "time stamps"),
         ("target.ts", b"@targetLabel true\n@data\n1,2,3:0.5", "regression"),
         ("cut.ts", ts_text(SIGNALS, LABELS).encode()[:-30], "line 18.*cut short"),

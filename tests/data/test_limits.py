@@ -138,9 +138,10 @@ def test_hdf5_cannot_pull_in_another_file(way, tmp_path):
         read_dataset(tmp_path / "a.h5")
 
 
-def test_an_hdf5_group_that_contains_itself_is_refused(tmp_path):
+def test_hdf5_references_that_lead_to_themselves_are_refused(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        file["loop/again"] = file.create_group("loop")
+        loop = file.create_dataset("loop", (2,), h5py.ref_dtype)
+        loop[:] = loop.ref
     with pytest.raises(DataError, match="contain themselves"):
         read_dataset(tmp_path / "a.h5")
 

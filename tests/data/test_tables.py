@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from data.layouts import LABELS, MATRICES, NUMBERS, SIGNALS, table
+from data.layouts import GROUPS, LABELS, MATRICES, NUMBERS, SIGNALS, table
 from data.samples import covariances, mentions, settings, two_classes
 from spdcore.data import AmbiguousDataError, inspect_dataset, read_dataset
 from spdcore.errors import DataError
@@ -47,6 +47,13 @@ SPELLINGS = {
     "unknown name for the labels": table(hand=NUMBERS).to_csv(index=False),
     "further columns": FRAME.assign(remark="ok", weight=ROWS[:, 0] + 0.1).to_csv(index=False),
     "columns in reverse": FRAME.iloc[:, ::-1].to_csv(index=False),
+    "ids and time stamps": table(label=LABELS, id=range(12), time=1.7e9 + np.arange(12) / 3)
+    .iloc[:, [10, 0, 1, 2, 11, *range(3, 10)]]
+    .to_csv(index=False),
+    "many further columns": FRAME.assign(**dict.fromkeys("pqrstu", ROWS[::-1, 0])).to_csv(),
+    "a time stamp, no header": table(label=LABELS, t=1.7e9 + np.arange(12) / 3).to_csv(
+        index=False, header=False
+    ),
     "totals": CLEAN + ",".join(map(str, ROWS.sum(axis=0))) + ",Total\n",
 }
 
@@ -83,7 +90,7 @@ def test_bare_numbers_of_any_size(size, packing, label_first, read):
 
 
 def test_labels_stay_text(read):
-    names = ["NA", "None", "007", "=1+1", "a,b", "é"] * 2
+    names = ["na", "none", "007", "=1+1", "a,b", "é"] * 2
     text = table(label=names).to_csv(index=False).replace("é", "e\u0301", 1)
     assert list(read(text).y) == names
 
@@ -132,7 +139,7 @@ def test_a_row_with_a_missing_value_is_set_aside_by_its_line(blank, read):
         (LINES[0], "no rows of numbers"),
         (FRAME.drop(columns="c4").to_csv(index=False), "8 columns of numbers are neither"),
         (FRAME.assign(c1=0.5).to_csv(index=False), "do not form symmetric"),
-        (CLEAN.replace("label", "clé").encode("cp1252"), "not UTF-8"),
+        ("age,height,income,label\n" + "41,170,52000,a\n35,181,61000,b\n", "separate measurements"),
     ],
     ids=range(7),
 )
@@ -156,3 +163,41 @@ def test_a_file_that_is_one_matrix(size, read):
 def test_labels_that_differ_only_in_spelling_are_pointed_out(read):
     report = inspect_dataset(read(table(label=["left", "right", "Left"] * 4).to_csv(index=False)))
     assert mentions(report.warnings, "spelling", "'Left' and 'left'")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("names", [("fermé", "ouvert"), ("Größe", "Maß"), ("5 µV – a", "“€”")])
+def test_excels_encodings(encoding, names, read):
+    text = table(label=names * 6).to_csv(index=False, sep=";", decimal=",")
+    assert list(read(text.encode(encoding)).y) == list(names * 6)
+
+
+def test_a_workbook_reads_as_its_csv_and_several_sheets_need_the_option(tmp_path):
+    path, frame = tmp_path / "data.xlsx", table(label=NUMBERS, subject=GROUPS)
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"About": ["Recorded in May"]}).to_excel(book, sheet_name="notes")
+        frame.to_excel(book, sheet_name="rest", startrow=2, startcol=1, index=False)
+    dataset = read_dataset(path)
+    np.testing.assert_allclose(dataset.X, MATRICES, rtol=1e-14)
+    assert (list(dataset.y), list(dataset.groups)) == (list(LABELS), list(GROUPS))
+
+    with pd.ExcelWriter(path, mode="a") as book:
+        frame[:6].to_excel(book, sheet_name="task")
+    with pytest.raises(AmbiguousDataError, match=r"data\.read\.samples to 'rest' or 'task'"):
+        read_dataset(path)
+    assert len(read_dataset(path, settings(read={"samples": "task"}))) == 6
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_ids_and_time_stamps_are_no_part_of_a_signal(header, read):
+    frame = table(SIGNALS[:, 0], label=NUMBERS, when=1.7e9 + np.arange(12) / 3)
+    frame.insert(0, "number", np.arange(12)[::-1])
+    dataset = read(frame.to_csv(index=False, header=header), kind="signals")
+    np.testing.assert_array_equal(dataset.X, SIGNALS[:, 0])
+    assert list(dataset.y) == list(LABELS)
+    assert mentions(inspect_dataset(dataset).warnings, "Not used", "'when'" if header else "'23'")
+
+
+def test_measurements_without_names_are_pointed_out(read):
+    report = inspect_dataset(read("41,170.5,52000,a\n35,181.5,61000,b\n" * 3))
+    assert mentions(report.warnings, "separate measurements", "data.read.packing")

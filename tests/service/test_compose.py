@@ -14,6 +14,7 @@ import pytest
 
 from service.harness import Client, free_port, running, wait_until
 from service.servers import Redis, program
+from spdcore.data import Limits
 from spdnas_backend.launcher.checks import check_access
 from spdnas_backend.store import Config
 
@@ -159,3 +160,14 @@ def test_the_wheel_holds_every_file_of_the_packages(installed):
                 assert (packages / path.relative_to(package.parents[1])).exists()
     command = installed / "python", "-P", "-c", "import spdnas_backend as b; print(b.__file__)"
     assert subprocess.check_output(command, text=True).startswith(str(packages))
+
+
+def test_every_limit_reaches_the_services():
+    names = [*Limits.__dataclass_fields__, *Config.model_fields]
+    given = {f"SPDNAS_{name.upper()}": "77" for name in names if re.match("max_|.*_seconds", name)}
+    command = program("docker-compose"), "--env-file", os.devnull, "config", "--format", "json"
+    done = subprocess.run(command, cwd=ROOT, env=given, capture_output=True, check=True)
+
+    assert len(given) > 8
+    for name in BUILT:
+        assert json.loads(done.stdout)["services"][name]["environment"].items() >= given.items()

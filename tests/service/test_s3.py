@@ -4,10 +4,12 @@ import os
 import signal
 import socket
 from contextlib import closing
+from urllib.parse import unquote
 
 import pytest
 
 from service.deployments import Deployment
+from service.gateway import gateway
 from service.harness import ENDLESS, covariances, npz, wait_until
 from service.servers import s3_server
 from spdnas_backend.store.files import open_files
@@ -104,3 +106,76 @@ def test_a_server_that_is_gone_is_an_outage(s3, monkeypatch):
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(ConnectionError, match="S3 is out of reach"):
             open_files("s3://spdnas").read("anything")
+
+
+@pytest.fixture
+def gate(s3, monkeypatch):
+    open_files("s3://guarded").prepare()
+    with gateway(os.environ["AWS_ENDPOINT_URL_S3"]) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", server.url)
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause", "problem"),
+    [
+        ((507, "XMinioStorageFull"), "bucket is full", "is full"),
+        ((403, "QuotaExceeded"), "bucket is full", "is full"),
+        ((400, "InvalidRequest"), "S3 refused (InvalidRequest", "refuses files"),
+    ],
+    ids=["507", "quota", "another refusal"],
+)
+def test_a_bucket_that_takes_no_more_fails_the_job_and_shows(
+    refusal, cause, problem, gate, tmp_path
+):
+    with closing(Deployment(tmp_path, SPDNAS_FILES="s3://guarded/lab")) as site:
+        api = site.start_api()
+        site.start_worker()
+        dataset_id = api.add_dataset()
+        wait_until(lambda: api.read("/health")["status"] == "ok")
+
+        gate.refusal = lambda method, *_: refusal if method == "PUT" else None
+        job_id = api.submit(dataset_id)
+        assert cause in api.ended(job_id)["error"]
+        wait_until(lambda: problem in api.read("/health").get("problem", ""))
+        assert api.read("/health")["status"] == "degraded"
+        assert api.upload().status_code == (507 if "full" in cause else 503)
+
+        gate.refusal = lambda *_: None
+        api.post(f"/jobs/{job_id}/resume").raise_for_status()
+        api.succeeded(job_id)
+        wait_until(lambda: api.read("/health")["status"] == "ok")
+
+
+def test_credentials_for_one_prefix_are_enough(gate, tmp_path):
+    def policy(method, path, body):
+        is_within = unquote(path).startswith("/guarded/ours/") or "prefix=ours/" in unquote(path)
+        return None if is_within else (403, "AccessDenied")
+
+    gate.refusal = policy
+    with closing(Deployment(tmp_path, SPDNAS_FILES="s3://guarded/ours")) as site:
+        api = site.start_api()
+        site.start_worker()
+        job_id = api.submit(dataset_id := api.add_dataset())
+        api.succeeded(job_id)
+        assert "succeeded" in api.log(job_id)
+        for path in (f"/jobs/{job_id}", f"/datasets/{dataset_id}"):
+            api.delete(path).raise_for_status()
+    with pytest.raises(PermissionError):
+        open_files("s3://guarded/theirs").prepare()
+
+
+@pytest.mark.parametrize("variable", ["AWS_REGION", "AWS_DEFAULT_REGION"])
+def test_a_missing_bucket_is_made_in_its_region(variable, gate, monkeypatch):
+    made = []
+
+    def missing(method, path, body):
+        if path.count("/") > 1:
+            return 404, "NoSuchBucket"
+        made.append(body)
+        return None
+
+    monkeypatch.setenv(variable, "eu-west-2")
+    gate.refusal = missing
+    open_files(f"s3://{variable.lower().replace('_', '-')}/lab").prepare()
+    assert b"<LocationConstraint>eu-west-2</LocationConstraint>" in made[-1]

@@ -1,5 +1,6 @@
 """The rules that keep a job's row true, whatever workers and messages do."""
 
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,7 +10,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text, update
 
-from spdcore.spec import EpochRecord, Notice, Progress
+from service.harness import free_port, running, wait_until
+from service.servers import program
+from spdcore.spec import EpochRecord, Notice, Progress, Study, plan_study
 from spdnas_backend.routes.parameters import LARGEST_INTEGER
 from spdnas_backend.store import (
     DATABASE_OUTAGES,
@@ -260,3 +263,46 @@ def test_a_broker_outage_is_survived(tmp_path):
         home.mkdir()
         broker.nudge()
         assert broker.waiting() == 1
+
+
+def test_a_stream_of_single_jobs_does_not_keep_a_study_out(store, dataset):
+    study = Study(methods=[{"name": "a"}], seeds=3)
+    row = store.jobs.add_study(dataset, study, plan_study(study, None), None)
+    order = []
+    for _ in range(5):
+        time.sleep(0.01)  # SQLite's clock counts milliseconds.
+        store.jobs.add(JobKind.SEARCH, dataset, {})
+        time.sleep(0.01)
+        store.attempts.fail(attempt := store.attempts.claim("a"), "no good")
+        order.append(store.jobs.get(attempt.job_id).study_id == row.id)
+    assert order == [True, False, True, False, False]
+
+
+def test_a_postgres_urls_own_options_hold(postgres_server, tmp_path):
+    url = postgres_server.new_database() + "?options=-c%20work_mem%3D7MB&tcp_user_timeout=1234"
+    with (
+        closing(Store(Config(home=tmp_path, database_url=url))) as store,
+        store.engine.connect() as link,
+    ):
+        names = "work_mem", "idle_in_transaction_session_timeout"
+        assert [link.exec_driver_sql(f"SHOW {name}").scalar() for name in names] == ["7MB", "30s"]
+        assert link.connection.driver_connection.info.get_parameters()["tcp_user_timeout"] == "1234"
+
+
+def test_redis_over_tls_must_show_a_certificate_that_is_trusted_and_its_own(tmp_path):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    subject = "-subj", "/CN=tests", "-addext", "subjectAltName=IP:127.0.0.1"
+    request = "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate
+    subprocess.run([program("openssl"), *request, *subject], check=True, capture_output=True)
+    tls = "--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key
+    plain = "--port", 0, "--bind", "127.0.0.1", "--save", "", "--tls-auth-clients", "no"
+
+    def answers(host, query=""):
+        with closing(Broker(f"rediss://{host}:{port}/0{query}")) as broker:
+            return broker.waiting() is not None
+
+    with running(program("redis-server"), *tls, *plain, cwd=tmp_path, stdout=subprocess.DEVNULL):
+        wait_until(lambda: answers("127.0.0.1", f"?ssl_ca_certs={certificate}"))
+        assert not answers("127.0.0.1")
+        assert not answers("localhost", f"?ssl_ca_certs={certificate}")
+        assert answers("127.0.0.1", "?ssl_cert_reqs=none")

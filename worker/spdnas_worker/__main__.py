@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-import psutil
-
+from spdcore.machine import usable_memory
 from spdnas_backend.store import Config, log_to_stderr
 from spdnas_worker.cores import threads_per_job
 from spdnas_worker.supervisor import Allowance
@@ -24,8 +23,7 @@ def main() -> None:
     config = Config.load(options.home)
     allowance = Allowance(
         threads=options.threads or threads_per_job(options.slots),
-        memory_bytes=config.max_job_memory_bytes
-        or int(_MEMORY_SHARE * psutil.virtual_memory().total),
+        memory_bytes=config.max_job_memory_bytes or int(_MEMORY_SHARE * usable_memory()),
         silent_seconds=config.stall_seconds,
     )
     work(config, allowance, slots=options.slots, alive_file=options.alive_file)

@@ -4,13 +4,16 @@ OpenMP threads wait for each other by spinning, so one thread too many slows eve
 """
 
 import os
+import sys
 
-import joblib  # type: ignore[import-untyped,unused-ignore]
+import psutil
+
+from spdcore.machine import usable_cores
 
 
 def threads_per_job(slots: int) -> int:
     """A job's share of the cores that this process may use. OMP_NUM_THREADS caps it."""
-    threads = share_of(joblib.cpu_count(only_physical_cores=True), slots)
+    threads = share_of(min(usable_cores(), psutil.cpu_count(logical=False) or sys.maxsize), slots)
     cap = os.environ.get("OMP_NUM_THREADS", "")
     return min(threads, max(1, int(cap))) if cap.isdecimal() else threads
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from spdcore.spec import Event
+from spdcore.spec import Event, Notice
 from spdnas_backend.store import DATABASE_OUTAGES, Attempt, Store, repeating
 
 _BEAT_SECONDS = 0.5
@@ -59,5 +59,7 @@ class Lease:
                     raise GaveUpError from error
                 if not has_warned:
                     _log.warning("job %s: waiting for a server: %r", self._attempt.job_id, error)
+                    if isinstance(error, ConnectionError):
+                        self.add(Notice(message="The job waits for the file store to answer."))
                 has_warned = True
                 time.sleep(_BEAT_SECONDS)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import socket
 import threading
 import warnings
@@ -22,6 +23,7 @@ from spdnas_backend.store import (
     Sweeper,
     celery_app,
     repeating,
+    stop_on_hangup,
 )
 from spdnas_worker.process import start_template
 from spdnas_worker.supervisor import Allowance, Supervisor
@@ -40,6 +42,8 @@ def work(config: Config, allowance: Allowance, *, slots: int, alive_file: Path |
         stopping.set()
 
     signals.worker_shutting_down.connect(on_shutdown, weak=False)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Celery would restart, or do nothing.
+        signals.worker_ready.connect(lambda **_: stop_on_hangup(), weak=False)
     # A receiver here keeps Celery from replacing the logging set-up.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # Celery warns root and every member of `sudo`, for fear of pickles. It accepts only JSON here.

@@ -1,10 +1,11 @@
 """What is checked before a process starts, so that a mistake gets one clear line."""
 
 import errno
+import fcntl
 import ipaddress
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from sqlalchemy.exc import DatabaseError
 
@@ -13,12 +14,17 @@ from spdnas_backend.store import Broker, Config, ServiceError, Store
 
 
 def prepare(config: Config) -> None:
-    """Create every table, the broker's too: children that do so at the same time collide."""
+    """Create every table, the broker's too. Processes that did so at once would collide."""
     Limits.from_environment()
-    broker_is_in_home = config.broker_url.startswith("sqla+")
-    if broker_is_in_home or config.database_url.startswith("sqlite"):
-        with _explained(f"cannot use {config.home} as the home folder"):
-            config.home.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if config.broker_url.startswith("sqla+") or config.database_url.startswith("sqlite"):
+            with _explained(f"cannot use {config.home} as the home folder"):
+                config.home.mkdir(parents=True, exist_ok=True)
+                fcntl.flock(stack.enter_context((config.home / ".lock").open("a")), fcntl.LOCK_EX)
+        _create_all(config)
+
+
+def _create_all(config: Config) -> None:
     with closing(Store(config)) as store:
         place = config.home if store.engine.dialect.name == "sqlite" else "SPDNAS_DATABASE_URL"
         with _explained(f"cannot open the database in {place}"):
@@ -27,7 +33,7 @@ def prepare(config: Config) -> None:
             store.files.prepare()
     # Redis may come later: jobs wait for it.
     with closing(Broker(config.broker_url)) as broker:
-        if broker_is_in_home and broker.waiting() is None:
+        if config.broker_url.startswith("sqla+") and broker.waiting() is None:
             raise ServiceError(f"cannot open broker.sqlite in {config.home}; it is safe to delete")
 
 

@@ -10,7 +10,14 @@ from spdcore.errors import SettingsError
 from spdcore.spec import DataOverview, DataSettings, resolve_settings
 from spdnas_backend import reading
 from spdnas_backend.reading import Reader
-from spdnas_backend.routes.parameters import Id, Limit, Offset, TheReader, TheStore
+from spdnas_backend.routes.parameters import (
+    DatasetReader,
+    Id,
+    Limit,
+    Offset,
+    TheStore,
+    UploadReader,
+)
 from spdnas_backend.routes.uploads import staged
 from spdnas_backend.schemas import Dataset, Page
 from spdnas_backend.store import Store
@@ -21,7 +28,7 @@ router = APIRouter(prefix="/datasets", tags=["data sets"])
 @router.post("", status_code=201)
 def upload_dataset(
     store: TheStore,
-    reader: TheReader,
+    reader: UploadReader,
     file: UploadFile,
     settings: Annotated[
         str, Form(description="The `data` part of the settings as JSON, if the file needs any.")
@@ -54,7 +61,7 @@ def get_dataset(store: TheStore, dataset_id: Id) -> Dataset:
 
 
 @router.get("/{dataset_id}/overview")
-def get_overview(store: TheStore, reader: TheReader, dataset_id: Id) -> DataOverview:
+def get_overview(store: TheStore, reader: DatasetReader, dataset_id: Id) -> DataOverview:
     """Eigenvalue spectra, class means and a 2-D view of the tangent space.
 
     They come from at most 1,000 samples, but each call reads the whole file.

@@ -9,7 +9,7 @@ import fastapi
 from spdcore.data import DEMOS
 from spdnas_backend import reading
 from spdnas_backend.routes.datasets import add_dataset
-from spdnas_backend.routes.parameters import TheReader, TheStore
+from spdnas_backend.routes.parameters import TheStore, UploadReader
 from spdnas_backend.schemas import Dataset, Demo
 from spdnas_backend.store import NotFoundError
 
@@ -23,7 +23,7 @@ def list_demos() -> list[Demo]:
 
 @router.post("/{name}", status_code=201)
 def add_demo(
-    store: TheStore, reader: TheReader, name: Annotated[str, fastapi.Path(examples=list(DEMOS))]
+    store: TheStore, reader: UploadReader, name: Annotated[str, fastapi.Path(examples=list(DEMOS))]
 ) -> Dataset:
     """Store a demo as if it had been uploaded."""
     if name not in DEMOS:

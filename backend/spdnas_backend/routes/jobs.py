@@ -9,7 +9,7 @@ from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.routes import examples
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheStore
 from spdnas_backend.schemas import ID_PATTERN, Job, Page, SearchRequest, StudyRequest, TrainRequest
-from spdnas_backend.store import Broker, JobRow, JobState
+from spdnas_backend.store import Broker, JobRow, JobState, Store
 from spdnas_backend.submission import submit
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
@@ -35,7 +35,7 @@ def submit_search(
     key: _Key = None,
 ) -> Job:
     """Queue a search for an architecture, which is then trained and scored."""
-    return _announced(submit(store, request, key), broker, "submitted")
+    return _announced(submit(store, request, key), store, broker, "submitted")
 
 
 @router.post("/train", status_code=202)
@@ -46,7 +46,7 @@ def submit_training(
     key: _Key = None,
 ) -> Job:
     """Queue the training of an architecture given inline, by name, or by the job that found it."""
-    return _announced(submit(store, request, key), broker, "submitted")
+    return _announced(submit(store, request, key), store, broker, "submitted")
 
 
 @router.post("/study", status_code=202)
@@ -57,14 +57,24 @@ def submit_study(
     key: _Key = None,
 ) -> Job:
     """Queue one job for each method, seed and fold, and one that stands for them all."""
-    return _announced(submit(store, request, key), broker, "submitted")
+    return _announced(submit(store, request, key), store, broker, "submitted")
 
 
-def _announced(row: JobRow, broker: Broker, event: str) -> Job:
+def _announced(row: JobRow, store: Store, broker: Broker, event: str) -> Job:
+    (job,) = _described([row], store)
     if row.state is JobState.QUEUED:
         _log.info("job %s: %s", row.id, event)
         broker.nudge()
-    return Job.model_validate(row)
+    return job
+
+
+def _described(rows: list[JobRow], store: Store) -> list[Job]:
+    jobs = [Job.model_validate(row) for row in rows]
+    if queued := [job for job in jobs if job.state is JobState.QUEUED]:
+        places = store.jobs.queue_places()
+        for job in queued:
+            job.queue_place = places.get(job.id)
+    return jobs
 
 
 @router.get("")
@@ -79,12 +89,12 @@ def list_jobs(
     rows, total = store.jobs.page(
         limit=limit, offset=offset, state=state, dataset_id=dataset_id, study_id=study_id
     )
-    return Page(items=[Job.model_validate(row) for row in rows], total=total)
+    return Page(items=_described(rows, store), total=total)
 
 
 @router.get("/{job_id}")
 def get_job(store: TheStore, job_id: Id) -> Job:
-    return Job.model_validate(store.jobs.get(job_id))
+    return _described([store.jobs.get(job_id)], store)[0]
 
 
 @router.post("/{job_id}/cancel")
@@ -98,7 +108,7 @@ def cancel_job(store: TheStore, job_id: Id) -> Job:
 @router.post("/{job_id}/resume")
 def resume_job(store: TheStore, broker: TheBroker, job_id: Id) -> Job:
     """Queue a failed or cancelled job again. It goes on from its last checkpoint."""
-    return _announced(store.jobs.resume(job_id), broker, "resumed")
+    return _announced(store.jobs.resume(job_id), store, broker, "resumed")
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -1,9 +1,10 @@
 """What a job that succeeded offers: its three files and predictions, or a study's table."""
 
+from pathlib import Path
 from typing import Literal
 
 from fastapi import APIRouter, Response, UploadFile
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 
 from spdcore.spec import (
     ARCHITECTURE_FILE,
@@ -16,7 +17,7 @@ from spdcore.spec import (
     StudyResult,
 )
 from spdnas_backend import reading
-from spdnas_backend.routes.parameters import Id, TheReader, TheStore
+from spdnas_backend.routes.parameters import Id, ReplyFolder, TheStore, UploadReader
 from spdnas_backend.routes.uploads import staged
 from spdnas_backend.schemas import Predictions
 from spdnas_backend.store import ConflictError, JobKind, Store
@@ -64,9 +65,12 @@ def _attachment(content: bytes | str, name: str, media_type: str) -> Response:
     return Response(content, media_type=media_type, headers=headers)
 
 
-@router.post("/predict")
-def predict(store: TheStore, reader: TheReader, job_id: Id, file: UploadFile) -> Predictions:
+@router.post("/predict", response_model=Predictions)
+def predict(
+    store: TheStore, reader: UploadReader, folder: ReplyFolder, job_id: Id, file: UploadFile
+) -> Response:
     """Classify the samples of a file, with or without labels. The file is not kept."""
-    model_key = store.job_files.output_key(job_id, MODEL_FILE)
+    model_key, reply = store.job_files.output_key(job_id, MODEL_FILE), Path(folder, "reply.json")
     with store.files.on_disk(model_key) as model_path, staged(file) as path:
-        return reader.run(reading.predictions, model_path, path)
+        reader.run(reading.write_predictions, model_path, path, reply)
+    return FileResponse(reply, media_type=_JSON)

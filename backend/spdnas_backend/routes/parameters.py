@@ -1,8 +1,8 @@
 """Parameters that several routes take."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable, Iterator
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
 
@@ -24,19 +24,38 @@ async def _broker(request: Request) -> Broker:
     return broker
 
 
-async def _reader(request: Request) -> AsyncIterator[Reader]:
-    """Requests wait for their turn here, where they hold none of the handlers' threads."""
-    readers: asyncio.Queue[Reader] = request.state.readers
-    reader = await readers.get()
-    try:
-        yield reader
-    finally:
-        readers.put_nowait(reader)
-
-
-TheReader = Annotated[Reader, Depends(_reader, scope="function")]
 TheStore = Annotated[Store, Depends(_store)]
 TheBroker = Annotated[Broker, Depends(_broker)]
 Id = Annotated[str, Path(pattern=ID_PATTERN)]
+
+
+def _reader_for(size_of: Callable[..., object]) -> Any:
+    async def take(
+        request: Request, size: Annotated[int, Depends(size_of)]
+    ) -> AsyncIterator[Reader]:
+        async with request.state.readers.one_for(size) as reader:
+            yield reader
+
+    return Depends(take, scope="function")
+
+
+async def _upload_size(request: Request) -> int:
+    file = (await request.form()).get("file")
+    return getattr(file, "size", 0)
+
+
+def _stored_size(store: TheStore, dataset_id: Id) -> int:
+    return store.datasets.get(dataset_id).size_bytes
+
+
+def _scratch_folder() -> Iterator[str]:
+    with TemporaryDirectory(prefix="spdnas-reply-") as folder:
+        yield folder
+
+
+UploadReader = Annotated[Reader, _reader_for(_upload_size)]
+DatasetReader = Annotated[Reader, _reader_for(_stored_size)]
+ReplyFolder = Annotated[str, Depends(_scratch_folder)]
+"""It lasts until the reply has been sent."""
 Limit = Annotated[int, Query(ge=1, le=500, description="Most items on the page.")]
 Offset = Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Newer items to skip.")]

@@ -6,6 +6,8 @@ from spdnas_backend.store.chores import repeating
 from spdnas_backend.store.config import Config
 from spdnas_backend.store.database import DATABASE_OUTAGES
 from spdnas_backend.store.errors import ConflictError, NotFoundError, QueueFullError, ServiceError
+from spdnas_backend.store.file_watch import FileWatch
+from spdnas_backend.store.hangup import stop_on_hangup
 from spdnas_backend.store.job_files import CHECKPOINT_FILE, LOG_FILE, OUTPUT_FILES
 from spdnas_backend.store.jobs import Receipt
 from spdnas_backend.store.logs import log_to_stderr
@@ -25,6 +27,7 @@ __all__ = [
     "ConflictError",
     "DatasetRow",
     "EventKind",
+    "FileWatch",
     "JobKind",
     "JobRow",
     "JobState",
@@ -37,4 +40,5 @@ __all__ = [
     "celery_app",
     "log_to_stderr",
     "repeating",
+    "stop_on_hangup",
 ]

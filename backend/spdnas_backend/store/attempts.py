@@ -18,7 +18,7 @@ from spdcore.spec import (
     TrialRecord,
     ViewAlphaRecord,
 )
-from spdnas_backend.store.database import Now
+from spdnas_backend.store.database import Now, take_turn
 from spdnas_backend.store.tables import (
     AWAITS_WORKER,
     DatasetRow,
@@ -28,6 +28,7 @@ from spdnas_backend.store.tables import (
     JobState,
     Json,
 )
+from spdnas_backend.store.turns import in_turn
 
 MOST_LOSSES = 3
 _MOST_ERROR_LETTERS = 2000
@@ -55,22 +56,18 @@ class Attempts:
         self._lease_seconds = lease_seconds
 
     def claim(self, worker: str) -> Attempt | None:
-        """Take the oldest queued job, if there is one. Its run reports all records anew."""
-        oldest = select(JobRow.number).where(AWAITS_WORKER).order_by(JobRow.number).limit(1)
-        oldest = oldest.with_for_update(skip_locked=True).correlate(None)
-        take = (
-            update(JobRow)
-            .where(JobRow.number == oldest.scalar_subquery(), AWAITS_WORKER)
-            .values(
-                state=JobState.RUNNING,
-                attempt=JobRow.attempt + 1,
-                worker=worker,
-                lease_until=Now() + self._lease_seconds,
-                started_at=func.coalesce(JobRow.started_at, Now()),
-            )
+        """Take the queued job whose turn it is, if any. Its run reports all records anew."""
+        take = update(JobRow).values(
+            state=JobState.RUNNING,
+            attempt=JobRow.attempt + 1,
+            worker=worker,
+            lease_until=Now() + self._lease_seconds,
+            started_at=func.coalesce(JobRow.started_at, Now()),
         )
         with self._sessions.begin() as session:
-            job = session.scalar(take.returning(JobRow))
+            take_turn(session.connection())
+            first = session.scalar(in_turn().limit(1))
+            job = session.scalar(take.where(JobRow.id == first, AWAITS_WORKER).returning(JobRow))
             if job is None:
                 return None
             session.execute(delete(EventRow).where(EventRow.job_id == job.id))
@@ -117,6 +114,7 @@ class Attempts:
         summary = {
             "test_accuracy": result.test.accuracy,
             "parameters": result.parameters,
+            "returned": result.returned,
             "total_seconds": result.timing.total_seconds,
         }
         return self._release(

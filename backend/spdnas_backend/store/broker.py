@@ -1,12 +1,13 @@
 """The Celery queue. A message only says "look for a queued job"; the job's row is the truth.
 
-So a message may be lost or delivered twice, and jobs still run once and in order.
+So a message may be lost or delivered twice, and jobs still run once and in turn.
 """
 
 import logging
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 
@@ -20,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 def celery_app(broker_url: str) -> Celery:
-    app = Celery("spdnas", set_as_current=False)
+    app, broker_url = Celery("spdnas", set_as_current=False), _verifying(broker_url)
     app.conf.update(
         broker_read_url=broker_url,
         broker_write_url=broker_url,
@@ -36,6 +37,16 @@ def celery_app(broker_url: str) -> Celery:
         # Without these, a server that went silent would hold up every submission for good.
         app.conf.broker_transport_options = {"socket_connect_timeout": 2, "socket_timeout": 5}
     return app
+
+
+def _verifying(url: str) -> str:
+    """Unless its URL says otherwise, TLS checks the server's certificate. kombu's would not."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(query))
+    is_checked = "none" not in options["ssl_cert_reqs"].lower()
+    return f"{address}?{urlencode({'ssl_check_hostname': is_checked} | options)}"
 
 
 class Broker:

@@ -1,5 +1,6 @@
 """The engine, the clock and the migrations: all that differs between SQLite and Postgres."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,17 +53,23 @@ def open_engine(url: str, lease_seconds: float) -> Engine:
         engine = create_engine(url, **_POOL)
         event.listen(engine, "connect", _configure_sqlite)
         return engine
-    # A client that froze within a transaction must not keep its locks beyond its lease.
-    options = f"-c idle_in_transaction_session_timeout={round(lease_seconds * 1000)}"
-    arguments = {"options": options, "connect_timeout": 5, "tcp_user_timeout": 10_000}
     try:
         return create_engine(
-            _with_psycopg(url), connect_args=arguments, pool_pre_ping=True, **_POOL
+            _with_defaults(_with_psycopg(url), lease_seconds), pool_pre_ping=True, **_POOL
         )
     except ImportError:
         raise ServiceError(
             "Postgres needs the extra `postgres`: pip install '.[postgres]'"
         ) from None
+
+
+def _with_defaults(url: URL, lease_seconds: float) -> URL:
+    """The URL's own parameters win. Of two `-c` for one setting, the later does."""
+    # A client that froze within a transaction must not keep its locks beyond its lease.
+    ours = f"-c idle_in_transaction_session_timeout={round(lease_seconds * 1000)}"
+    theirs = url.normalized_query.get("options", [os.environ.get("PGOPTIONS", "")])
+    timeouts = {"connect_timeout": "5", "tcp_user_timeout": "10000"}
+    return url.set(query={**timeouts, **url.query, "options": " ".join([ours, *theirs]).strip()})
 
 
 def _with_psycopg(url: str) -> URL:

@@ -2,14 +2,19 @@
 
 import errno
 import os
+import re
+import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from spdnas_backend.store.errors import ServiceError
+
+# Ceph, MinIO and Backblaze each have words of their own for it.
+_FULL = re.compile("quota|storage ?full|insufficient ?(storage|capacity)|cap ?exceeded", re.I)
 
 
 class Files(Protocol):
@@ -39,6 +44,13 @@ def open_files(place: str) -> Files:
     if "://" in place:
         raise ServiceError("SPDNAS_FILES must be a folder, or s3://BUCKET/PREFIX")
     return _Folder(Path(place).absolute())
+
+
+def try_writing(files: Files) -> None:
+    with TemporaryDirectory(prefix="spdnas-probe-") as folder:
+        (source := Path(folder, f"probe-{secrets.token_hex(8)}")).write_bytes(bytes(4096))
+        files.put(source.name, source)
+        files.remove(source.name)
 
 
 class _Folder:
@@ -102,13 +114,33 @@ class _Bucket:
         self._root = root
         try:
             # Other processes write too, so a remembered listing would be wrong.
-            self._s3 = fsspec.filesystem("s3", use_listings_cache=False, skip_instance_cache=True)
+            self._s3 = fsspec.filesystem(
+                "s3",
+                use_listings_cache=False,
+                skip_instance_cache=True,
+                # botocore itself reads only AWS_DEFAULT_REGION.
+                client_kwargs={"region_name": os.environ.get("AWS_REGION")},
+            )
         except ImportError:
             raise ServiceError("files in S3 need the extra `s3`: pip install '.[s3]'") from None
 
     def prepare(self) -> None:
-        with _as_os_errors():
-            self._s3.makedirs(self._root.partition("/")[0], exist_ok=True)
+        """By a write under the prefix, since the credentials may allow nothing else."""
+        try:
+            try_writing(self)
+        except FileNotFoundError:
+            self._create()
+        except OSError as error:
+            if error.errno != errno.ENOSPC:  # The service must start, so that users can delete.
+                raise
+
+    def _create(self) -> None:
+        region = self._s3.s3.meta.region_name
+        # S3 refuses the name of its first region.
+        is_first = region in (None, "us-east-1", "aws-global")
+        place = {} if is_first else {"CreateBucketConfiguration": {"LocationConstraint": region}}
+        with _as_os_errors(), suppress(FileExistsError):
+            self._s3.call_s3("create_bucket", Bucket=self._root.partition("/")[0], **place)
 
     def put(self, key: str, source: Path) -> None:
         with _as_os_errors():
@@ -146,9 +178,15 @@ def _as_os_errors() -> Iterator[None]:
     """All but a clear refusal counts as an outage, so that a finished run waits for S3."""
     try:
         yield
-    except (FileNotFoundError, PermissionError):
-        raise
     except Exception as error:
-        if getattr(error, "errno", None) == errno.ENOSPC:  # Of this machine, in a download.
+        reply = getattr(error.__cause__ or error, "response", None) or {}
+        status = reply.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        cause = " ".join(str(reply.get("Error", {}).get(key, "")) for key in ("Code", "Message"))
+        if status == 507 or _FULL.search(cause):
+            raise OSError(errno.ENOSPC, f"the S3 bucket is full ({cause.strip()})") from error
+        is_full_here = getattr(error, "errno", None) == errno.ENOSPC  # In a download.
+        if is_full_here or isinstance(error, FileNotFoundError | PermissionError):
             raise
+        if 300 <= status < 500 and status not in (408, 409, 429) and "Timeout" not in cause:
+            raise OSError(errno.EIO, f"S3 refused ({cause.strip()})") from error
         raise ConnectionError(f"S3 is out of reach: {error}") from error

@@ -24,6 +24,7 @@ from spdnas_backend.store.tables import (
     Json,
     new_id,
 )
+from spdnas_backend.store.turns import in_turn
 
 _RESUMABLE_STATES = (JobState.FAILED, JobState.CANCELLED)
 _WAITING = select(func.count()).where(AWAITS_WORKER)
@@ -166,6 +167,12 @@ class Jobs:
     def waiting(self) -> int:
         with self._sessions() as session:
             return session.scalars(_WAITING).one()
+
+    def queue_places(self) -> dict[str, int]:
+        """From 1, by id. A study has the place of its next run."""
+        with self._sessions() as session:
+            places = list(enumerate(session.execute(in_turn()), start=1))
+        return {own: place for place, ids in reversed(places) for own in ids if own}
 
     def events_after(self, job_id: str, sequence: int) -> list[EventRow]:
         newer = select(EventRow).where(EventRow.job_id == job_id, EventRow.sequence > sequence)

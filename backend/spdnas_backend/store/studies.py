@@ -72,6 +72,7 @@ def _as_study_run(run: JobRow) -> StudyRun:
         "accuracy": summary.get("test_accuracy"),
         "parameters": summary.get("parameters"),
         "seconds": summary.get("total_seconds"),
+        "returned": summary.get("returned"),
         "error": run.error,
     }
     return StudyRun.model_validate((run.slot or {}) | outcome)

@@ -103,7 +103,7 @@ class JobRow(Base):
     __table_args__ = (Index("ix_jobs_state", "state", "number"),)
 
     number: Mapped[int] = mapped_column(primary_key=True)
-    """The order of arrival, in which jobs are claimed."""
+    """The order of arrival."""
     id: Mapped[str] = mapped_column(_ID, unique=True, default=new_id)
     kind: Mapped[JobKind]
     dataset_id: Mapped[str | None] = mapped_column(_ID, ForeignKey("datasets.id"), index=True)

@@ -19,8 +19,11 @@ def show_problem(advice: str, cause: object) -> None:
         st.text(str(cause))
 
 
-def warn_without_workers(api: Api) -> None:
-    if not api.has_workers():
+def warn_if_degraded(api: Api) -> None:
+    health = api.health()
+    if problem := health.get("problem"):
+        st.warning(f"Runs cannot be saved: {problem}. The server's log has the details.")
+    if not health["workers"]:
         st.warning(
             "No worker is running, so runs wait. Start one with `spdnas worker`, or with "
             "`docker compose up worker`; nothing needs to be submitted again."
@@ -55,5 +58,5 @@ def _wait_for(api: Api, since: float) -> None:
     # Not at once: an API that is only half up would have the page reload without rest.
     if time.monotonic() - since > _RETRY_SECONDS / 2:
         with suppress(UnreachableError, RefusedError):
-            api.has_workers()
+            api.health()
             st.rerun()

@@ -7,7 +7,7 @@ from spdnas_dashboard.client import Api, Json, RefusedError
 from spdnas_dashboard.figures import alphas, learning, scores
 from spdnas_dashboard.parts.controls import show_state
 from spdnas_dashboard.parts.panels import CELL_KINDS, show_figure, show_table
-from spdnas_dashboard.parts.problems import explaining_errors, warn_without_workers
+from spdnas_dashboard.parts.problems import explaining_errors, warn_if_degraded
 from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.settings import spelled
 from spdnas_dashboard.site import Site
@@ -93,7 +93,7 @@ def _show_waiting(site: Site, job_ids: list[str]) -> None:
         if any(job["finished_at"] for job in jobs):
             st.rerun()
         st.info(f"Still to end: {wording.counted(len(jobs), 'run')}. Each joins in when it has.")
-        warn_without_workers(site.api)
+        warn_if_degraded(site.api)
         with st.container(horizontal=True, vertical_alignment="center"):
             for job in jobs:
                 site.link("run", wording.short_id(job), id=job["id"])

@@ -99,6 +99,8 @@ def _further_facts(dataset: Json) -> list[Json]:
     facts = {f"Samples in the {part} part": count for part, count in report["split"].items()}
     if report["sampling_rate"]:
         facts["Sampling rate"] = f"{report['sampling_rate']:g} Hz"
+    if report["channel_names"]:
+        facts["Channels"] = ", ".join(report["channel_names"])
     facts |= flattened(dataset["settings"], "data.")
     return [{"Item": item, "Value": spelled(value)} for item, value in facts.items()]
 

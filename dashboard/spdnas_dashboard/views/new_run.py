@@ -9,7 +9,7 @@ from spdnas_dashboard import wording
 from spdnas_dashboard.client import MOST_LISTED, Json, RefusedError
 from spdnas_dashboard.exports import as_curl
 from spdnas_dashboard.parts.architecture_choice import choose_architecture
-from spdnas_dashboard.parts.problems import show_problem, warn_without_workers
+from spdnas_dashboard.parts.problems import show_problem, warn_if_degraded
 from spdnas_dashboard.parts.settings_form import ask, ask_by_section
 from spdnas_dashboard.parts.study_form import ask_study
 from spdnas_dashboard.parts.text import show_title
@@ -139,7 +139,7 @@ def _applies(setting: Setting, kind: str) -> bool:
 
 
 def _offer_start(site: Site, kind: str, bodies: list[Json], *, ready: bool) -> None:
-    warn_without_workers(site.api)
+    warn_if_degraded(site.api)
     one = "Start the study" if kind == "study" else "Start the run"
     label = one if len(bodies) == 1 else f"Start {len(bodies)} runs"
     if not st.button(label, type="primary", icon=":material/play_arrow:", disabled=not ready):

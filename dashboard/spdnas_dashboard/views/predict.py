@@ -38,6 +38,8 @@ def show(site: Site, job: Json) -> None:
 def _show_predictions(predictions: Json) -> None:
     classes, labels = predictions["classes"], predictions["labels"]
     samples = list(enumerate(zip(labels, predictions["probabilities"], strict=True)))
+    warnings = predictions["warnings"]
+    has_warnings = any(warnings)
     if predictions["notices"]:
         show_list(predictions["notices"])
     with st.grid(2, gap="large"):
@@ -46,6 +48,7 @@ def _show_predictions(predictions: Json) -> None:
             "predictions",
             [
                 {"Sample": index, "Label": label, "Probability": shares and max(shares)}
+                | ({"Warning": warnings[index]} if has_warnings else {})
                 for index, (label, shares) in samples[:_MOST_ROWS]
             ],
             {"Probability": wording.percent},
@@ -54,6 +57,7 @@ def _show_predictions(predictions: Json) -> None:
             csv=lambda: [
                 {"sample": index, "label": label}
                 | {f"p({name})": shares and shares[place] for place, name in enumerate(classes)}
+                | ({"warning": warnings[index]} if has_warnings else {})
                 for index, (label, shares) in samples
             ],
         )

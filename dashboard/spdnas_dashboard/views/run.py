@@ -8,7 +8,7 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.parts.controls import deleted, show_state
-from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_without_workers
+from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_if_degraded
 from spdnas_dashboard.parts.text import show_lead, show_title
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import details, learning, predict, result, search, study
@@ -88,15 +88,16 @@ def _show_standing(site: Site, job: Json) -> None:
     noun = "study" if job["kind"] == "study" else "run"
     match job["state"]:
         case "queued":
-            st.info(f"This {noun} waits for a free worker.")
-            warn_without_workers(site.api)
+            place = f", in place {job['queue_place']} of the queue" * bool(job["queue_place"])
+            st.info(f"This {noun} waits for a free worker{place}.")
+            warn_if_degraded(site.api)
         case "running":
             progress = job["progress"]
             text = wording.standing(progress)
             if job["attempt"] > 1:
                 text += f". Resumed, attempt {job['attempt']}"
             st.progress(progress["fraction"] if progress else 0.0, text)
-            warn_without_workers(site.api)
+            warn_if_degraded(site.api)
         case "failed" if noun == "run":
             show_problem(
                 "This run failed. If the reason below lies in the data or the settings, use "

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from spdnas_dashboard.parts.problems import explaining_errors, warn_without_workers
+from spdnas_dashboard.parts.problems import explaining_errors, warn_if_degraded
 from spdnas_dashboard.parts.run_list import show_runs
 from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.site import Site
@@ -26,7 +26,7 @@ def show(site: Site) -> None:
 
 def _show_first_steps(site: Site) -> None:
     show_title("Find a small network for your covariance matrices")
-    warn_without_workers(site.api)
+    warn_if_degraded(site.api)
     if site.api.datasets(limit=1)["total"]:
         st.info("No runs yet. Your data is stored, so the next step is a search.")
         site.link("new", "Start a search")
@@ -39,5 +39,5 @@ def _show_first_steps(site: Site) -> None:
 def _show_list(site: Site, dataset_id: str | None) -> None:
     with explaining_errors(site):
         with st.container():
-            warn_without_workers(site.api)
+            warn_if_degraded(site.api)
         show_runs(site, dataset_id=dataset_id)

@@ -81,6 +81,7 @@ def _show_table(site: Site, job: Json, rows: list[Json]) -> None:
 def _table_row(row: Json) -> Json:
     return {
         "Method": row["method"],
+        "Returned": ", ".join(f"{name} ({count})" for name, count in row["returned"].items()),
         "Test accuracy": row["accuracy"],
         "Spread": row["accuracy_sd"],
         "Difference": row["difference"],

@@ -11,7 +11,8 @@ from spdnas_dashboard.site import Site
 
 _FORMATS = (
     "Covariance matrices or signals with their labels: `.npz`, `.npy`, `.mat`, `.h5`, `.csv`, "
-    "`.tsv`, `.ts`, `-epo.fif`, or a `.zip` of folders. The plainest is an `.npz` with `X` and `y`."
+    "`.tsv`, `.xlsx`, `.ts`, `-epo.fif`, or a `.zip` of folders. The plainest is an `.npz` with "
+    "`X` and `y`."
 )
 
 

@@ -1,5 +1,10 @@
 """The `spdnas` commands that need no service. Heavy imports wait until a command runs."""
 
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -14,12 +19,31 @@ from spdcore.errors import SpdnasError
 __all__ = ["app"]
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A closed terminal or a `kill` would end the process before it removes its temporary data."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(n) == signal.SIG_DFL]
+
+    def leave(number: int, _: object) -> None:
+        for own in numbers:
+            signal.signal(own, signal.SIG_IGN)  # A second one must not cut the tidying short.
+        sys.exit(128 + number)
+
+    with ExitStack() as stack:
+        for number in numbers if is_main else ():
+            stack.callback(signal.signal, number, signal.signal(number, leave))
+        yield
+
+
 class _PlainErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
-        except SpdnasError as error:
-            typer.echo(f"Error: {error}", err=True)
+            with _unwinding_on_signals():
+                return super().invoke(ctx)
+        except (SpdnasError, MemoryError) as error:
+            cause = "the memory ran out" if isinstance(error, MemoryError) else error
+            typer.echo(f"Error: {cause}", err=True)
             raise typer.Exit(1) from None
 
 

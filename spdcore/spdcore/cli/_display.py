@@ -12,7 +12,7 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 from rich.table import Table
 
-from spdcore.spec import Event, Notice, Progress, Result
+from spdcore.spec import EARLIER_FOLDER, Event, Notice, Progress, Result
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -89,3 +89,13 @@ def print_summary(result: Result, out: Path) -> None:
         f"Wrote architecture.json, model.safetensors (*) and result.json to {out} "
         f"after {result.timing.total_seconds:.0f} s."
     )
+
+
+@contextmanager
+def telling_of_earlier(out: Path) -> Iterator[None]:
+    before = set(out.glob(f"{EARLIER_FOLDER}*"))
+    try:
+        yield
+    finally:
+        for folder in set(out.glob(f"{EARLIER_FOLDER}*")) - before:
+            typer.echo(f"Note: The earlier results in {out} were kept, in {folder}.", err=True)

@@ -35,6 +35,8 @@ def _lines(report: DataReport) -> Iterator[tuple[str, str]]:
     rate = f", {report.sampling_rate:g} Hz" if report.sampling_rate else ""
     yield "Shape", f"{shape}, {report.dtype}{rate}"
     yield "Matrices", f"{report.channels} of {report.matrix_size}×{report.matrix_size} per sample"
+    if report.channel_names:
+        yield "Channels", ", ".join(report.channel_names)
     yield "Classes", _counts(report.classes)
     yield "Groups", _counts(report.groups)
     yield "Split", _counts(report.split)

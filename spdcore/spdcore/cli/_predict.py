@@ -15,6 +15,9 @@ def predict(
         Path, typer.Argument(metavar="MODEL", help="A model.safetensors, or its run's folder.")
     ],
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A data file or folder.")],
+    warnings: Annotated[
+        bool, typer.Option("--warnings", help="Add a last column that names failed channels.")
+    ] = False,
 ) -> None:
     """Print CSV: for each sample its label, then one probability for each class."""
     from spdcore.models import load
@@ -23,7 +26,11 @@ def predict(
     predictions = loaded.predict_file(data)
     for notice in predictions.notices:
         typer.echo(f"Note: {notice}", err=True)
+    if any(predictions.warnings) and not warnings:
+        typer.echo("Note: --warnings marks each of these samples in a column.", err=True)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["label", *map(for_spreadsheet, loaded.classes)])
-    for label, row in zip(predictions.labels, predictions.probabilities.tolist(), strict=True):
-        writer.writerow([""] * (1 + len(row)) if label is None else [for_spreadsheet(label), *row])
+    writer.writerow(["label", *map(for_spreadsheet, loaded.classes), *["warning"] * warnings])
+    rows = zip(predictions.labels, predictions.probabilities, predictions.warnings, strict=True)
+    for label, row, warning in rows:
+        cells = [""] * (1 + len(row)) if label is None else [for_spreadsheet(label), *row.tolist()]
+        writer.writerow([*cells, *[warning] * warnings])

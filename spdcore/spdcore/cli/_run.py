@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from spdcore.cli import _options as options
-from spdcore.cli._display import print_summary, progress_bar
+from spdcore.cli._display import print_summary, progress_bar, telling_of_earlier
 from spdcore.spec import Architecture, Settings, load_architecture
 
 
@@ -54,7 +54,7 @@ def _run(
 
     if threads is not None:
         use_threads(threads)
-    with progress_bar() as show:
+    with telling_of_earlier(out), progress_bar() as show:
         if architecture is None:
             result = run_search(dataset, settings, out, report=show, started=started)
         else:

@@ -7,6 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from spdcore.cli import _options as options
+from spdcore.cli._display import telling_of_earlier
 from spdcore.errors import SettingsError
 from spdcore.spec import (
     Study,
@@ -59,7 +60,8 @@ def study(
 
     if threads is not None:
         use_threads(threads)
-    result = run_study(dataset, wanted, out, parallel=parallel, report=_print_progress)
+    with telling_of_earlier(out):
+        result = run_study(dataset, wanted, out, parallel=parallel, report=_print_progress)
     typer.echo(f"{as_markdown(result)}\nWrote study.json, .csv, .md and .tex to {out}.")
     if failed := [run for run in result.runs if run.error is not None]:
         for run in failed:

@@ -5,7 +5,7 @@ from spdcore.data._overview import overview_of
 from spdcore.data._prepare import Part, PreparedData, prepare, prepare_parts
 from spdcore.data._report import inspect_dataset
 from spdcore.data.matrices import ESTIMATORS, Originals, Preprocessor, Transformed
-from spdcore.data.reading import read_dataset, write_npz
+from spdcore.data.reading import read_dataset, read_samples, write_npz
 from spdcore.data.samples import (
     AmbiguousDataError,
     Array,

@@ -6,8 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from spdcore.data._usable_data import check_data
-from spdcore.data.checking import class_warnings, find_duplicates, leak_warnings, scale_warnings
-from spdcore.data.matrices import Originals, Preprocessor, WhitenedMatrices, fit_preprocessor
+from spdcore.data.checking import (
+    Stretches,
+    class_warnings,
+    find_duplicates,
+    leak_warnings,
+    neighbour_warnings,
+    overlap_warnings,
+    scale_warnings,
+)
+from spdcore.data.matrices import (
+    Originals,
+    Preprocessor,
+    RawMatrices,
+    WhitenedMatrices,
+    fit_preprocessor,
+)
 from spdcore.data.samples import MISSING, Array, Dataset, Floats, Rows, listing, quoted, tally
 from spdcore.data.splitting import Split, split_rows
 from spdcore.errors import DataError, SettingsError
@@ -88,11 +102,12 @@ def prepare_parts(
             "their variable or column in data.read.groups"
         )
     usable = check_data(dataset, settings)
-    split = split_rows(dataset, usable.rows, settings.split, seed, with_test)
+    dataset, stretches = usable.dataset, usable.stretches()
+    split = split_rows(dataset, usable.rows, settings.split, seed, with_test, stretches.touching)
     classes, class_notices = _classes(y, split)
     source, settings, source_notices = usable.source(split.train)
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
-    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, usable.layout, settings)
+    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, usable.left_out, settings)
     parts = [split.train, split.val, split.test]
     whitened, conditions, whitening_notices = preprocessor._whitened(source, parts, groups)
     places = {name: place for place, name in enumerate(classes)}
@@ -110,6 +125,8 @@ def prepare_parts(
         *split.notices,
         *class_notices,
         *_leaks(dataset, split, usable.rows),
+        *_overlaps(dataset, y, split, stretches, source),
+        *(preprocessor._failed_channels(source, split.test)[1] if len(split.test) else ()),
         *source_notices,
         *scale_warnings(source.scales(split.train), split.train),
         *repairs,
@@ -153,3 +170,25 @@ def _leaks(dataset: Dataset, split: Split, rows: Rows) -> list[str]:
     parts = np.full(len(dataset), MISSING, "U5")
     parts[split.train], parts[split.val], parts[split.test] = "train", "val", "test"
     return leak_warnings(find_duplicates(dataset.X, rows), parts, dataset.groups)
+
+
+def _overlaps(
+    dataset: Dataset, y: Array, split: Split, stretches: Stretches, source: RawMatrices
+) -> list[str]:
+    learned = np.union1d(split.train, split.val)
+    if found := overlap_warnings(
+        stretches,
+        split.test,
+        learned,
+        "test samples share a stretch of signal with training samples",
+    ):
+        return found
+    if not split.is_shuffled:
+        return []
+    found = overlap_warnings(
+        stretches,
+        split.val,
+        split.train,
+        "validation samples share a stretch of signal with training samples",
+    )
+    return found or neighbour_warnings(source.take, learned, y, dataset.groups)

@@ -9,6 +9,7 @@ from spdcore.data.checking import (
     class_warnings,
     find_duplicates,
     leak_warnings,
+    overlap_warnings,
     scale_warnings,
     straddling,
 )
@@ -34,7 +35,7 @@ _DEFAULTS = DataSettings()
 def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> DataReport:
     """The report. It judges repairs on all usable samples, where a run uses its training part."""
     usable = check_data(dataset, settings)
-    rows, sources = usable.rows, dataset._origin.sources
+    dataset, rows, sources = usable.dataset, usable.rows, dataset._origin.sources
     source, settings, source_notices = usable.source(rows)
     repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings.shrinkage)
     eigenvalues = _eigenvalues(source, rows)
@@ -66,10 +67,12 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
             *usable.notices,
             *_label_warnings(dataset, rows),
             *_duplicate_warnings(dataset, duplicates),
+            *_overlap_warnings(usable),
             *source_notices,
             *scale_warnings(scales, rows),
             *repairs,
         ),
+        channel_names=dataset.channel_names,
     )
 
 
@@ -126,3 +129,13 @@ def _duplicate_warnings(dataset: Dataset, duplicates: list[Rows]) -> list[str]:
     if dataset.split is not None:
         warnings += leak_warnings(duplicates, dataset.split, dataset.groups)
     return warnings
+
+
+def _overlap_warnings(usable: UsableData) -> list[str]:
+    """Unless the data's groups or parts, or the order of the file, will decide the split."""
+    dataset, rows, method = usable.dataset, usable.rows, usable.settings.split.method
+    is_kept_apart = len(tally(dataset.groups)) > 1 or dataset.split is not None
+    if method == "chronological" or (is_kept_apart and method != "stratified"):
+        return []
+    what = "samples share a stretch of signal with another"
+    return overlap_warnings(usable.stretches(), rows, rows, what)

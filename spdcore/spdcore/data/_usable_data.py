@@ -4,9 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spdcore.data.checking import Faults, describe_faults, find_faults, rows_without
+from spdcore.data.checking import (
+    Faults,
+    Stretches,
+    describe_faults,
+    describing_channels,
+    find_faults,
+    find_stretches,
+    group_warnings,
+    rows_without,
+)
 from spdcore.data.matrices import (
     RawMatrices,
+    check_expansion,
     check_size,
     embeds,
     lengths_of,
@@ -16,7 +26,19 @@ from spdcore.data.matrices import (
     with_rate,
     with_window,
 )
-from spdcore.data.samples import MISSING, Dataset, Rows, SampleLayout, find_layout
+from spdcore.data.samples import (
+    MISSING,
+    Dataset,
+    Rows,
+    SampleLayout,
+    channel_title,
+    find_layout,
+    listing,
+    noting,
+    with_channels_at,
+    with_diagonals,
+    with_fitting_names,
+)
 from spdcore.data.splitting import follows_given_split
 from spdcore.errors import DataError
 from spdcore.spec import DataSettings, SignalSettings
@@ -31,12 +53,20 @@ class UsableData:
     rows: Rows
     """The usable samples."""
     notices: list[str]
+    left_out: list[int]
+    """The channels that the data came with and `dataset` lacks, by position."""
+
+    def stretches(self) -> Stretches:
+        X = self.dataset.X
+        return find_stretches(X, self.layout, self.rows, lengths_of(X, self.layout))
 
     def source(self, training_rows: Rows) -> tuple[RawMatrices, DataSettings, list[str]]:
         """The matrices, the settings with the estimator that made them, and notices."""
         dataset, layout, settings = self.dataset, self.layout, self.settings
         notices = []
         if layout.kind == "signals":
+            steps = int(lengths_of(dataset.X, layout)[self.rows].sum())
+            check_expansion(len(self.rows), steps, layout, settings.signal, dataset._origin.limits)
             signal = with_estimator(settings.signal, dataset, layout, training_rows)
             if settings.signal.estimator == "auto" and signal.estimator == "second_moment":
                 notices.append(
@@ -49,7 +79,7 @@ class UsableData:
 
 
 def check_data(dataset: Dataset, settings: DataSettings) -> UsableData:
-    layout = find_layout(dataset, settings)
+    dataset, layout, left_out = _measurements(with_diagonals(dataset, settings), settings)
     notices = list(dataset._origin.notes)
     if layout.kind == "signals":
         lengths = lengths_of(dataset.X, layout)
@@ -77,7 +107,26 @@ def check_data(dataset: Dataset, settings: DataSettings) -> UsableData:
     rows = rows_without(faults, len(dataset))
     if not len(rows):
         raise DataError(f"no sample is usable. {' '.join(notices)}")
-    return UsableData(dataset, layout, settings, dict(sorted(faults.items())), rows, notices)
+    notices += group_warnings(dataset.groups, rows)
+    faults = dict(sorted(faults.items()))
+    return UsableData(dataset, layout, settings, faults, rows, notices, left_out)
+
+
+def _measurements(
+    dataset: Dataset, settings: DataSettings
+) -> tuple[Dataset, SampleLayout, list[int]]:
+    """Without the channels that only describe the samples, and their positions."""
+    layout = find_layout(dataset, settings)
+    dataset = with_fitting_names(dataset, layout)
+    if not (left_out := describing_channels(dataset, layout)):
+        return dataset, layout, []
+    titles = listing(channel_title(dataset.channel_names, place) for place in left_out)
+    kept = [place for place in range(layout.rows) if place not in left_out]
+    dataset = noting(
+        with_channels_at(dataset, layout, kept),
+        f"Left out {titles}: time stamps, counters and markers are no measurements.",
+    )
+    return dataset, layout.model_copy(update={"rows": len(kept)}), left_out
 
 
 def _may_train(dataset: Dataset, settings: DataSettings) -> Rows:

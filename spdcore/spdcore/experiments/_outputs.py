@@ -1,10 +1,13 @@
 """The folder that a run writes into."""
 
+import itertools
 import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from spdcore.errors import SpdnasError
-from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, Result
+from spdcore.spec import ARCHITECTURE_FILE, EARLIER_FOLDER, MODEL_FILE, RESULT_FILE, Result
 
 
 def claim(folder: Path) -> None:
@@ -24,7 +27,22 @@ def write(folder: Path, model: bytes, result: Result) -> None:
         MODEL_FILE: model,
         RESULT_FILE: result.model_dump_json(indent=2).encode(),
     }
+    keep_earlier(folder, files)
     write_whole(folder, files)
+
+
+def keep_earlier(folder: Path, names: Iterable[str]) -> None:
+    """Copies those of the files that exist into the first free one of earlier-1, earlier-2, ..."""
+    if not (existing := [folder / name for name in names if (folder / name).is_file()]):
+        return
+    places = (folder / f"{EARLIER_FOLDER}{number}" for number in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    try:
+        place.mkdir()
+        for path in existing:
+            shutil.copy2(path, place)
+    except OSError as error:
+        raise SpdnasError(f"The earlier results cannot be kept: {error.strerror}") from error
 
 
 def write_whole(folder: Path, files: dict[str, bytes]) -> None:

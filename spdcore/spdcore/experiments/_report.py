@@ -1,4 +1,4 @@
-"""Scores a run's models on the test part, which nothing has read before, and words the outcome."""
+"""Scores a run's models on the test part, which nothing has read before."""
 
 import statistics
 import timeit
@@ -11,6 +11,7 @@ import torch
 
 from spdcore.data import Floats
 from spdcore.experiments._outcome import CHANCE, RunOutcome, TrainedModel
+from spdcore.experiments._verdict import verdict
 from spdcore.linalg import backend
 from spdcore.models import KernelMachine, for_prediction, machine_scores, scores_by_classifier
 from spdcore.running import Journal
@@ -44,7 +45,7 @@ def build_result(
     scores = test.scores(returned)
     return Result(
         kind=kind,
-        verdict=_verdict(returned, scores, comparison),
+        verdict=verdict(returned, scores, comparison, data.classes),
         returned=returned.name,
         best_network=outcome.best_network,
         parameters=returned.parameters,
@@ -54,6 +55,7 @@ def build_result(
         architecture=outcome.architecture,
         settings=settings,
         classes=data.classes,
+        channel_names=data.preprocessor._record.channel_names,
         samples={"train": len(data.train), "val": len(data.val), "test": len(data.test)},
         timing=Timing(
             views_seconds=outcome.views_seconds,
@@ -158,21 +160,3 @@ def _rival(outcome: RunOutcome) -> TrainedModel | None:
         e: e.validated.loss for e in models if e.role == "baseline" and e.validated is not None
     }
     return min(losses, key=losses.__getitem__, default=None)
-
-
-def _verdict(returned: TrainedModel, scores: Scores, comparison: Comparison | None) -> str:
-    scored = f"scores {scores.accuracy:.1%} on {scores.samples} test samples"
-    if scores.auc is not None:
-        scored += f" (AUC {scores.auc:.3f})"
-    subject = f"model on the {returned.name}" if returned.role == "views" else returned.name
-    opening = f"The {subject} {scored}"
-    if returned.role == "baseline":
-        opening = f"A baseline won on validation and is returned: {returned.name} {scored}"
-    if comparison is None:
-        return f"{opening}."
-    points, rival = 100 * comparison.difference, comparison.rival
-    rival = f"the {rival}" if returned.role == "baseline" else f"the best baseline ({rival})"
-    side = "ahead of" if points > 0 else "behind"
-    gap = f"{abs(points):.1f} points {side}" if points else "level with"
-    noise = "within" if comparison.within_noise else "beyond"
-    return f"{opening}, {gap} {rival}, which is {noise} sampling noise."

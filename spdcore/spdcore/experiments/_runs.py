@@ -13,7 +13,7 @@ from spdcore.experiments._paper import select_as_published
 from spdcore.experiments._report import build_result
 from spdcore.linalg import available_backends
 from spdcore.models import serialise
-from spdcore.running import Journal, Monitor, Report, StopFlag, quiet_blas
+from spdcore.running import Journal, Monitor, Report, StopFlag, set_for_a_run
 from spdcore.spec import Architecture, Result, Settings
 from spdcore.training import usable_device
 
@@ -50,7 +50,7 @@ def run_train(
     checkpoint: str | Path | None = None,
     started: float | None = None,
 ) -> Result:
-    """`run_search` for a given network. `network` and `train` settings, where given, amend it."""
+    """`run_search` for a given design. `network` and `train` settings, where given, amend it."""
     monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds)
     return _run(dataset, architecture, settings, Path(out), monitor, checkpoint)
 
@@ -93,7 +93,7 @@ def _run(
         # Another version may keep other things in its checkpoints.
         identity = version("spdnas") + run_identity(data_digest(dataset), given, settings)
         monitor.journal.keep_in(Path(checkpoint), identity)
-    with quiet_blas():
+    with set_for_a_run():
         outcome = select(dataset, given, settings, monitor, with_test=True)
         monitor.begin("score")
         kind: Literal["search", "train"] = "search" if given is None else "train"
@@ -124,6 +124,7 @@ def run_identity(digest: str, given: Architecture | None, settings: Settings) ->
 
 def data_digest(dataset: Dataset) -> str:
     digest = hashlib.sha256(repr(dataset.sampling_rate).encode())
+    digest.update("\n".join(dataset.channel_names).encode())
     for column in (dataset.y, dataset.groups, dataset.split):
         digest.update(b"" if column is None else column.tobytes())
     for sample in dataset.X:

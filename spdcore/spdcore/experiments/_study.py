@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -59,6 +59,9 @@ def run_study(
         if run.accuracy is None
     ]
 
+    if _would_lose_results(out / STUDY_FILE, runs):
+        _outputs.keep_earlier(out, [STUDY_FILE, *(f"study.{ending}" for ending in TABLES)])
+
     def publish() -> StudyResult:
         result = summarise(study, runs)
         tables = {f"study.{ending}": table(result).encode() for ending, table in TABLES.items()}
@@ -73,6 +76,20 @@ def run_study(
             runs[place] = run
             result = publish()
     return result
+
+
+def _would_lose_results(table: Path, runs: list[StudyRun]) -> bool:
+    """Whether the folder's table has finished runs that are not this study's."""
+
+    def figures(own: Iterable[StudyRun]) -> set[tuple[object, ...]]:
+        return {(r.method, r.seed, r.fold, r.seconds) for r in own if r.accuracy is not None}
+
+    try:
+        return not figures(StudyResult.model_validate_json(table.read_bytes()).runs) <= figures(
+            runs
+        )
+    except (FileNotFoundError, ValidationError):
+        return table.exists()
 
 
 def _folder_name(digest: str, planned: PlannedRun) -> str:

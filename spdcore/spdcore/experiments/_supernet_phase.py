@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from spdcore.data import PreparedData
 from spdcore.running import Monitor
-from spdcore.search import Supernet
+from spdcore.search import Shape, Supernet
 from spdcore.spec import NetworkSettings, Settings
-from spdcore.training import Precision, search, seeded
+from spdcore.training import Precision, require_room, search, seeded
 
 
 class Searched(NamedTuple):
@@ -22,6 +22,8 @@ def search_supernet(
     monitor: Monitor,
     deadline: float,
 ) -> Searched:
+    source = Shape(data.channels, data.matrix_size)
+    require_room(network, source, len(data.train), settings, searching=True)
     precision = Precision(settings, data.condition, monitor.journal.notice)
     with seeded(settings.seed):
         supernet = Supernet(

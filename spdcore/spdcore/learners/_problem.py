@@ -9,10 +9,10 @@ from spdcore.data import Fold, PreparedData, Rows, validation_folds
 from spdcore.learners._sharing import shared
 from spdcore.models import PlainShape, blank_network
 from spdcore.running import Pool
-from spdcore.search import count_parameters
+from spdcore.search import Shape, count_parameters
 from spdcore.spec import Architecture, Settings
 from spdcore.tasks import Classification, Validation
-from spdcore.training import Samples, starting_dtype
+from spdcore.training import Samples, require_room
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Problem:
         given = Fold(np.arange(len(data.train)), np.arange(len(data.train), len(both)))
         task = Classification(both.labels, len(data.classes), settings.class_weights)
         return cls(
-            shared(both, starting_dtype(settings, data.condition), pool),
+            shared(both, pool),
             fitted,
             Validation(task, folds or [given]),
             settings,
@@ -62,6 +62,9 @@ class Problem:
         return self.size, self.classes, self.channels
 
     def parameters(self, architecture: Architecture) -> int:
+        """Raises `LimitError` for a network that is too large to train."""
+        source = Shape(self.channels, self.size)
+        require_room(architecture.network, source, len(self.fitted), self.settings, searching=False)
         return count_parameters(blank_network(architecture, *self.shape))
 
     def allows(self, parameters: int) -> bool:

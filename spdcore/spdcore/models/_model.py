@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spdcore.data import Dataset, Preprocessor, Transformed, read_dataset
+from spdcore.data import Preprocessor, Transformed, read_dataset, read_samples
 from spdcore.errors import DataError
 from spdcore.models._inference import for_prediction, scores_by_classifier
 from spdcore.models._members import Member, views_of
@@ -26,6 +26,8 @@ class Predictions:
     labels: list[str | None]
     probabilities: NDArray[np.float64]
     notices: tuple[str, ...]
+    warnings: tuple[str | None, ...] = ()
+    """For each sample, which channel has failed in it, if any. Its answer is not to be trusted."""
 
 
 class Model:
@@ -53,6 +55,11 @@ class Model:
         return self._classes
 
     @property
+    def channel_names(self) -> tuple[str, ...]:
+        """Those that it looks for in new data. Without names, channels go by position."""
+        return self._preprocessor._record.channel_names
+
+    @property
     def architecture(self) -> Architecture | None:
         """None unless the model is a single network."""
         first = self._members[0].classifier
@@ -73,10 +80,12 @@ class Model:
     def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[np.float64]:
         """Probabilities (samples, classes) for data of the kind that the model was trained on.
 
+        `X` is an array, a data frame or MNE's Epochs.
         A sample that cannot be used raises `DataError`; `predict_file` sets it aside instead.
         """
-        dataset = Dataset.from_arrays(X, groups=groups)
-        transformed = self._preprocessor.transform(dataset)
+        settings = self._preprocessor.settings
+        settings = settings.model_copy(update={"kind": self._preprocessor._record.layout.kind})
+        transformed = self._preprocessor.transform(read_samples(X, None, groups, settings))
         if len(transformed) < transformed.samples:
             raise DataError("Not every sample can be predicted. " + " ".join(transformed.notices))
         for notice in transformed.notices:
@@ -97,7 +106,8 @@ class Model:
         labels = [
             None if np.isnan(row[0]) else self._classes[row.argmax()] for row in probabilities
         ]
-        return Predictions(labels, probabilities, tuple(transformed.notices))
+        marks = tuple(map(transformed.warnings.get, range(transformed.samples)))
+        return Predictions(labels, probabilities, tuple(transformed.notices), marks)
 
     def _probabilities(self, samples: Transformed) -> NDArray[np.float64]:
         scores = scores_by_classifier([member.classifier for member in self._members], samples)

@@ -15,4 +15,4 @@ from spdcore.running._budget import (
 from spdcore.running._journal import Journal, Report
 from spdcore.running._monitor import Monitor, StopFlag
 from spdcore.running._pool import Heartbeat, Pool, Work, open_pool, run_remembered
-from spdcore.running._threads import quiet_blas, use_threads, using_threads
+from spdcore.running._threads import quiet_blas, set_for_a_run, use_threads

@@ -80,7 +80,15 @@ class Journal:
         return self._finished.get(key)
 
     def remember(self, key: str, value: object) -> None:
-        """`value` is JSON with arrays in it, and must not change afterwards."""
+        """`value` is JSON with arrays in it, and must not change afterwards.
+
+        A replay finds its key taken and writes nothing, as a checkpoint counts as progress.
+        """
+        if key not in self._finished:
+            self.advance(key, value)
+
+    def advance(self, key: str, value: object) -> None:
+        """Replaces the state of a piece of work that has got further."""
         self._finished[key] = value
         if self._path is not None and self.checkpoint_is_due:
             self._write(self._path)

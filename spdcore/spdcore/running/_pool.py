@@ -1,5 +1,6 @@
 """Runs independent tasks side by side, in processes: a small network's step is mostly Python."""
 
+import multiprocessing
 import os
 import shutil
 import signal
@@ -70,7 +71,8 @@ class _ProcessPool(Pool):
 
 @contextmanager
 def open_pool(lanes: int, threads_each: int) -> Iterator[Pool]:
-    if lanes == 1:
+    # A process of `multiprocessing.Pool` may have no children.
+    if lanes == 1 or multiprocessing.current_process().daemon:
         yield Pool()
         return
     # loky replaces a process that has grown, and takes a large network's activations for a leak.

@@ -1,10 +1,17 @@
-"""The threads of a run."""
+"""The threads of a run, and the rest of torch's state."""
 
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from numbers import Integral
 
 import torch
 from threadpoolctl import threadpool_limits
+
+from spdcore.errors import SettingsError
+from spdcore.machine import usable_cores
+
+_AT_IMPORT = torch.get_num_threads()
 
 
 def use_threads(count: int) -> None:
@@ -14,13 +21,35 @@ def use_threads(count: int) -> None:
 
 
 @contextmanager
-def using_threads(count: int | None) -> Iterator[None]:
-    previous = torch.get_num_threads()
-    torch.set_num_threads(count or previous)
+def set_for_a_run(threads: int | None = None) -> Iterator[None]:
+    """Whatever the caller has set, a run has gradients, its own precision and threads that work."""
+    previous, dtype = torch.get_num_threads(), torch.get_default_dtype()
+    torch.set_num_threads(_thread_count(threads))
+    torch.set_default_dtype(torch.float32)
     try:
-        yield
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.autocast("cpu", enabled=False),
+            quiet_blas(),
+        ):
+            yield
     finally:
         torch.set_num_threads(previous)
+        torch.set_default_dtype(dtype)
+
+
+def _thread_count(wanted: int | None) -> int:
+    if wanted is not None and not (isinstance(wanted, Integral) and (wanted > 0 or wanted == -1)):
+        raise SettingsError(f"threads: give a positive number, or -1 for all cores, not {wanted!r}")
+    # A forked child that starts threads hangs if its parent has ever used them.
+    if multiprocessing.parent_process() and multiprocessing.get_start_method(True) == "fork":
+        return 1
+    if wanted is None:
+        # torch's own count knows nothing of a container's quota. Another was set on purpose.
+        count = torch.get_num_threads()
+        return min(count, usable_cores()) if count == _AT_IMPORT else count
+    return usable_cores() if wanted == -1 else wanted
 
 
 def quiet_blas() -> AbstractContextManager[object]:

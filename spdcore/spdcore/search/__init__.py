@@ -11,3 +11,4 @@ from spdcore.search._size import count_parameters
 from spdcore.search._supernet import Supernet
 
 __all__ = ["Operation", "Supernet", "register_operation"]
+from spdcore.search._layout import training_entries

@@ -8,6 +8,7 @@ from spdcore.search._node import Shape
 from spdcore.spec import CellKind, NetworkSettings, edge_reduces
 
 _LARGEST_DEFAULT_SIZE = 30
+_OPERATIONS_PER_EDGE, _COPIES = 4, 4
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,17 @@ def _require_no_growth(key: str, before: int, after: int) -> None:
         raise SettingsError(
             f"{key}: matrices of size {before} cannot be reduced to {after}; choose 2 to {before}"
         )
+
+
+def training_entries(settings: NetworkSettings, source: Shape, batch: int, searching: bool) -> int:
+    """About how many numbers a step holds: the weights with their updates, and the activations."""
+    layout = plan(settings, source)
+    layers = [(before, after, 1) for before, after in pairwise(layout.stem)]
+    for cell in layout.cells:
+        edges = settings.nodes * (settings.nodes + 3) // 2 if searching else 2 * settings.nodes
+        layers += [(before, cell.entry, 1) for before in cell.inputs]
+        layers.append((cell.entry, cell.inner, edges * (_OPERATIONS_PER_EDGE if searching else 1)))
+    return _COPIES * sum(
+        count * after.channels * after.size * (before.channels * before.size + batch * after.size)
+        for before, after, count in layers
+    )

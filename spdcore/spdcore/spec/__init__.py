@@ -12,12 +12,14 @@ from spdcore.spec._architecture import (
     load_architecture,
     published_architecture,
 )
-from spdcore.spec._base import FormatVersion, Spec, explain
+from spdcore.spec._base import FormatVersion, Spec, explain, explain_problems
 from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
 from spdcore.spec._data_report import DataReport, SetAside, Spread
 from spdcore.spec._data_settings import (
+    MISSING_SPELLINGS,
     DataSettings,
     Estimator,
+    Packing,
     ReadSettings,
     SignalSettings,
     SplitSettings,
@@ -39,6 +41,7 @@ from spdcore.spec._progress import (
 )
 from spdcore.spec._result import (
     ARCHITECTURE_FILE,
+    EARLIER_FOLDER,
     MODEL_FILE,
     RESULT_FILE,
     CandidateScores,

@@ -54,3 +54,5 @@ class DataReport(Spec):
     set_aside: tuple[SetAside, ...]
     """The first 100."""
     warnings: tuple[str, ...]
+    channel_names: tuple[str, ...] = ()
+    """Of a signal's channels or a matrix's rows, if the data names them."""

@@ -7,8 +7,17 @@ from pydantic import ConfigDict, Field, model_validator
 from spdcore.spec._base import Spec
 
 Estimator = Literal["auto", "sample", "ledoit_wolf", "oas", "second_moment", "correlation"]
+Packing = Literal[
+    "auto", "full", "upper", "lower", "upper_scaled", "lower_scaled", "upper_strict", "lower_strict"
+]
 _Hertz = Annotated[float, Field(ge=0, le=1e12)]
 _Name = Annotated[str, Field(max_length=500)]
+
+# Not `none` or `na` in lower case, which are often a class.
+MISSING_SPELLINGS = (
+    *("NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "#NV", "<NA>", "<undefined>", "<missing>"),
+    *("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "None", "?", ".", "-", "--", "–", "—"),
+)
 
 
 class ReadSettings(Spec):
@@ -17,7 +26,7 @@ class ReadSettings(Spec):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     samples: _Name | None = None
-    """The variable that holds the matrices or signals, such as `covs` or `study.trials`."""
+    """The variable that holds the matrices or signals, such as `study.trials`, or the sheet."""
     labels: _Name | None = None
     """The variable or column that holds the labels. Columns also go by number, from 1."""
     groups: _Name | None = None
@@ -26,8 +35,14 @@ class ReadSettings(Spec):
     """The variable or column that holds `train`, `val` or `test` for each sample."""
     sample_axis: Literal["auto", "first", "last"] = "auto"
     """The axis of an array that counts the samples."""
-    packing: Literal["auto", "full", "upper", "lower"] = "auto"
-    """How a row of numbers holds a matrix: whole, or one triangle, row by row."""
+    packing: Packing = "auto"
+    """How a row of numbers holds a matrix: whole, or one triangle, row by row. `_scaled` has the
+    diagonal divided by √2, and `_strict` has no diagonal."""
+    diagonal: Literal["auto", "ones", "fisher_z"] = "auto"
+    """For correlations whose diagonal is absent, zero, NaN or infinite: `ones` restores it, and
+    `fisher_z` also undoes that transform."""
+    missing: tuple[_Name, ...] | None = Field(None, max_length=100)
+    """The labels and groups that stand for no value. By default NA, n/a, null and the like."""
     decimal: Literal["auto", ".", ","] = "auto"
     """The decimal mark in a table."""
     folders: Literal["auto", "classes", "groups", "groups/classes", "classes/groups"] = "auto"

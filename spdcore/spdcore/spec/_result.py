@@ -11,6 +11,7 @@ from spdcore.spec._views import ChosenView, LearnerName
 ARCHITECTURE_FILE = "architecture.json"
 MODEL_FILE = "model.safetensors"
 RESULT_FILE = "result.json"
+EARLIER_FOLDER = "earlier-"
 
 Role = Literal["baseline", "network", "views", "ensemble"]
 
@@ -121,7 +122,8 @@ class Result(Spec):
     format_version: FormatVersion = 2
     kind: Literal["search", "train"]
     verdict: str
-    """One sentence: what was returned, how it compares, and whether that is within noise."""
+    """What was returned, how it compares, and whether that is within noise; but first, if so, that
+    it is no better than chance."""
     returned: str
     """The leaderboard row that model.safetensors holds. `parameters` and `test` are its own."""
     best_network: str
@@ -144,3 +146,4 @@ class Result(Spec):
     """The views of the row `searched views` or `trained views`, the heaviest first."""
     view_alphas: tuple[ViewAlphaRecord, ...] = ()
     candidates: tuple[CandidateScores, ...] = ()
+    channel_names: tuple[str, ...] = ()

@@ -69,7 +69,7 @@ class Settings(Spec):
     """Everything that decides a run's outcome.
 
     The defaults in `search` and `train` are those of `paper`. `auto` has its own, and searches
-    the keys of `network`, `train` and `data.signal` that are not given.
+    the views, and the keys of `network` and `train` that are not given.
     """
 
     preset: Preset = "auto"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, JsonValue
 
 from spdcore.spec._architecture import Architecture
-from spdcore.spec._base import Spec
+from spdcore.spec._base import FormatVersion, Spec
 
 STUDY_FILE = "study.json"
 
@@ -71,6 +71,8 @@ class StudyRun(Spec):
     seconds: float | None = None
     """The whole run's, with its search."""
     error: str | None = None
+    returned: str | None = None
+    """The leaderboard row that its figures belong to."""
 
 
 class StudyRow(Spec):
@@ -87,12 +89,14 @@ class StudyRow(Spec):
     """Its accuracy less the first method's, over the seeds and folds that both finished."""
     difference_interval: tuple[float, float] | None
     """Student's 95% interval. Runs share training data, so it says nothing of other data sets."""
+    returned: dict[str, int] = Field({})
+    """How many runs returned each model."""
 
 
 class StudyResult(Spec):
     """study.json. Accuracies are of the test part and run from 0 to 1."""
 
-    format_version: Literal[1] = 1
+    format_version: FormatVersion = 2
     study: Study
     rows: tuple[StudyRow, ...]
     runs: tuple[StudyRun, ...]

@@ -1,6 +1,7 @@
 """From a study to its runs, and from their outcomes to its table."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from spdcore.spec._settings import Settings, merged_overrides, resolve_settings
 from spdcore.spec._study import Method, Study, StudyResult, StudyRow, StudyRun
 from spdcore.spec._study_catalogue import READY_MADE, Given
 
-_BASE = {"preset": "paper", "baselines": "none"}
+_BASE = {"preset": "paper"}
 _PRESET_SECTIONS = {"search", "train", "network"}
 
 
@@ -30,7 +31,12 @@ class PlannedRun(NamedTuple):
 
 
 def shared_settings(study: Study) -> Settings:
-    return resolve_settings(_BASE | study.settings)
+    return resolve_settings(_with_baselines(_BASE | study.settings))
+
+
+def _with_baselines(overrides: dict[str, Any]) -> dict[str, Any]:
+    """A study has rows of its own for them, but `auto` may return the linear model."""
+    return {"baselines": "classical" if overrides["preset"] == "auto" else "none"} | overrides
 
 
 def plan_study(study: Study, report: DataReport) -> list[PlannedRun]:
@@ -53,7 +59,7 @@ def plan_study(study: Study, report: DataReport) -> list[PlannedRun]:
 def _planned(study: Study, method: Method, seed: int, fold: int | None) -> PlannedRun:
     ignored = _PRESET_SECTIONS if "preset" in method.settings else set()
     shared = {key: value for key, value in study.settings.items() if key not in ignored}
-    overrides = merged_overrides(_BASE | shared, method.settings) | {"seed": seed}
+    overrides = _with_baselines(merged_overrides(_BASE | shared, method.settings)) | {"seed": seed}
     if fold is not None:
         overrides = merged_overrides(
             overrides, {"data": {"split": {"folds": study.folds, "fold": fold}}}
@@ -72,7 +78,9 @@ def _planned(study: Study, method: Method, seed: int, fold: int | None) -> Plann
 
 def finished(slot: StudyRun, result: Result) -> StudyRun:
     figures = {"parameters": result.parameters, "seconds": result.timing.total_seconds}
-    return slot.model_copy(update=figures | {"accuracy": result.test.accuracy})
+    return slot.model_copy(
+        update=figures | {"accuracy": result.test.accuracy, "returned": result.returned}
+    )
 
 
 def summarise(study: Study, runs: Sequence[StudyRun]) -> StudyResult:
@@ -98,6 +106,7 @@ def _row(runs: list[StudyRun], reference: dict[tuple[int, int | None], float | N
         accuracy_sd=stdev(accuracies) if len(accuracies) > 1 else None,
         parameters=_mean(run.parameters for run in runs),
         seconds=_mean(run.seconds for run in runs),
+        returned=dict(Counter(run.returned for run in runs if run.returned).most_common()),
         difference=_mean(gains),
         difference_interval=_student_interval(gains) if len(gains) > 1 else None,
     )

@@ -11,12 +11,15 @@ from spdcore.spec._study import StudyResult, StudyRow
 def as_csv(result: StudyResult) -> str:
     """The figures unrounded, as in study.json."""
     text = io.StringIO()
-    names = [name for name in StudyRow.model_fields if name != "difference_interval"]
+    names = [
+        name for name in StudyRow.model_fields if name not in ("difference_interval", "returned")
+    ]
     writer = csv.writer(text)
-    writer.writerow([*names, "difference_low", "difference_high"])
+    writer.writerow([*names, "difference_low", "difference_high", "returned"])
     for row in result.rows:
         fields = row.model_dump() | {"method": for_spreadsheet(row.method)}
-        writer.writerow([*map(fields.get, names), *(row.difference_interval or (None, None))])
+        interval = row.difference_interval or (None, None)
+        writer.writerow([*map(fields.get, names), *interval, _returned(row)])
     return text.getvalue()
 
 
@@ -47,10 +50,16 @@ def cells(result: StudyResult) -> list[list[str]]:
     return [header, *map(_row_cells, result.rows)]
 
 
+def _returned(row: StudyRow) -> str:
+    return ", ".join(f"{name} ({count})" for name, count in row.returned.items())
+
+
 def _row_cells(row: StudyRow) -> list[str]:
     low, high = row.difference_interval or (None, None)
+    # A method's name speaks for its network, but not for whatever else `auto` may return.
+    is_network = row.returned.keys() <= {"searched network", "trained network"}
     return [
-        row.method,
+        row.method if is_network else f"{row.method}: {_returned(row)}",
         _shown("{:.1f}", row.accuracy, 100) + _shown(" ± {:.1f}", row.accuracy_sd, 100),
         _shown("{:+.1f}", row.difference, 100)
         + _shown(" ({:+.1f}", low, 100)

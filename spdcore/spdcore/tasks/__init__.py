@@ -7,5 +7,5 @@ from spdcore.tasks._classification import (
     mixed,
     sample_weights,
 )
-from spdcore.tasks._scores import compare, score
+from spdcore.tasks._scores import answers_beyond_chance, compare, ranks_beyond_chance, score
 from spdcore.tasks._validation import Validation, clearly_lower

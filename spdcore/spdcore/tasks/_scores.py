@@ -1,5 +1,6 @@
 """Scores of predictions against labels, and whether two models differ beyond noise."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,22 @@ def _area_under_curve(labels: Labels, probabilities: NDArray[np.float64]) -> flo
     first, second = np.sort(probabilities[labels == 0, 1]), probabilities[labels == 1, 1]
     outranked = first.searchsorted(second, "left") + first.searchsorted(second, "right")
     return float(outranked.mean() / (2 * len(first)))
+
+
+def answers_beyond_chance(scores: Scores) -> bool:
+    """Whether the recalls exceed those of answers that ignore the sample, in the same shares."""
+    confusion = np.array(scores.confusion)
+    sizes, shares = confusion.sum(axis=1), confusion.sum(axis=0) / confusion.sum()
+    hits, shares, sizes = (own[sizes > 0] for own in (confusion.diagonal(), shares, sizes))
+    return bool((hits / sizes - shares).sum() > _Z * np.sqrt((shares * (1 - shares) / sizes).sum()))
+
+
+def ranks_beyond_chance(scores: Scores) -> bool:
+    """Mann and Whitney's test of the AUC."""
+    if scores.auc is None:
+        return False
+    first, second = map(sum, scores.confusion)
+    return scores.auc - 0.5 > _Z * math.sqrt((first + second + 1) / (12 * first * second))
 
 
 def _mean_or_none(hits: NDArray[np.bool_]) -> float | None:

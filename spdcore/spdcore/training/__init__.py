@@ -8,3 +8,4 @@ from spdcore.training._precision import Precision, starting_dtype, usable_device
 from spdcore.training._search import search, search_passes
 
 __all__ = ["RiemannianAdam", "RiemannianSGD"]
+from spdcore.training._room import require_room

@@ -89,7 +89,7 @@ class Loop:
                 )
             yield epoch
             if self._ended or self._journal.checkpoint_is_due:
-                self._journal.remember(schedule.phase, self._snapshot())
+                self._journal.advance(schedule.phase, self._snapshot())
 
     def record(self, epoch: Epoch, validation: Sequence[Outcome]) -> None:
         train_loss, train_accuracy = _means(epoch.training)

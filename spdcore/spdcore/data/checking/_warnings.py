@@ -1,17 +1,37 @@
 """Warnings about data that can be used, but may mislead."""
 
 import hashlib
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from spdcore.data.samples import Array, Floats, Rows, counted, listing, quoted
+from spdcore.data.checking._overlap import Stretches
+from spdcore.data.samples import (
+    MISSING,
+    Array,
+    Floats,
+    Rows,
+    counted,
+    divided,
+    listing,
+    quoted,
+    some_of,
+    tally,
+)
 
 _TINY_CLASS = 5
 _IMBALANCE = 5
 _SCALE_OUTLIER = 1e6
+_FEWEST_PAIRS, _MOST_PAIRS, _COMPARED_ROWS = 30, 150, 16
+# Windows that overlap by half lie at half the squared distance.
+_NEAR = 0.6
+_REMEDY = (
+    "Scores are too high when such samples lie on both sides of a split: set "
+    "data.split.method=chronological, or name each sample's recording in data.read.groups."
+)
 
 
 def class_warnings(counts: Mapping[str, int]) -> list[str]:
@@ -21,14 +41,7 @@ def class_warnings(counts: Mapping[str, int]) -> list[str]:
             f"{counted(len(tiny), 'class has', 'classes have')} under {_TINY_CLASS} samples to "
             f"learn from: {listing(tiny)}. Add samples, or merge classes."
         )
-    spellings = defaultdict(list)
-    for name in counts:
-        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(quoted(name))
-    if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
-        warnings.append(
-            f"Some classes differ only in spelling, and are kept apart: {listing(alike)}. "
-            "If they are one class, spell them alike."
-        )
+    warnings += _spelling_warnings(counts, "classes", "class")
     if counts and max(counts.values()) >= _IMBALANCE * min(counts.values()):
         largest = max(counts, key=counts.__getitem__)
         warnings.append(
@@ -36,6 +49,34 @@ def class_warnings(counts: Mapping[str, int]) -> list[str]:
             f"{counts[largest] / sum(counts.values()):.0%} of the time. Judge by balanced accuracy."
         )
     return warnings
+
+
+def group_warnings(groups: Array | None, rows: Rows) -> list[str]:
+    if groups is None:
+        return []
+    warnings = _spelling_warnings(tally(groups[rows]), "groups", "group")
+    if len(lacking := rows[groups[rows] == MISSING]):
+        warnings.append(
+            f"{counted(len(lacking), 'sample has', 'samples have')} no group ({listing(lacking)}), "
+            "and count as one group of their own. If they belong to the others, fill it in, or "
+            "scores may be too high."
+        )
+    return warnings
+
+
+def _spelling_warnings(names: Iterable[str], plural: str, singular: str) -> list[str]:
+    spellings = defaultdict(list)
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        # Without leading zeros, and without the mark after a letter, as in `sub-01`.
+        plain = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", plain)
+        spellings[re.sub(r"(?<![\d.,])0+(?=\d)", "", plain)].append(quoted(name))
+    if alike := [" and ".join(own) for own in spellings.values() if len(own) > 1]:
+        return [
+            f"Some {plural} differ only in spelling, and are kept apart: {listing(alike)}. "
+            f"If they are one {singular}, spell them alike."
+        ]
+    return []
 
 
 def scale_warnings(scales: Floats, rows: Rows) -> list[str]:
@@ -85,3 +126,49 @@ def leak_warnings(duplicates: list[Rows], parts: Array, groups: Array | None) ->
                 "keeps groups whole."
             )
     return warnings
+
+
+def overlap_warnings(stretches: Stretches, tested: Rows, learned: Rows, what: str) -> list[str]:
+    """`what` says what the `tested` samples are, and what they overlap."""
+    if not (count := int(stretches.touching(tested, learned).sum())):
+        return []
+    return [
+        f"{count} of {len(tested)} {what}, as overlapping windows of one recording do. {_REMEDY}"
+    ]
+
+
+def neighbour_warnings(
+    matrices: Callable[[Rows], Floats], rows: Rows, labels: Array, groups: Array | None
+) -> list[str]:
+    """For a shuffled split. Matrices of overlapping windows show it only by their likeness."""
+    kinds = labels[rows] if groups is None else np.char.add(labels[rows], groups[rows])
+    order = np.argsort(kinds, kind="stable")
+    rows, kinds = rows[order], kinds[order]
+    places = some_of(np.flatnonzero(kinds[:-1] == kinds[1:]), _MOST_PAIRS)
+    if len(places) < _FEWEST_PAIRS:
+        return []
+    first, last = (kinds.searchsorted(kinds[places], side) for side in ("left", "right"))
+    anywhere = first + (places - first + np.random.default_rng(0).integers(1, last - first)) % (
+        last - first
+    )
+
+    def distances(trio: Rows) -> Floats:
+        shapes = _shapes(matrices(trio)[:, :1, :_COMPARED_ROWS, :_COMPARED_ROWS])
+        squares: Floats = np.square(shapes[1:] - shapes[0]).sum(axis=1)
+        return squares
+
+    near, far = np.median(list(map(distances, rows[np.c_[places, places + 1, anywhere]])), axis=0)
+    if near >= _NEAR * far:
+        return []
+    return [
+        "Samples that follow each other are much more alike than others of their class, as when "
+        f"windows overlap or come in blocks from one subject or recording. {_REMEDY}"
+    ]
+
+
+def _shapes(matrices: Floats) -> Floats:
+    """Correlations, with the logarithms of the variances on the diagonal."""
+    deviations = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1)))
+    shapes = divided(matrices, deviations[..., None] * deviations[..., None, :])
+    np.einsum("...ii->...i", shapes)[...] = 2 * np.log(np.where(deviations > 0, deviations, 1))
+    return shapes.reshape(len(shapes), -1)

@@ -12,6 +12,6 @@ from spdcore.data.matrices._signals import (
     with_rate,
     with_window,
 )
-from spdcore.data.matrices._source import RawMatrices, check_size, make_source
+from spdcore.data.matrices._source import RawMatrices, check_expansion, check_size, make_source
 from spdcore.data.matrices._whitened import WhitenedMatrices
 from spdcore.data.matrices._whitening import fit_whitener, floored, from_spectrum

@@ -1,13 +1,19 @@
 """Everything that was fitted on the training data, as a model stores it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
 
-from spdcore.data.checking import describe_faults, find_faults, rows_without
+from spdcore.data.checking import (
+    channel_ranges,
+    describe_faults,
+    failed_channels,
+    find_faults,
+    rows_without,
+)
 from spdcore.data.matrices._centres import Centres
 from spdcore.data.matrices._originals import Originals
 from spdcore.data.matrices._repair import Repair, fit_repair
@@ -23,25 +29,35 @@ from spdcore.data.samples import (
     counted,
     listing,
     match_layout,
+    mismatch,
     with_channels,
+    with_channels_at,
+    with_diagonals,
 )
 from spdcore.errors import DataError, ModelFileError
-from spdcore.spec import DataSettings, Spec, explain
+from spdcore.spec import DataSettings, FormatVersion, Spec, explain
 
 # A slip between milli and whole units, a factor of 1000, lands beyond this for most data.
 _FAR_OFF = 30.0
+_WITHOUT_GROUPS = (
+    "This model recentres each group and was given no groups, so it took all samples as one. If "
+    "they are of several subjects or sessions, the answers are poor: give `groups`. scikit-learn "
+    "passes them on after sklearn.set_config(enable_metadata_routing=True)."
+)
 
 
 class _Record(Spec):
     """The stored form, apart from the arrays."""
 
-    format_version: Literal[1] = 1
+    format_version: FormatVersion = 2
     settings: DataSettings
     layout: SampleLayout
     shrinkage: float
     scale_range: tuple[float, float]
     groups: tuple[str, ...]
     channel_names: tuple[str, ...] = ()
+    left_out: tuple[int, ...] = ()
+    """Positions of the training data's channels that were no measurements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +70,8 @@ class Transformed:
     """Samples in the input. Only the model can tell one signal of 8 channels from 8 signals."""
     notices: tuple[str, ...]
     _matrices: WhitenedMatrices = field(repr=False)
+    warnings: Mapping[int, str] = field(default_factory=dict)
+    """For the rows of the input in which a channel has failed: which one, and how."""
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -74,6 +92,8 @@ class Preprocessor:
     _record: _Record
     _repair: Repair = field(repr=False)
     _centres: Centres = field(repr=False)
+    _ranges: Floats | None = field(default=None, repr=False)
+    """Of each channel's variance. Format 1 has none."""
 
     @property
     def settings(self) -> DataSettings:
@@ -97,8 +117,8 @@ class Preprocessor:
     def transform(self, dataset: Dataset) -> Transformed:
         """Labels are not read. Unless groups are recentred, no sample affects another."""
         settings, trained = self._record.settings, self._record.layout
-        dataset = with_channels(dataset, self._record.channel_names)
-        X, layout = match_layout(dataset, trained)
+        dataset = with_diagonals(dataset, settings)
+        X, layout = self._arranged(dataset)
         if layout.is_complex and not trained.is_complex and not settings.real_part:
             raise DataError("the data is complex, but the model was trained on real data")
         if layout.kind == "signals":
@@ -107,7 +127,7 @@ class Preprocessor:
         faults = find_faults(X, layout, shortest_length(settings.signal), dataset._origin)
         sources = dataset._origin.sources if len(X) == len(dataset) else None
         notices = [
-            *(dataset._origin.notes if X is dataset.X else ()),
+            *(dataset._origin.notes if len(X) == len(dataset) else ()),
             *describe_faults(faults, sources),
         ]
         rows = rows_without(faults, len(X))
@@ -115,7 +135,36 @@ class Preprocessor:
             raise DataError(f"no sample is usable. {' '.join(notices)}")
         source = make_source(X, rows, layout, settings, embeds(trained, settings))
         whitened, _, remarks = self._whitened(source, [rows], dataset.groups)
-        return Transformed(rows, len(X), (*notices, *remarks), whitened)
+        warnings, failures = self._failed_channels(source, rows)
+        if settings.recenter and dataset.groups is None:
+            notices.append(_WITHOUT_GROUPS)
+        return Transformed(rows, len(X), (*notices, *failures, *remarks), whitened, warnings)
+
+    def _arranged(self, dataset: Dataset) -> tuple[Array, SampleLayout]:
+        """The samples with the training data's channels: by name, if both have names."""
+        record, trained = self._record, self._record.layout
+        width = trained.rows + len(record.left_out)
+        named = len(dataset.channel_names) if record.channel_names else 0
+        for rows in filter(None, (named, trained.rows, width)):
+            if found := match_layout(dataset, trained.model_copy(update={"rows": rows})):
+                break
+        else:
+            raise mismatch(dataset, trained)
+        dataset, layout = replace(dataset, X=found[0]), found[1]
+        if rows == named:
+            dataset = with_channels(dataset, layout, record.channel_names)
+        elif rows > trained.rows:
+            kept = [place for place in range(width) if place not in record.left_out]
+            dataset = with_channels_at(replace(dataset, channel_names=()), layout, kept)
+        return dataset.X, layout.model_copy(update={"rows": trained.rows})
+
+    def _failed_channels(self, source: RawMatrices, rows: Rows) -> tuple[dict[int, str], list[str]]:
+        layout, ranges = source.layout, self._ranges
+        if ranges is None:
+            # Only a flat channel can be told, and only if training projected none out.
+            bounds = [np.finfo(float).tiny * (self._repair.basis is None), 1, np.inf]
+            ranges = np.multiply.outer(bounds, np.ones((layout.stacks, layout.rows)))
+        return failed_channels(source.samples, layout, rows, ranges, self._record.channel_names)
 
     def _whitened(
         self, source: RawMatrices, parts: Sequence[Rows], groups: Array | None
@@ -151,6 +200,8 @@ class Preprocessor:
         arrays = {"whiteners": self._centres.whiteners}
         if self._repair.basis is not None:
             arrays["basis"] = self._repair.basis
+        if self._ranges is not None:
+            arrays["ranges"] = self._ranges
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         return self._record.model_dump(mode="json"), contiguous
 
@@ -163,7 +214,9 @@ class Preprocessor:
         if not _fit_together(record, arrays):
             raise ModelFileError("the preprocessing's arrays do not match its description")
         repair = Repair(arrays.get("basis"), record.shrinkage)
-        return cls(record, repair, Centres(arrays["whiteners"], record.groups))
+        return cls(
+            record, repair, Centres(arrays["whiteners"], record.groups), arrays.get("ranges")
+        )
 
 
 def embeds(layout: SampleLayout, settings: DataSettings) -> bool:
@@ -171,22 +224,31 @@ def embeds(layout: SampleLayout, settings: DataSettings) -> bool:
 
 
 def fit_preprocessor(
-    source: RawMatrices, rows: Rows, dataset: Dataset, layout: SampleLayout, settings: DataSettings
+    source: RawMatrices,
+    rows: Rows,
+    dataset: Dataset,
+    left_out: Sequence[int],
+    settings: DataSettings,
 ) -> tuple[Preprocessor, list[str]]:
     """Fit on the training `rows`. `settings` has no `auto` left in what concerns signals."""
     probe = source.take(source.probe(rows))
     repair, notices = fit_repair(probe, source.noise, settings.shrinkage)
     centres = Centres.fit(source, repair, rows, dataset.groups, settings)
     scales = source.scales(rows)
+    if (packing := dataset._origin.packing) != "auto":
+        read = settings.read.model_copy(update={"packing": packing})
+        settings = settings.model_copy(update={"read": read})
     record = _Record(
         settings=settings,
-        layout=layout,
+        layout=source.layout,
         shrinkage=repair.shrinkage,
         scale_range=(scales.min(), scales.max()),
         groups=centres.groups,
-        channel_names=dataset._origin.channel_names,
+        channel_names=dataset.channel_names,
+        left_out=left_out,
     )
-    return Preprocessor(record, repair, centres), notices
+    ranges = channel_ranges(source.samples, source.layout, rows)
+    return Preprocessor(record, repair, centres, ranges), notices
 
 
 def _fit_together(record: _Record, arrays: Mapping[str, Array]) -> bool:
@@ -202,5 +264,9 @@ def _fit_together(record: _Record, arrays: Mapping[str, Array]) -> bool:
         kept = arrays["basis"].shape[1]
         shapes["basis"] = (channels, kept, size)
     shapes["whiteners"] = (1 + len(record.groups), channels, kept, kept)
+    if "ranges" in arrays:
+        shapes["ranges"] = (3, layout.stacks, layout.rows)
+    if len(record.channel_names) not in (0, layout.rows):
+        return False
     finite = all(np.isfinite(array).all() for array in arrays.values())
     return finite and shapes == {name: array.shape for name, array in arrays.items()}

@@ -18,10 +18,12 @@ from spdcore.data.samples import (
     some_of,
     widened,
 )
-from spdcore.spec import DataSettings
+from spdcore.machine import require_memory
+from spdcore.spec import DataSettings, SignalSettings
 
 _DOUBLE_NOISE = 1e-12
 _PROBE_VALUES = 2**21
+_MOST_EXPANSION = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +75,28 @@ def check_size(count: int, layout: SampleLayout, settings: DataSettings, limits:
         channels, size = matrix_shape(settings.signal, layout)
         needed = count * channels * size**2 * (16 if layout.is_complex else 8)
         enforce(limits, "max_unpacked_bytes", needed, "the signals' matrices would take {} bytes")
+        require_memory(needed, "the signals' matrices", "lower data.signal.delays or .segments")
     what = "the matrices have {} rows"
     if layout.kind == "signals":
         what = (
             "the signals (data.signal.time_axis says which axis is time) give matrices of {} rows"
         )
     enforce(limits, "max_matrix_size", size, what)
+
+
+def check_expansion(
+    count: int, steps: int, layout: SampleLayout, signal: SignalSettings, limits: Limits
+) -> None:
+    """Refuse to train on matrices that dwarf their `count` signals, of `steps` steps in all."""
+    channels, size = matrix_shape(signal, layout)
+    values = count * channels * size**2
+    if (factor := values // (steps * layout.stacks * layout.rows)) > _MOST_EXPANSION:
+        what = (
+            f"with {channels} of {size}×{size} for each sample, the matrices are {factor} times "
+            "the signals' size; lower data.signal.delays, .segments, .window or .bands. They would "
+            "take {} bytes"
+        )
+        enforce(limits, "max_expanded_bytes", values * (16 if layout.is_complex else 8), what)
 
 
 def make_source(

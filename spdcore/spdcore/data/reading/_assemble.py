@@ -1,28 +1,34 @@
 """A file's variables to a data set."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from spdcore.data.reading._axes import samples_first, without_padding
+from spdcore.data.reading._axes import samples_first
 from spdcore.data.reading._files import Reading
-from spdcore.data.reading._indices import split_from_indices
+from spdcore.data.reading._indices import index_variables, split_from_indices
 from spdcore.data.reading._join import join
-from spdcore.data.reading._names import KNOWN_NAMES, NameRole, key_of, take_part
-from spdcore.data.reading._packing import find_packing, unpack
-from spdcore.data.reading._variables import Variables, length_of, names_parts, only
+from spdcore.data.reading._names import key_of, rank_as, take_part, usual
+from spdcore.data.reading._packing import matrices_or_signals
+from spdcore.data.reading._roles import ROLES, Columns, assign_roles, could_be_labels, named
+from spdcore.data.reading._variables import Variables, length_of
 from spdcore.data.samples import (
     Array,
     Dataset,
     Origin,
-    as_names,
-    as_rate,
+    dimensions,
+    is_one_hot,
     is_ragged,
     listing,
     look_symmetric,
     printable,
     quoted,
 )
+from spdcore.errors import DataError
+from spdcore.spec import ReadSettings
+
+_MOST_UNREADABLE, _WIDEST_TABLE = 5, 16
 
 
 def assemble(variables: Variables, reading: Reading) -> Dataset:
@@ -32,6 +38,13 @@ def assemble(variables: Variables, reading: Reading) -> Dataset:
     for part, own in parts.items():
         dataset = _assemble_one(own, reading)
         datasets.append(replace(dataset, split=np.full(len(dataset), part)))
+    lengths = {*map(len, datasets), sum(map(len, datasets))}
+    apart = [n for n, own in variables.arrays.items() if length_of(own) in lengths]
+    if len(parts) > 1 and (apart := [quoted(name) for name in apart if not take_part(name)[0]]):
+        reading.notes.append(
+            f"Not used, as it belongs to no part: {listing(apart)}. Save one variable for each "
+            "part, such as groups_train and groups_test, which data.read.groups=groups names."
+        )
     return join(datasets, list(parts), f"variables for {listing(parts)}", reading)
 
 
@@ -47,11 +60,12 @@ def _by_part(variables: Variables, reading: Reading) -> dict[str, Variables]:
 
 
 def _variables_of(part: str, variables: Variables, alone: bool) -> Variables:
-    """Under their names without the part. Of the others, several parts can share only the rate."""
+    """Under their names without the part. Several parts share only a rate and channel names."""
     own = Variables(from_matlab=variables.from_matlab)
+    common = [*usual("rate", variables.arrays), *variables.lists_of_names()]
     for name in (*variables.arrays, *variables.unreadable):
         mentioned, rest = take_part(name)
-        shared = mentioned is None and (alone or key_of(name) in KNOWN_NAMES["rate"])
+        shared = mentioned is None and (alone or name in common)
         if mentioned != part and not shared:
             continue
         rest = rest or "x"
@@ -65,81 +79,110 @@ def _variables_of(part: str, variables: Variables, alone: bool) -> Variables:
 
 
 def _assemble_one(variables: Variables, reading: Reading) -> Dataset:
-    name = variables.samples(reading.settings.read)
-    names = _columns(variables, name, reading)
-    columns = {role: variables.arrays[found] for role, found in names.items()}
-    count = next((length_of(column) for column in columns.values()), None)
+    read = reading.settings.read
+    name = variables.samples(read)
+    count = _count(variables, name, read)
     X = _arranged(variables, name, count, reading)
-    split = columns["split"] if "split" in columns else split_from_indices(variables, X, reading)
-    rates = variables.known("rate")
-    dataset = Dataset.from_arrays(
+    X = Dataset.from_arrays(X[None] if count == 1 and X.shape[:1] != (1,) else X).X
+    count, channels = len(X), variables.channel_list(X[0])
+    taken = {name, channels, *index_variables(variables)}
+    columns = _columns(variables, taken, count, read)
+    _refuse_misfits(variables, {*taken, *columns}, columns, count, read)
+    stated = any(usual("split", columns)) or read.split in columns
+    split = None if stated else split_from_indices(variables, X, reading)
+    roles = assign_roles(columns, reading, given={"split": split})
+    dataset = roles.dataset(
         X,
-        columns.get("labels"),
-        groups=columns.get("groups"),
-        split=split,
-        sampling_rate=as_rate(variables.arrays[rates[0]]) if rates else None,
+        sampling_rate=variables.rate(),
+        channel_names=variables.arrays[channels] if channels else (),
     )
-    others = [
-        other for other in variables.sample_candidates() if other not in (name, *names.values())
-    ]
-    if others and X.ndim > 2 and reading.settings.read.samples is None:
+    others = [own for own in variables.sample_candidates() if own not in (name, *columns)]
+    if others and X.ndim > 2 and read.samples is None:
         reading.notes.append(
             f"The samples come from {quoted(name)}, not {listing(map(quoted, others), 'or')}; "
             "data.read.samples chooses."
         )
-    roles = {"samples": name, **{str(role): found for role, found in names.items()}}
-    description = ", ".join(f"{role} in {printable(found)}" for role, found in roles.items())
+    if read.strict:
+        skipped = [f"{quoted(own)} {why}" for own, why in variables.unreadable.items()]
+        reading.notes += [f"Not used: {text}." for text in skipped[:_MOST_UNREADABLE]]
+    places = {"samples": name, **{str(role): found for role, found in roles.names.items()}}
+    description = ", ".join(f"{role} in {printable(found)}" for role, found in places.items())
     return replace(dataset, _origin=Origin(description))
 
 
-def _columns(variables: Variables, samples: str, reading: Reading) -> dict[NameRole, str]:
-    """The variables that hold a value for each sample, by role."""
-    read = reading.settings.read
-    lengths = {*variables.arrays[samples].shape, 1}
-    fitting = [name for name, array in variables.arrays.items() if length_of(array) in lengths]
-    roles: tuple[NameRole, ...] = ("labels", "groups", "split")
-    chosen = {role: name for role in roles if (name := variables.named(role, read))}
-    for role in (role for role in roles if role not in chosen):
-        known = [name for name in variables.known(role) if name not in (samples, *chosen.values())]
-        if role == "split":
-            known += [name for name in fitting if names_parts(variables.arrays[name])]
-            known = [name for name in known if name not in chosen.values()]
-        many = [name for name in known if name in fitting and variables.arrays[name].size > 1]
-        if role == "labels" and read.strict and many and key_of(many[0]) != "y":
-            only(many, role, "several variables could be the labels")
-        if role == "groups" and not many:  # one subject's id is no reason to refuse a file
-            known = [name for name in known if variables.arrays[name].size > 1]
-        if many or known:
-            chosen[role] = (many or known)[0]
-    if "labels" not in chosen and read.strict:
-        spare = [name for name in fitting if name not in (samples, *chosen.values())]
-        spare = [name for name in spare if _could_be_labels(name, variables.arrays[name])]
-        if name := only(spare, "labels", "several variables could be the labels"):
-            reading.notes.append(
-                f"{quoted(name)} was taken as the labels; data.read.labels chooses."
+def _count(variables: Variables, samples: str, read: ReadSettings) -> int | None:
+    """The number of samples, as far as the other variables tell it."""
+    lists, shape = variables.lists_of_names(), variables.arrays[samples].shape
+    vectors = _columns(variables, {samples, *lists, *index_variables(variables)}, None, read)
+    fitting = {name: own for name, own in vectors.items() if len(own) in shape}
+    hints = read.model_copy(update={"strict": False})
+    names = [name for role in ROLES if (name := named(role, list(fitting), hints))]
+    names += [name for role in ROLES for name in usual(role, fitting)]
+    if names := names or [name for name, own in fitting.items() if could_be_labels(own)]:
+        return len(fitting[names[0]])
+    return 1 if any(len(vectors[name]) == 1 for name in usual("labels", vectors)) else None
+
+
+def _columns(
+    variables: Variables, taken: Collection[str | None], count: int | None, read: ReadSettings
+) -> dict[str, Array]:
+    """The vectors of `count` values, or of any number."""
+    columns = {}
+    for name, array in variables.arrays.items():
+        own = np.atleast_1d(np.squeeze(array))
+        if name in taken or rank_as("rate", name) is not None or not _holds_values(own):
+            continue
+        if count and own.size == 1 and (name == read.groups or rank_as("groups", name) is not None):
+            own = own.repeat(count)  # One subject's file.
+        if count and len(own) != count:
+            continue
+        if own.ndim == 1 or is_one_hot(own):
+            columns[name] = own if own.ndim == 1 else own.argmax(axis=1)
+        elif count and own.ndim == 2 and own.shape[1] <= _WIDEST_TABLE:
+            columns |= {f"{name}.{place}": column for place, column in enumerate(own.T, start=1)}
+    return columns
+
+
+def _holds_values(array: Array) -> bool:
+    return bool(array.size) and array.dtype.kind not in "cV" and np.ndim(array.flat[0]) == 0
+
+
+def _refuse_misfits(
+    variables: Variables,
+    taken: Collection[str | None],
+    columns: Columns,
+    count: int,
+    read: ReadSettings,
+) -> None:
+    """A variable that is plainly meant for a role, and has not one value for each sample."""
+    if not read.strict:
+        return
+    hints = read.model_copy(update={"strict": False})
+    for role in ROLES:
+        if getattr(read, role) is not None:
+            meant = [name for name in [variables.named(role, hints)] if name]
+        else:
+            meant = [] if usual(role, columns) else variables.known(role)
+            meant = [n for n in meant if key_of(n) == "y" or _repeats(variables.arrays[n])]
+        for name in (name for name in meant if name not in taken):
+            held = dimensions(np.squeeze(variables.arrays[name]).shape) or 1
+            raise DataError(
+                f"there are {count} samples but {held} values in the {role}, {quoted(name)}; "
+                f"data.read.{role} names another variable"
             )
-            chosen["labels"] = name
-    return chosen
 
 
-def _could_be_labels(name: str, array: Array) -> bool:
-    if np.squeeze(array).ndim != 1 or array.dtype.kind in "cV" or take_part(name)[0]:
-        return False
-    if is_ragged(array) and any(isinstance(value, np.ndarray) for value in array.flat):
-        return False
-    if array.dtype.kind == "f" and (array != np.round(array)).any():
-        return False
-    return 1 < len(set(as_names(array, "labels"))) < array.size
+def _repeats(array: Array) -> bool:
+    """A list of the classes' or the subjects' names does not."""
+    return len(set(map(str, array.flat))) < array.size
 
 
 def _arranged(variables: Variables, name: str, count: int | None, reading: Reading) -> Array:
-    X, settings = variables.arrays[name], reading.settings
+    X = variables.arrays[name]
     if is_ragged(X) or X.dtype.kind not in "iufc" or X.ndim < 2 or not X.size:
         return X
     if name not in variables.cells:
         X = samples_first(X, count, variables.from_matlab, reading)
-    one_matrix = count in (None, 1) and look_symmetric(X[None])
-    rows_of_numbers = X.ndim == 2 and settings.kind != "signals" and not one_matrix
-    if rows_of_numbers and (packing := find_packing(X, settings.read)):
-        return unpack(X, packing, reading)
-    return without_padding(X, reading)
+    if count in (None, 1) and X.ndim == 2 and look_symmetric(X[None]):
+        return X
+    return matrices_or_signals(X, reading)

@@ -6,10 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from spdcore.data.reading._assemble import assemble
-from spdcore.data.reading._files import File, Reading, blamed_on
-from spdcore.data.reading._formats import DATASET_READERS, TABLES, VARIABLE_READERS, read_whole
+from spdcore.data.reading._files import File, Reading, blamed_on, gunzipped
+from spdcore.data.reading._formats import (
+    DATASET_READERS,
+    SUFFIXES,
+    TABLES,
+    VARIABLE_READERS,
+    read_whole,
+)
 from spdcore.data.reading._join import join
-from spdcore.data.reading._names import KNOWN_NAMES, key_of, take_part
+from spdcore.data.reading._names import key_of, take_part, usual
 from spdcore.data.reading._numpy import read_array
 from spdcore.data.reading._paths import data_files, find_places
 from spdcore.data.reading._sample_files import read_sample_files
@@ -22,7 +28,7 @@ _PROBED_FILES = 3
 
 
 def read_collection(files: Sequence[File], reading: Reading) -> Dataset:
-    files = data_files(files, reading)
+    files = data_files([_opened(file, reading) for file in files], reading)
     if len(files) == 1:
         with blamed_on(files[0].name):
             return read_whole(files[0], reading)
@@ -31,6 +37,11 @@ def read_collection(files: Sequence[File], reading: Reading) -> Dataset:
     if any(_holds_dataset(file, reading) for file in files[:_PROBED_FILES]):
         return _read_datasets(files, reading)
     return read_sample_files(files, reading)
+
+
+def _opened(file: File, reading: Reading) -> File:
+    with blamed_on(file.name):
+        return gunzipped(file, reading) if file.stem.lower().endswith(SUFFIXES) else file
 
 
 def _variable_name(file: File) -> str:
@@ -42,7 +53,7 @@ def _are_variables(files: Sequence[File]) -> bool:
     if len(files) > _MOST_VARIABLE_FILES or any(file.suffix != ".npy" for file in files):
         return False
     keys = {key_of(take_part(file.stem)[1]) for file in files}
-    return not keys.isdisjoint([*KNOWN_NAMES["labels"], "groups"])
+    return bool(usual("labels", keys)) or "groups" in keys
 
 
 def _as_variables(files: Sequence[File], reading: Reading) -> Variables:
@@ -65,6 +76,8 @@ def _holds_dataset(file: File, reading: Reading) -> bool:
                 return labels is not None and len(set(labels)) < len(labels)
             variables = VARIABLE_READERS[file.suffix](file, trial)
             names = [variables.named("labels", reading.settings.read), *variables.known("labels")]
+            names += [name for name in variables.arrays if key_of(name) == "trialinfo"]
+            names = [name for name in names if name not in variables.lists_of_names()]
     except LimitError:
         raise
     except DataError as error:  # reading the file in earnest reports it

@@ -1,119 +1,165 @@
-"""Which columns of a table hold the samples, the labels, the groups and the split."""
+"""Which columns of a table hold the samples' values."""
 
 import re
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from spdcore.data.reading._fields import FEWEST_HEAD_LINES, Cells, is_blank, read_rows
 from spdcore.data.reading._files import Reading
-from spdcore.data.reading._names import KNOWN_NAMES, NameRole, key_of
+from spdcore.data.reading._names import rank_as
 from spdcore.data.reading._packing import find_packing, size_for
-from spdcore.data.reading._variables import names_parts, only
+from spdcore.data.reading._pairs import find_pairs
+from spdcore.data.reading._roles import ROLES
 from spdcore.data.samples import (
     AmbiguousDataError,
     Array,
+    describes_samples,
     listing,
     look_symmetric,
     natural_key,
     quoted,
 )
 from spdcore.errors import DataError
+from spdcore.spec import ReadSettings
 
-_ROLES: tuple[NameRole, ...] = ("labels", "groups", "split")
-_ID_TITLES = {"", "unnamed0", "id", "index", "sample", "sampleid", "trial", "epoch"}
 _MOST_SPARE = 3
+# One column in 20,000 is in order by chance over so many rows.
+_FEWEST_ORDERED_ROWS = 8
 
 
-def named_columns(cells: Cells, reading: Reading) -> dict[NameRole, int]:
-    """The columns that the settings or the header give a role."""
-    read, width = reading.settings.read, cells.width
-    titles = [title.lower() for title in (cells.header or [])[:width]]
-    roles: dict[NameRole, int] = {}
-    for role in _ROLES:
-        wanted = (getattr(read, role) or "").lower()
-        if wanted and wanted in titles:
-            roles[role] = titles.index(wanted)
-        elif wanted.isdecimal() and 1 <= int(wanted) <= width and read.strict:
-            roles[role] = int(wanted) - 1
-        elif wanted and read.strict:
-            raise DataError(
-                f"data.read.{role} names {quoted(wanted)}, but the columns are "
-                f"{listing(quoted(cells.title(column)) for column in range(width))}"
-            )
-    keys = [key_of(title) for title in titles]
-    for role in (role for role in _ROLES if role not in roles):
-        found = [keys.index(key) for key in KNOWN_NAMES[role] if key in keys]
-        found = [column for column in found if column not in roles.values()]
-        if role == "labels" and read.strict:
-            only([cells.title(column) for column in found], role, "several columns could be labels")
-        if found:
-            roles[role] = found[0]
-    return roles
+class Values(NamedTuple):
+    columns: list[int]
+    packing: str | None
+    """None for signals, and `grid` if the whole table is one matrix."""
+    channel_names: Sequence[str] = ()
 
 
-def numeric_columns(cells: Cells, roles: dict[NameRole, int]) -> list[int]:
+def with_titles_for_numbers(cells: Cells, reading: Reading) -> Reading:
+    """The settings may name a column by its number, from 1."""
+    read, titles = reading.settings.read, cells.titles
+    numbers = {str(number): title for number, title in enumerate(titles, start=1)}
+    wanted = {role: getattr(read, role) for role in ROLES}
+    renamed: dict[str, str] = {
+        r: numbers[own] for r, own in wanted.items() if own in numbers and own not in titles
+    }
+    settings = reading.settings.model_copy(update={"read": read.model_copy(update=renamed)})
+    return replace(reading, settings=settings)
+
+
+def numeric_columns(cells: Cells) -> list[int]:
     width = cells.width
     if cells.header and len(cells.header) == width - 1 and cells.head[0][1][-1]:
         raise DataError(
             f"the header has {width - 1} names for {width} columns; name the first column too"
         )
     columns = []
-    for column in sorted(set(range(width)) - set(roles.values())):
-        if cells.header and column == 0 and key_of(cells.header[0]) in _ID_TITLES:
-            continue
+    for column in range(width):
         seen = [row[column] for _, row in cells.head if column < len(row)]
         seen = [cell for cell in seen if not is_blank(cell)]
         if seen and 2 * sum(map(cells.is_number, seen)) >= len(seen):
             columns.append(column)
-    return columns
+    return [column for column in columns if not cells.is_index(column)]
 
 
-def value_columns(
-    cells: Cells, numeric: list[int], roles: dict[NameRole, int], reading: Reading
-) -> tuple[list[int], str | None]:
-    """The columns that hold a sample, in order, and their packing."""
-    # Columns named c1, c2, ... may have been reordered, as by sorting c10 before c2.
-    by_name = sorted(numeric, key=lambda column: natural_key(cells.title(column)))
-    numbered = all(re.search(r"\d", cells.title(column)) for column in numeric)
-    if by_name != numeric and numbered and reading.settings.read.packing == "auto":
-        with suppress(DataError):
-            return _values_within(cells, by_name, roles, reading)
-    return _values_within(cells, numeric, roles, reading)
+def value_columns(cells: Cells, reading: Reading, or_signals: bool = False) -> Values:
+    """`or_signals` takes rows that form no matrices as signals, as an array's are."""
+    settings, titles = reading.settings, cells.titles
+    wanted = {(getattr(settings.read, role) or "").lower() for role in ROLES}
+    numeric = [
+        column
+        for column in numeric_columns(cells)
+        if titles[column].lower() not in wanted and not describes_samples(titles[column])
+        if all(rank_as(role, titles[column]) is None for role in ROLES)
+    ]
+    if not numeric:
+        raise DataError("it has no columns of numbers beside those that describe the samples")
+    if settings.kind != "signals":
+        if pairs := find_pairs({title: column for column, title in enumerate(titles)}):
+            return Values(pairs.columns, pairs.packing, pairs.names)
+        if found := _matrix_columns(cells, numeric, reading):
+            return found
+        if not or_signals:
+            raise _not_matrices(numeric)
+    return Values(_signal_columns(cells, numeric, reading), None)
 
 
-def _values_within(
-    cells: Cells, numeric: list[int], roles: dict[NameRole, int], reading: Reading
-) -> tuple[list[int], str | None]:
-    """Ids and labels may flank the values."""
-    settings = reading.settings
-    if settings.kind == "signals":
-        return numeric, None
-    head = read_rows(replace(cells, rest=iter(())), numeric, [], replace(reading))[0]
+def _head(cells: Cells, columns: list[int], reading: Reading) -> Array:
+    return read_rows(replace(cells, rest=iter(())), columns, [], replace(reading))[0]
+
+
+def _signal_columns(cells: Cells, numeric: list[int], reading: Reading) -> list[int]:
+    """Without those of another name, and those at either end that count or date the rows."""
+    numeric = _alike(cells, numeric)
+    head = _head(cells, numeric, reading)
+    odd = np.zeros(len(numeric), bool)
+    for marks in (_are_whole(head), _are_rising(head)):
+        odd |= marks & (marks.sum() <= min(2 * _MOST_SPARE, len(marks) // 3))
+    kept = np.flatnonzero(~odd)
+    return numeric[kept[0] : kept[-1] + 1]
+
+
+def _matrix_columns(cells: Cells, numeric: list[int], reading: Reading) -> Values | None:
+    head, read = _head(cells, numeric, reading), reading.settings.read
     # The head of a large matrix is its first rows, whose leading block is symmetric too.
     whole = len(head) == len(numeric) or FEWEST_HEAD_LINES - 1 <= len(head) < len(numeric)
-    if whole and not roles and look_symmetric(head[None, :, : len(head)]):
-        return numeric, "grid"
-    may_flank = ((head == np.round(head)) | np.isnan(head)).all(axis=0) | _oddly_named(
-        cells, numeric
-    )
+    if whole and look_symmetric(head[None, :, : len(head)]):
+        return Values(
+            numeric, "grid", [cells.titles[c] for c in numeric] if cells.has_names else ()
+        )
+    places = {column: place for place, column in enumerate(numeric)}
+    alike = _alike(cells, numeric)
+    orders = [numeric, alike]
+    # Columns named c1, c2, ... may have been reordered, as by sorting c10 before c2.
+    if read.packing == "auto" and len({_pattern(cells.titles[column]) for column in alike}) == 1:
+        by_name = sorted(alike, key=lambda column: natural_key(cells.titles[column]))
+        orders.insert(int(alike != numeric), by_name)
+    for unusual_too in (False, True):
+        for columns in dict.fromkeys(map(tuple, orders)):
+            own = head[:, [places[column] for column in columns]]
+            if found := _within_flanks(cells, list(columns), own, read, unusual_too):
+                if found.packing != "full" and read.packing == "auto":
+                    _refuse_measurements([cells.titles[column] for column in found.columns])
+                return found
+    return None
+
+
+def _within_flanks(
+    cells: Cells, numeric: list[int], head: Array, read: ReadSettings, unusual_too: bool
+) -> Values | None:
+    """Ids, labels and time stamps may flank the values."""
+    may_flank = _are_whole(head) | _are_rising(head) | np.isnan(head).all(axis=0)
     for spare in range(min(_MOST_SPARE, len(numeric) - 3) + 1):
-        found = {}
+        found = []
         for start in range(spare + 1):
             inner = slice(start, len(numeric) - spare + start)
             flanked = may_flank[: inner.start].all() and may_flank[inner.stop :].all()
-            if flanked and (packing := find_packing(head[:, inner], settings.read)):
-                found[start] = (numeric[inner], packing)
+            if flanked and (packing := find_packing(head[:, inner], read, unusual_too)):
+                found.append(Values(numeric[inner], packing))
         if len(found) > 1:
-            ends = [cells.title(numeric[0]), cells.title(numeric[-1])]
+            ends = [cells.titles[numeric[0]], cells.titles[numeric[-1]]]
             raise AmbiguousDataError(
                 "the first or the last column could be the labels", "data.read.labels", ends
             )
         if found:
-            return found.popitem()[1]
-    raise _not_matrices(numeric)
+            return found[0]
+    return None
+
+
+def _refuse_measurements(titles: list[str]) -> None:
+    """A few positive columns are often positive definite by chance. Their names are unrelated."""
+    stems = [title[:3].lower() for title in titles if re.match(r"[^\W\d_]{3}", title)]
+    one_form = len({(title[0], len(title)) for title in titles}) == 1
+    doubled = re.fullmatch(r"(.+)\1", titles[0])
+    if 1 < len(stems) == len(set(stems)) and not one_form and not doubled:
+        raise DataError(
+            f"its columns {listing(map(quoted, titles))} look like separate measurements, and "
+            "spdnas takes matrices or signals. If they are a matrix's triangle, set "
+            "data.read.packing to upper or lower"
+        )
 
 
 def _not_matrices(numeric: list[int]) -> DataError:
@@ -130,32 +176,23 @@ def _not_matrices(numeric: list[int]) -> DataError:
     )
 
 
-def _oddly_named(cells: Cells, columns: list[int]) -> Array:
-    """Whether each column's name departs from the others' pattern, as `age` among `c1`, `c2`."""
-    patterns = [re.sub(r"\d+", "0", cells.title(column)) for column in columns]
-    usual, count = (Counter(patterns).most_common(1) or [("", 0)])[0]
-    return np.array([2 * count > len(columns) and pattern != usual for pattern in patterns], bool)
+def _pattern(title: str) -> str:
+    return re.sub(r"-?\d+(\.\d+)?", "0", title)
 
 
-def unnamed_columns(
-    cells: Cells, texts: dict[int, list[str]], roles: dict[NameRole, int], reading: Reading
-) -> dict[NameRole, int]:
-    """Roles for the columns beside the values that have no telling name."""
-    spare = [column for column in texts if column not in roles.values() and any(texts[column])]
-    found: dict[NameRole, int] = {}
-    parts = [column for column in spare if names_parts(np.array(texts[column]))]
-    if parts and "split" not in roles:
-        found["split"] = parts[0]
-    spare = [column for column in spare if column not in found.values()]
-    if cells.header:
-        spare = [column for column in spare if column or key_of(cells.header[0]) not in _ID_TITLES]
-    if "labels" not in roles and reading.settings.read.strict:
-        repeating = [column for column in spare if 1 < len(set(texts[column])) < len(texts[column])]
-        titles = {cells.title(column): column for column in repeating or spare[-1:]}
-        if title := only(list(titles), "labels", "several columns could be the labels"):
-            found["labels"] = titles[title]
-    if ignored := [quoted(cells.title(column)) for column in spare if column not in found.values()]:
-        reading.notes.append(
-            f"Ignored column {listing(ignored)}. If it holds subjects, name it in data.read.groups."
-        )
-    return found
+def _alike(cells: Cells, columns: list[int]) -> list[int]:
+    """Without those whose names depart from most others' pattern, as `age` among `c1`, `c2`."""
+    patterns = [_pattern(cells.titles[column]) for column in columns]
+    ((usual, count),) = Counter(patterns).most_common(1)
+    if 2 * count < len(columns) or count < 3:
+        return columns
+    return [column for column, own in zip(columns, patterns, strict=True) if own == usual]
+
+
+def _are_whole(head: Array) -> Array:
+    whole: Array = ((head == np.round(head)) | np.isnan(head)).all(0) & ~np.isnan(head).all(0)
+    return whole
+
+
+def _are_rising(head: Array) -> Array:
+    return np.asarray((head[1:] > head[:-1]).all(axis=0) & (len(head) >= _FEWEST_ORDERED_ROWS))

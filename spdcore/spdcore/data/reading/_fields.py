@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from statistics import median_low
 
@@ -13,12 +14,13 @@ import numpy as np
 from spdcore.data.reading._files import Reading
 from spdcore.data.samples import AmbiguousDataError, Floats, counted, listing, quoted
 from spdcore.errors import DataError
+from spdcore.spec import MISSING_SPELLINGS
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
 _HEAD_LINES, _HEAD_CHARACTERS, FEWEST_HEAD_LINES = 200, 2**20, 12
-_NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "?"}
+_NO_VALUE = {"", *map(str.lower, MISSING_SPELLINGS)} - {"nan"}
 _LABEL_TITLES = {"label", "labels", "class", "target"}
 _WHOLE_NUMBER = re.compile(r"-?\d{1,15}[.,]0+|-?\d\.\d+[eE]\+\d\d")
 _NUMBER = {
@@ -39,17 +41,28 @@ class Cells:
     rest: Iterator[Row]
     decimal: str
 
-    @property
+    @cached_property
     def width(self) -> int:
         return Counter(len(row) for _, row in self.head).most_common(1)[0][0]
 
     def is_number(self, cell: str) -> bool:
         return bool(_NUMBER[self.decimal].fullmatch(cell))
 
-    def title(self, column: int) -> str:
-        """A column's name, or else its number from 1."""
-        named = self.header and column < len(self.header) and self.header[column]
-        return named or str(column + 1)
+    @cached_property
+    def titles(self) -> list[str]:
+        """Each column's name, or else its number from 1. A name that recurs gets the number too."""
+        names = [*(self.header or []), *[""] * self.width][: self.width]
+        counts = Counter(names)
+        numbered = enumerate(names, start=1)
+        return [own if own and counts[own] == 1 else f"{own} {n}".strip() for n, own in numbered]
+
+    @property
+    def has_names(self) -> bool:
+        return not all(title.isdecimal() for title in self.titles)
+
+    def is_index(self, column: int) -> bool:
+        """pandas and R write the rows' numbers first, under no name."""
+        return bool(column == 0 and self.header and self.header[0] in ("", "Unnamed: 0"))
 
     def number(self, cell: str) -> float | None:
         if is_blank(cell):
@@ -72,7 +85,7 @@ class Cells:
         if None in values:
             column = columns[values.index(None)]
             raise DataError(
-                f"line {line} has {quoted(cells[column])} in column {quoted(self.title(column))}, "
+                f"line {line} has {quoted(cells[column])} in column {quoted(self.titles[column])}, "
                 f"which is no number with the decimal mark {self.decimal!r}; mend or delete it"
             )
         return np.array(values)
@@ -152,7 +165,8 @@ def _find_header(head: list[Row], number: re.Pattern[str]) -> tuple[list[str] | 
     start = next(place for place, count in enumerate(counts) if 2 * count > usual)
     if start + 1 < len(head) and _is_numbered_header(head[start][1], head[start + 1][1], number):
         return head[start][1], start + 1
-    filled = [sum(not is_blank(cell) for cell in cells) for _, cells in head[:start]]
+    # The column of the rows' numbers has no name.
+    filled = [sum(not is_blank(cell) for cell in cells[1:]) + 1 for _, cells in head[:start]]
     if max(filled, default=0) < usual:
         return None, start
     place = filled.index(max(filled))
@@ -185,12 +199,13 @@ def read_rows(
         numbers += cells.numbers((line, row), values).tobytes()
         lines.append(line)
         for column, names in texts.items():
-            names.append(_name(row[column]) if column < len(row) else "")
+            names.append(name_in(row, column))
     return np.frombuffer(numbers).reshape(len(lines), len(values)), texts, lines
 
 
-def _name(cell: str) -> str:
-    """A label as an array would give it: 1.0 is 1, and NaN is missing."""
+def name_in(row: list[str], column: int) -> str:
+    """A label as an array would give it: 1.0 is 1."""
+    cell = row[column] if column < len(row) else ""
     if _WHOLE_NUMBER.fullmatch(cell) and (value := float(cell.replace(",", "."))).is_integer():
         return str(int(value))
-    return "" if cell.lower() in ("nan", "#n/a") else cell
+    return cell

@@ -1,14 +1,15 @@
-"""MNE's epochs files."""
+"""MNE's epochs, and their files."""
 
 import struct
 import tempfile
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spdcore.data.reading._files import File, Reading
-from spdcore.data.reading._names import KNOWN_NAMES, NameRole, key_of
-from spdcore.data.samples import Dataset, Origin, listing, quoted
+from spdcore.data.reading._roles import Role, assign_roles
+from spdcore.data.samples import Dataset, Origin
 from spdcore.errors import DataError, MissingExtraError
 
 _TAG = struct.Struct(">iiii")
@@ -30,25 +31,23 @@ def read_fif(file: File, reading: Reading) -> Dataset:
         (copy := Path(folder, "copy-epo.fif")).write_bytes(content)
         del content
         epochs = mne.read_epochs(copy, preload=True)
-        recorded = epochs.ch_names.copy()
-        try:
-            epochs.pick("data", exclude="bads")
-        except ValueError:
-            raise DataError("it has no good EEG, MEG or other data channel") from None
-    if dropped := [quoted(name) for name in recorded if name not in epochs.ch_names]:
-        reading.notes.append(f"Left out channels that are bad or hold no data: {listing(dropped)}.")
+    return read_epochs(epochs, {}, reading)
+
+
+def read_epochs(epochs: Any, given: Mapping[Role, Any], reading: Reading) -> Dataset:
+    """The events are the labels, unless those are `given` or a column of the metadata is named."""
+    signals = Dataset.from_arrays(epochs)  # First, as loading them may drop bad epochs.
+    reading.notes += signals._origin.notes
+    metadata = {} if epochs.metadata is None else epochs.metadata
+    columns = {str(name): own.to_numpy(object, na_value=None) for name, own in metadata.items()}
     names = {code: name for name, code in epochs.event_id.items()}
-    labels = _metadata(epochs, "labels", reading)
-    dataset = Dataset.from_arrays(
-        epochs.get_data(copy=False),
-        [names.get(code, code) for code in epochs.events[:, 2]] if labels is None else labels,
-        groups=_metadata(epochs, "groups", reading),
-        split=_metadata(epochs, "split", reading),
-        sampling_rate=epochs.info["sfreq"],
+    events = [names.get(code, code) for code in epochs.events[:, 2]]
+    roles = assign_roles(columns, reading, given={"labels": events, **given}, guess=False)
+    dataset = roles.dataset(
+        signals.X, sampling_rate=signals.sampling_rate, channel_names=signals.channel_names
     )
-    description = f"epochs, labelled by {'event' if labels is None else 'their metadata'}"
-    origin = Origin(description, signals=True, channel_names=tuple(epochs.ch_names))
-    return replace(dataset, _origin=origin)
+    description = f"epochs, labelled by {'their metadata' if 'labels' in roles.names else 'event'}"
+    return replace(dataset, _origin=Origin(description, signals=True))
 
 
 def _check_blocks(content: bytes) -> None:
@@ -71,20 +70,3 @@ def _check_blocks(content: bytes) -> None:
         )
     if _REFERENCE_BLOCK in blocks:
         raise DataError("it is one piece of a split file; save each subset of epochs on its own")
-
-
-def _metadata(epochs: Any, role: NameRole, reading: Reading) -> Any:
-    """The metadata column for `role`. Labels come from the events unless a column is named."""
-    read = reading.settings.read
-    columns = [] if epochs.metadata is None else list(epochs.metadata.columns)
-    if (wanted := getattr(read, role)) is not None:
-        if wanted not in columns and read.strict:
-            raise DataError(
-                f"data.read.{role} names {quoted(wanted)}, but the epochs' metadata has "
-                f"{listing(map(quoted, columns))}"
-            )
-        found = [wanted] if wanted in columns else []
-    else:
-        usual = () if role == "labels" else KNOWN_NAMES[role]
-        found = [name for key in usual for name in columns if key_of(str(name)) == key]
-    return epochs.metadata[found[0]].to_numpy(object, na_value=None) if found else None

@@ -1,5 +1,7 @@
 """Files on disk and in archives behind one face, and the limits on reading them."""
 
+import gzip
+import io
 import os
 import posixpath
 import zipfile
@@ -10,12 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from charset_normalizer import from_bytes
+
 from spdcore.data.samples import AmbiguousDataError, Limits, enforce, printable
 from spdcore.errors import DataError, SpdnasError
-from spdcore.spec import DataSettings
+from spdcore.spec import DataSettings, Packing
 
 _ENTRY_BYTES = 512
 _ENCRYPTED = 0x1
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,7 @@ class Reading:
     limits: Limits
     notes: list[str] = field(default_factory=list)
     unpacked: int = 0
+    packing: Packing = "auto"
 
     def reserve(self, size: int) -> None:
         """Call before taking `size` bytes."""
@@ -63,8 +69,6 @@ def blamed_on(name: str) -> Iterator[None]:
         raise AmbiguousDataError(f"{name}: {error.cause}", error.setting, error.choices) from None
     except SpdnasError as error:
         raise type(error)(f"{name}: {error}") from error.__cause__
-    except UnicodeDecodeError as error:
-        raise DataError(f"{name}: it is damaged, or its text is not UTF-8; save it so") from error
     except PermissionError as error:
         raise DataError(f"{name}: there is no permission to read it") from error
     except MemoryError as error:
@@ -73,6 +77,26 @@ def blamed_on(name: str) -> Iterator[None]:
         raise DataError(
             f"{name}: it is damaged, cut short, or not of the format that its suffix says"
         ) from error
+
+
+def text_of(file: File) -> io.TextIOWrapper:
+    with file.open() as stream:
+        found = from_bytes(stream.read(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if found is None:
+        raise DataError("it is damaged, or its text is not UTF-8, UTF-16 or Windows-1252")
+    return io.TextIOWrapper(io.BytesIO(found.output()), "utf-8-sig", newline="")
+
+
+def gunzipped(file: File, reading: Reading) -> File:
+    """What a .gz file holds, and any other file as it is."""
+    if file.suffix != ".gz":
+        return file
+    content = io.BytesIO()
+    with file.open() as stream, gzip.open(stream) as packed:
+        while piece := packed.read(2**20):
+            reading.reserve(len(piece))
+            content.write(piece)
+    return File(file.name[: -len(".gz")], content.tell(), partial(io.BytesIO, content.getvalue()))
 
 
 def zip_files(stream: IO[bytes], limits: Limits) -> list[File]:

@@ -24,11 +24,12 @@ VARIABLE_READERS: dict[str, Callable[[File, Reading], Variables]] = {
 DATASET_READERS: dict[str, Callable[[File, Reading], Dataset]] = {
     ".csv": read_table,
     ".tsv": read_table,
+    ".xlsx": read_table,
     ".ts": read_ts,
     ".fif": read_fif,
 }
 SUFFIXES = (*VARIABLE_READERS, *DATASET_READERS)
-TABLES = (".csv", ".tsv")
+TABLES = (".csv", ".tsv", ".xlsx")
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".joblib")
 PICKLE_ADVICE = (
     "pickles can run code, so they are never opened. Load the data yourself and save it with "

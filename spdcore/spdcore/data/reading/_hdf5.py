@@ -2,15 +2,17 @@
 
 import io
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
 
 from spdcore.data.reading._files import File, Reading
 from spdcore.data.reading._hdf5_heaps import check_heaps, stated_length
+from spdcore.data.reading._names import SUBJECT, key_of, usual
 from spdcore.data.reading._variables import Unreadable, Variables
-from spdcore.data.samples import Array, enforce, quoted
+from spdcore.data.samples import Array, enforce
 from spdcore.errors import DataError
 
 MATLAB_OBJECT = Unreadable(
@@ -18,6 +20,7 @@ MATLAB_OBJECT = Unreadable(
     "cellstr(...), double(...) or full(...)"
 )
 CELL_TABLE = Unreadable("is a cell array with rows and columns; save one cell for each sample")
+_OUTSIDE = Unreadable("refers to another file; copy its data into this one")
 _MATLAB_CLASSES = {"", "cell", "struct", "char", "logical", "single", "double", "canonical empty"}
 _MATLAB_CLASSES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _DEEPEST = 32
@@ -48,6 +51,7 @@ class _Walk:
     reading: Reading
     from_matlab: bool
     visits: int = 0
+    outer: list[Any] = field(default_factory=list)
 
     def value(self, node: Any, depth: int) -> object:
         import h5py
@@ -64,8 +68,12 @@ class _Walk:
             return self._group(node, depth)
         if not isinstance(node, h5py.Dataset) or node.shape is None:
             return np.empty(0)
+        if obstacle := _obstacle(node):
+            return obstacle
         array = self._array(node)
         if h5py.check_ref_dtype(node.dtype):
+            if not all(array.flat) or (array.size == 1 and not self.from_matlab):
+                return np.empty(0)  # It points at nothing, or at what has a name of its own.
             if np.squeeze(array).ndim > 1:
                 return CELL_TABLE
             items = [self.value(self.root[reference], depth + 1) for reference in array.flat]
@@ -78,23 +86,24 @@ class _Walk:
         import h5py
 
         members: dict[str, object] = {}
+        self.outer.append(group)
         for name in group:
             link = group.get(name, getlink=True)
             if isinstance(link, h5py.ExternalLink):
-                raise _outside(name)
-            # A soft link only repeats an object that has a name of its own.
-            if isinstance(link, h5py.HardLink) and not name.startswith("#"):
+                members[name] = _OUTSIDE
+            # A soft link, or one back to an outer group, repeats what has a name of its own.
+            elif (
+                isinstance(link, h5py.HardLink) and name[0] != "#" and group[name] not in self.outer
+            ):
                 members[name] = self.value(group[name], depth + 1)
-        for rate in ("sampling_rate", "sfreq", "fs"):
-            if rate in group.attrs:
-                members.setdefault(rate, group.attrs[rate])
-        return members
+                if isinstance(group[name], h5py.Dataset) and not self.from_matlab:
+                    members |= {f"{name}.{key}": own for key, own in _attributes(group[name])}
+        self.outer.pop()
+        return members if self.from_matlab else dict(_attributes(group)) | members
 
     def _array(self, dataset: Any) -> Array:
         import h5py
 
-        if dataset.is_virtual or dataset.external:
-            raise _outside(dataset.name)
         each = _OBJECT_BYTES if dataset.dtype.hasobject else dataset.dtype.itemsize
         values = math.prod(max(1, length) for length in dataset.shape)
         self.reading.reserve(max(values, math.prod(dataset.chunks or ())) * each)
@@ -109,8 +118,31 @@ class _Walk:
         return array
 
 
-def _outside(name: str) -> DataError:
-    return DataError(f"{quoted(name)} refers to another file; copy its data into this one")
+def _obstacle(dataset: Any) -> Unreadable | None:
+    import h5py
+
+    if dataset.is_virtual or dataset.external:
+        return _OUTSIDE
+    pipeline = dataset.id.get_create_plist()
+    for code, _, _, name in map(pipeline.get_filter, range(pipeline.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            return Unreadable(
+                f"is compressed with the HDF5 filter {code} ({name.decode(errors='replace')!r})"
+                ", which is not built in; save it with gzip or without compression"
+            )
+    return None
+
+
+def _attributes(node: Any) -> Iterator[tuple[str, object]]:
+    """Vectors, a rate and a subject. Other single values are the notes of whatever wrote it."""
+    import h5py
+
+    for key in node.attrs:
+        stored = node.attrs.get_id(key)
+        is_plain = stored.dtype.kind in "biuf" or h5py.check_string_dtype(stored.dtype)
+        is_vector = len(stored.shape or ()) == 1 and stored.shape[0] > 1
+        if is_plain and (is_vector or usual("rate", [key]) or SUBJECT.fullmatch(key_of(key))):
+            yield key, node.attrs[key]
 
 
 def _text(value: object) -> str:

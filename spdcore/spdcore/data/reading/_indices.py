@@ -13,11 +13,13 @@ from spdcore.errors import DataError
 _INDEX_WORD = re.compile(r"is|idxs?|inds?|index|indexes|indices|ids?|mask|rows|set|splits?|")
 
 
+def index_variables(variables: Variables) -> dict[str, Array]:
+    return {name: own.ravel() for name, own in variables.arrays.items() if _is_index(name, own)}
+
+
 def split_from_indices(variables: Variables, X: Array, reading: Reading) -> Array | None:
     """Each sample's part, if the file has such variables."""
-    given = {
-        name: array.ravel() for name, array in variables.arrays.items() if _is_index(name, array)
-    }
+    given = index_variables(variables)
     if not given:
         return None
     count = len(X)

@@ -12,6 +12,8 @@ from spdcore.data.samples import (
     Dataset,
     Origin,
     as_samples,
+    channel_key,
+    find_layout,
     is_ragged,
     listing,
     printable,
@@ -31,7 +33,7 @@ def join(
     if len(rates) > 1:
         stated = listing(f"{name} has {rate:g} Hz" for rate, name in rates.items())
         raise DataError(f"the sampling rates differ: {stated}; resample to one")
-    datasets = _with_common_channels(datasets, reading)
+    datasets = with_common_channels(datasets, reading)
     arrays = [dataset.X for dataset in datasets]
     if any(map(is_ragged, arrays)) or len({X.shape[1:] for X in arrays}) > 1:
         X = as_samples([sample for X in arrays for sample in X])
@@ -39,7 +41,13 @@ def join(
         X = np.concatenate(arrays)
     y, groups, split = (_column(datasets, name) for name in ("y", "groups", "split"))
     joined = Dataset.from_arrays(
-        X, y, groups=groups, split=split, sampling_rate=next(iter(rates), None)
+        X,
+        y,
+        groups=groups,
+        split=split,
+        sampling_rate=next(iter(rates), None),
+        channel_names=datasets[0].channel_names,
+        missing=(),
     )
     origin = Origin(
         description,
@@ -49,7 +57,6 @@ def join(
             for row in range(len(one))
         ],
         signals=all(dataset._origin.signals for dataset in datasets),
-        channel_names=datasets[0]._origin.channel_names,
     )
     return replace(joined, _origin=origin)
 
@@ -64,16 +71,18 @@ def _column(datasets: Sequence[Dataset], name: str) -> Array:
     )
 
 
-def _with_common_channels(datasets: Sequence[Dataset], reading: Reading) -> Sequence[Dataset]:
-    """Recordings mark different channels as bad, and a row must mean one channel throughout."""
-    lists = [dataset._origin.channel_names for dataset in datasets]
+def with_common_channels(datasets: Sequence[Dataset], reading: Reading) -> Sequence[Dataset]:
+    """Recordings differ in their channels, and a row must mean one channel throughout."""
+    lists = [dataset.channel_names for dataset in datasets]
     if not all(lists) or len(set(lists)) == 1:
         return datasets
-    common = tuple(name for name in lists[0] if all(name in names for names in lists))
-    if not common:
+    shared = set.intersection(*({channel_key(name) for name in names} for names in lists))
+    if not (common := [name for name in lists[0] if channel_key(name) in shared]):
         raise DataError("the recordings have no good channel in common")
-    if dropped := sorted(set().union(*lists) - set(common)):
+    if dropped := sorted(
+        {name for names in lists for name in names if channel_key(name) not in shared}
+    ):
         reading.notes.append(
             f"Left out channels that some files mark bad or lack: {listing(map(quoted, dropped))}."
         )
-    return [with_channels(dataset, common) for dataset in datasets]
+    return [with_channels(own, find_layout(own, reading.settings), common) for own in datasets]

@@ -1,24 +1,30 @@
 """The names that people give to variables, columns, files and folders."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
-from spdcore.data.samples import PART_NAMES
+from spdcore.data.samples import PART_NAMES, words_of
 
 NameRole = Literal["samples", "labels", "groups", "split"]
 
-KNOWN_NAMES = {
-    "labels": ("y", "label", "labels", "class", "classes", "target", "targets", "classlabel"),
-    "groups": (
-        *("groups", "group", "subject", "subjects", "subjectid", "subjectids", "subj"),
-        *("participant", "participants", "patient", "patients", "session", "sessions"),
+Kind = Literal["labels", "groups", "split", "rate", "channels"]
+
+_ID = r"s?(ids?|no|nr|num|number|code|name)?"
+SUBJECT = re.compile(rf"(sub|subj|subject|participant|patient|person){_ID}")
+# Within a kind, the earlier wins.
+_USUAL: dict[Kind, tuple[re.Pattern[str] | str, ...]] = {
+    "labels": ("y", "labels?|class(es|label)?|targets?"),
+    "groups": ("groups", SUBJECT, "group", f"session{_ID}"),
+    "split": ("splits?",),
+    "rate": ("fsample", "samplingrate|samplerate|sfreq|srate", "fs"),
+    "channels": (
+        "(ch|chan|channel|electrode|sensor|roi|region)s?(names?|labels?)",
+        "channels?|chans|clab|electrodes|sensors|rois|regions|names",
     ),
-    "split": ("split", "splits"),
-    "rate": ("samplingrate", "samplerate", "sfreq", "srate", "fs"),
 }
 
 _PART = "|".join(sorted(PART_NAMES, key=len, reverse=True))
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W_]+")
 _GLUED = re.compile(rf"(x|y|data|labels?|)({_PART})(x|y|data|labels?|idx|ind|set|)")
 
 
@@ -27,12 +33,28 @@ def key_of(name: str) -> str:
     return re.sub(r"[\W_]", "", name.rpartition(".")[2]).lower()
 
 
+def rank_as(kind: Kind, name: str) -> int | None:
+    """How usual the name is for this kind of thing, from 0, or None if it is not."""
+    key = key_of(name)
+    return next((rank for rank, usual in enumerate(_USUAL[kind]) if re.fullmatch(usual, key)), None)
+
+
+def usual(kind: Kind, names: Iterable[str]) -> list[str]:
+    """The names that are usual for this kind of thing, the most usual and least nested first."""
+    ranks = {name: rank for name in names if (rank := rank_as(kind, name)) is not None}
+    return sorted(ranks, key=lambda name: (ranks[name], name.count(".")))
+
+
+def is_usual(name: str) -> bool:
+    return any(rank_as(kind, name) is not None for kind in _USUAL)
+
+
 def take_part(name: str) -> tuple[str | None, str]:
     """The part that a name mentions, and the name without it: `X_train` gives train and `x`."""
     part, components = None, []
     for component in name.split("."):
         words = []
-        for word in map(str.lower, _WORD.findall(component)):
+        for word in words_of(component):
             if part is None and (match := _GLUED.fullmatch(word)):
                 part, word = PART_NAMES[match[2]], match[1] + match[3]
             words.append(word)

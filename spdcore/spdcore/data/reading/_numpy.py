@@ -56,6 +56,7 @@ def write_npz(dataset: Dataset, path: str | Path) -> None:
     """Save a data set for `read_dataset`. Signals of unequal length are filled up with NaN."""
     names = ("y", "groups", "split", "sampling_rate")
     arrays: dict[str, Any] = {name: getattr(dataset, name) for name in names}
+    arrays["channel_names"] = dataset.channel_names or None
     arrays["X"] = _padded(dataset.X) if is_ragged(dataset.X) else dataset.X
     with Path(path).open("wb") as file:
         np.savez(file, **{name: value for name, value in arrays.items() if value is not None})

@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from spdcore.data.reading._files import File, Reading
 from spdcore.data.reading._formats import PICKLE_ADVICE, PICKLES, SUFFIXES, TABLES
 from spdcore.data.samples import (
     MISSING,
     PART_NAMES,
     AmbiguousDataError,
+    Array,
     counted,
     listing,
     natural_key,
@@ -58,7 +61,7 @@ def data_files(files: Sequence[File], reading: Reading) -> list[File]:
 
 def _is_hidden(file: File) -> bool:
     names = [*file.folders, file.name.rpartition("/")[2]]
-    hidden = any(name.startswith(".") or name == "__MACOSX" for name in names)
+    hidden = any(name.startswith((".", "~$")) or name == "__MACOSX" for name in names)
     return hidden or names[-1].lower() in _SYSTEM_FILES
 
 
@@ -120,3 +123,12 @@ def labels_in_names(files: Sequence[File]) -> list[str]:
     if numbered and not all(before.isdecimal() for before, _, _ in pieces):
         return []
     return labels
+
+
+def pieces_of_names(files: Sequence[File]) -> dict[str, Array]:
+    """`name.1` and so on: the pieces between underscores, where files share some but not all."""
+    pieces = [file.stem.split("_") for file in files]
+    if len(set(map(len, pieces))) > 1 or len(pieces[0]) < 2:
+        return {}
+    columns = enumerate(np.array(pieces).T, start=1)
+    return {f"name.{place}": own for place, own in columns if 1 < len(set(own)) < len(own)}

@@ -1,12 +1,17 @@
-"""Files to data sets: one way in for the command line, uploads and prediction."""
+"""One way in for the command line, uploads, the estimator and prediction."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from spdcore.data.reading._collection import read_collection
-from spdcore.data.reading._files import File, Reading, blamed_on, folder_files, zip_files
+from spdcore.data.reading._fif import read_epochs
+from spdcore.data.reading._files import File, Reading, blamed_on, folder_files, gunzipped, zip_files
 from spdcore.data.reading._formats import read_whole
-from spdcore.data.samples import Dataset, Limits, enforce
+from spdcore.data.reading._packing import matrices_or_signals
+from spdcore.data.reading._roles import Role
+from spdcore.data.reading._table import read_frame
+from spdcore.data.samples import Dataset, Limits, enforce, is_epochs
 from spdcore.errors import DataError
 from spdcore.spec import DataSettings
 
@@ -25,11 +30,30 @@ def read_dataset(
     reading = Reading(settings, limits or Limits.from_environment())
     with blamed_on(path.name or path.absolute().name):
         description, dataset = _read(path, reading)
+    return _finished(dataset, f"{description} ({dataset._origin.description})", reading)
+
+
+def read_samples(X: Any, y: Any, groups: Any, settings: DataSettings) -> Dataset:
+    """An array, a data frame or MNE's Epochs, understood as a file with that content would be."""
+    reading = Reading(settings, Limits.from_environment())
+    given: dict[Role, Any] = {"labels": y, "groups": groups}
+    if is_epochs(X):
+        dataset = read_epochs(X, given, reading)
+    elif hasattr(X, "columns") and hasattr(X, "iloc"):
+        dataset = read_frame(X, given, reading)
+    else:
+        dataset = Dataset.from_arrays(X, y, groups=groups)
+        dataset = replace(dataset, X=matrices_or_signals(dataset.X, reading))
+    return _finished(dataset, dataset._origin.description, reading)
+
+
+def _finished(dataset: Dataset, description: str, reading: Reading) -> Dataset:
     origin = replace(
         dataset._origin,
-        description=f"{description} ({dataset._origin.description})",
+        description=description,
         notes=tuple(dict.fromkeys(reading.notes)),
         limits=reading.limits,
+        packing=reading.packing,
     )
     return replace(dataset, _origin=origin)
 
@@ -43,7 +67,7 @@ def _read(path: Path, reading: Reading) -> tuple[str, Dataset]:
     if not size:
         raise DataError("the file is empty")
     enforce(reading.limits, "max_bytes", size, "the file has {} bytes")
-    file = File(path.name, size, lambda: path.open("rb"))
+    file = gunzipped(File(path.name, size, lambda: path.open("rb")), reading)
     if file.suffix != ".zip":
         return f"{file.suffix} file", read_whole(file, reading)
     with file.open() as stream:

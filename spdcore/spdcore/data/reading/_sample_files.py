@@ -1,30 +1,32 @@
 """Collections with one file for each sample."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from spdcore.data.reading._files import File, Reading, blamed_on
 from spdcore.data.reading._formats import TABLES, VARIABLE_READERS
-from spdcore.data.reading._names import NameRole
-from spdcore.data.reading._paths import find_places, labels_in_names
+from spdcore.data.reading._names import rank_as, usual
+from spdcore.data.reading._paths import find_places, labels_in_names, pieces_of_names
+from spdcore.data.reading._roles import Columns, Role, Roles, assign_roles
 from spdcore.data.reading._table import read_grid
 from spdcore.data.reading._variables import Variables
 from spdcore.data.samples import (
-    MISSING,
     AmbiguousDataError,
     Array,
     Dataset,
     Origin,
-    as_names,
-    as_rate,
     as_samples,
     counted,
+    find_layout,
     is_ragged,
     listing,
     look_symmetric,
     printable,
+    with_channels,
 )
 from spdcore.errors import DataError, LimitError
 
@@ -59,30 +61,37 @@ class _Stack:
 
 def read_sample_files(files: Sequence[File], reading: Reading) -> Dataset:
     stack = _Stack(len(files), reading.limits.max_unpacked_bytes)
-    inner: dict[NameRole, list[str]] = {"labels": [], "groups": []}
-    faults, rates = {}, set()
+    stated: dict[str, Array] = defaultdict(lambda: np.full(len(files), None))
+    faults, rates, first = {}, set(), None
     for row, file in enumerate(files):
-        variables = Variables()
         try:
             with blamed_on(file.name):
                 sample, variables = _read_sample(file, reading)
-                rates |= {as_rate(variables.arrays[name]) for name in variables.known("rate")}
+                rates |= {variables.rate()} - {None}
+                if channels := variables.channel_list(sample):
+                    own = Dataset.from_arrays(
+                        sample[None], channel_names=variables.arrays[channels]
+                    )
+                    first = first or own
+                    sample = _in_order_of(first, own, reading)
                 stack.put(row, sample)
         except (LimitError, AmbiguousDataError):
             raise
         except DataError as error:
             faults[row] = f"cannot be read ({str(error).removeprefix(f'{printable(file.name)}: ')})"
-        for role, values in inner.items():
-            values.append(_scalar(variables, role, reading))
+            continue
+        for name, array in variables.arrays.items():
+            if array.size == 1 and array.dtype.kind not in "cV" and rank_as("rate", name) is None:
+                stated[name][row] = array.item()
     if (X := stack.samples()) is None:
         raise DataError(f"no file is usable: {printable(files[0].name)} {faults[0]}")
     if len(rates) > 1:
         raise DataError(f"the files' sampling rates differ: {listing(rates)} Hz; resample to one")
-    columns, description = _columns(files, inner, reading)
+    roles, description = _roles(files, stated, reading)
     X, owners = _unstacked(X, reading)
-    y, groups, split = (np.array(column)[owners] if column else None for column in columns)
-    dataset = Dataset.from_arrays(
-        X, y, groups=groups, split=split, sampling_rate=next(iter(rates), None)
+    values = {role: np.asarray(column)[owners] for role, column in roles.values.items()}
+    dataset = replace(roles, values=values).dataset(
+        X, sampling_rate=next(iter(rates), None), channel_names=first.channel_names if first else ()
     )
     origin = Origin(
         description,
@@ -92,9 +101,16 @@ def read_sample_files(files: Sequence[File], reading: Reading) -> Dataset:
     return replace(dataset, _origin=origin)
 
 
+def _in_order_of(first: Dataset, own: Dataset, reading: Reading) -> Array:
+    if own.channel_names != first.channel_names:
+        own = with_channels(own, find_layout(own, reading.settings), first.channel_names)
+    sample: Array = own.X[0]
+    return sample
+
+
 def _read_sample(file: File, reading: Reading) -> tuple[Array, Variables]:
     if file.suffix in TABLES:
-        return np.squeeze(read_grid(file, reading)), Variables()
+        return read_grid(file, reading)
     if file.suffix not in VARIABLE_READERS:
         raise DataError("it holds a data set, where the other files hold one sample each")
     variables = VARIABLE_READERS[file.suffix](file, reading)
@@ -107,26 +123,23 @@ def _read_sample(file: File, reading: Reading) -> tuple[Array, Variables]:
     return sample, variables
 
 
-def _scalar(variables: Variables, role: NameRole, reading: Reading) -> str:
-    """The label or group that a file states for its sample."""
-    read = reading.settings.read
-    names = [name for name in (getattr(read, role),) if name in variables.arrays]
-    arrays = [variables.arrays[name] for name in names or variables.known(role)]
-    return next((str(as_names(array, role)[0]) for array in arrays if array.size == 1), MISSING)
-
-
-def _columns(
-    files: Sequence[File], inner: dict[NameRole, list[str]], reading: Reading
-) -> tuple[list[list[str]], str]:
-    """The labels, groups and parts of the files, and how they were found."""
-    stated = inner["labels"] if any(inner["labels"]) else []
-    named = labels_in_names(files)
-    places = find_places(files, bool(stated or named), reading)
-    options = {"folder": places.classes, "content": stated, "name": named}
-    how, labels = next(((how, labels) for how, labels in options.items() if labels), ("", []))
-    groups = inner["groups"] if any(inner["groups"]) else places.groups
-    description = counted(len(files), "file") + (f", labelled by {how}" if how else "")
-    return [labels, groups, places.parts], description
+def _roles(files: Sequence[File], stated: Columns, reading: Reading) -> tuple[Roles, str]:
+    """From the folders, the files' content and their names; and how the labels were found."""
+    pieces, in_names = pieces_of_names(files), labels_in_names(files)
+    has_labels = bool(usual("labels", stated))
+    places = find_places(files, has_labels or bool(in_names), reading)
+    options = {"folder": places.classes, "name": [] if has_labels else in_names}
+    how, labels = next(((how, own) for how, own in options.items() if own), ("content", None))
+    given: dict[Role, Any] = {
+        "labels": labels,
+        "groups": None if usual("groups", stated) else places.groups or None,
+        "split": places.parts or None,
+    }
+    columns = {name: own for name, own in pieces.items() if list(own) != labels} | dict(stated)
+    roles = assign_roles(columns, reading, given=given, guess=False)
+    how = roles.names.get("labels", how)
+    labelled = f", labelled by {printable(how)}" if "labels" in roles.values else ""
+    return roles, counted(len(files), "file") + labelled
 
 
 def _unstacked(X: Array, reading: Reading) -> tuple[Array, Array]:

@@ -1,58 +1,119 @@
-"""CSV and TSV files with a row for each sample."""
+"""Tables: CSV, TSV and .xlsx files, and data frames."""
 
-import io
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from spdcore.data.reading._axes import without_padding
 from spdcore.data.reading._columns import (
-    named_columns,
+    Values,
     numeric_columns,
-    unnamed_columns,
     value_columns,
+    with_titles_for_numbers,
 )
-from spdcore.data.reading._fields import read_cells, read_rows
-from spdcore.data.reading._files import File, Reading
-from spdcore.data.reading._packing import unpack
-from spdcore.data.samples import Dataset, Floats, Origin, quoted
+from spdcore.data.reading._fields import FEWEST_HEAD_LINES, Cells, name_in, read_cells, read_rows
+from spdcore.data.reading._files import File, Reading, text_of
+from spdcore.data.reading._packing import DESCRIPTIONS, unpack
+from spdcore.data.reading._roles import Role, assign_roles
+from spdcore.data.reading._variables import Variables
+from spdcore.data.reading._workbook import sheet_text
+from spdcore.data.samples import (
+    Array,
+    Dataset,
+    Origin,
+    as_samples,
+    describes_samples,
+    quoted,
+)
 from spdcore.errors import DataError
 
+_HEAD_CELLS = 200_000
 
-def read_grid(file: File, reading: Reading) -> Floats:
-    """A file that is one sample: a matrix or a signal."""
-    with _text_of(file) as text:
-        cells = read_cells(text, reading)
-        return read_rows(cells, numeric_columns(cells, {}), [], reading)[0]
+
+def read_grid(file: File, reading: Reading) -> tuple[Array, Variables]:
+    """A file that is one sample, with the names and the constant columns that it has."""
+    cells = _cells_of(file, reading)
+    numeric, variables = numeric_columns(cells), Variables()
+    grid, _, _ = read_rows(cells, numeric, [], reading)
+    titles = [cells.titles[column] for column in numeric]
+    if len(grid) < len(numeric):  # A row for each channel, so the header names none.
+        grid = grid[:, [not describes_samples(title) for title in titles]]
+    elif cells.has_names:
+        variables.add("channel_names", np.array(titles))
+    for column, title in enumerate(cells.titles):
+        if len(seen := {name_in(row, column) for _, row in cells.head} - {""}) == 1:
+            variables.add(title, seen.pop())
+    return np.squeeze(grid), variables
 
 
 def read_table(file: File, reading: Reading) -> Dataset:
-    with _text_of(file) as text:
-        cells = read_cells(text, reading)
-        roles = named_columns(cells, reading)
-        values, packing = value_columns(cells, numeric_columns(cells, roles), roles, reading)
-        others = sorted(set(range(cells.width)) - set(values))
-        rows, texts, lines = read_rows(cells, values, others, reading)
+    """A row for each sample."""
+    cells = _cells_of(file, reading)
+    values = value_columns(cells, with_titles_for_numbers(cells, reading))
+    rows, texts, lines = read_rows(cells, values.columns, _others(cells, values), reading)
+    if len(rows) > 3 and values.packing != "grid" and _ends_in_totals(rows):
+        reading.notes.append(f"Skipped line {lines.pop()}, which is the sum of the rows above.")
+        rows, texts = rows[:-1], {column: names[:-1] for column, names in texts.items()}
+    others = {column: np.array(names) for column, names in texts.items() if any(names)}
+    dataset = _dataset(cells, values, rows, others, {}, reading)
+    sources = [f"line {line}" for line in lines] if len(lines) == len(dataset) else None
+    return replace(dataset, _origin=replace(dataset._origin, sources=sources))
+
+
+def read_frame(frame: Any, given: Mapping[Role, Any], reading: Reading) -> Dataset:
+    """Its first rows are understood as a file's, and the rest are taken as they are."""
+    count = max(FEWEST_HEAD_LINES, min(200, _HEAD_CELLS // max(1, frame.shape[1])))
+    head = frame.iloc[:count].to_numpy(object, na_value="").tolist()
+    texts = [(line, list(map(str, row))) for line, row in enumerate(head, start=1)]
+    if not texts:
+        raise DataError("there are no samples")
+    cells = Cells(list(map(str, frame.columns)), texts, iter(()), ".")
+    values = value_columns(cells, reading, or_signals=True)
+    rows = as_samples(frame.iloc[:, values.columns].to_numpy(na_value=np.nan))
+    others = {c: frame.iloc[:, c].to_numpy(object, na_value=None) for c in _others(cells, values)}
+    return _dataset(cells, values, rows, others, given, reading)
+
+
+def _cells_of(file: File, reading: Reading) -> Cells:
+    text = sheet_text(file, reading) if file.suffix == ".xlsx" else text_of(file)
+    return read_cells(iter(text), reading)
+
+
+def _others(cells: Cells, values: Values) -> list[int]:
+    return sorted(set(range(cells.width)) - set(values.columns))
+
+
+def _ends_in_totals(rows: Array) -> bool:
+    return np.allclose(rows[-1], rows[:-1].sum(axis=0), rtol=1e-3, atol=0)
+
+
+def _dataset(
+    cells: Cells,
+    values: Values,
+    rows: Array,
+    others: Mapping[int, Array],
+    given: Mapping[Role, Any],
+    reading: Reading,
+) -> Dataset:
+    packing, names = values.packing, values.channel_names
     if packing == "grid":
         if rows.shape[0] != rows.shape[1]:
             raise DataError(f"it holds {len(rows)} rows of a matrix of {rows.shape[1]} columns")
-        return replace(Dataset.from_arrays(rows[None]), _origin=Origin("one matrix"))
-    if len(rows) > 3 and np.allclose(rows[-1], rows[:-1].sum(axis=0), rtol=1e-3, atol=0):
-        reading.notes.append(f"Skipped line {lines.pop()}, which is the sum of the rows above.")
-        rows, texts = rows[:-1], {column: names[:-1] for column, names in texts.items()}
-    roles |= unnamed_columns(cells, texts, roles, reading)
-    columns = {role: texts[column] for role, column in roles.items()}
-    dataset = Dataset.from_arrays(
-        unpack(rows, packing, reading) if packing else without_padding(rows, reading),
-        columns.get("labels"),
-        groups=columns.get("groups"),
-        split=columns.get("split"),
-    )
-    what = {None: "a signal", "full": "a matrix"}.get(packing, f"the {packing} triangle")
-    found = [f"{role} in column {quoted(cells.title(column))}" for role, column in roles.items()]
-    description = ", ".join([f"{what} in each row", *found])
-    return replace(dataset, _origin=Origin(description, [f"line {line}" for line in lines]))
-
-
-def _text_of(file: File) -> io.TextIOWrapper:
-    return io.TextIOWrapper(file.open(), "utf-8-sig", newline="")
+        dataset = Dataset.from_arrays(rows[None], channel_names=names)
+        return replace(dataset, _origin=Origin("one matrix"))
+    columns = {
+        cells.titles[column]: own
+        for column, own in others.items()
+        if not (cells.is_index(column) and len(set(own)) == len(own))
+    }
+    roles = assign_roles(columns, with_titles_for_numbers(cells, reading), given=given)
+    if packing is None:
+        X = without_padding(rows, reading)
+    else:
+        X = unpack(rows, packing, reading, is_certain=bool(names))
+    what = f"{DESCRIPTIONS[packing]} of a matrix" if packing else "a signal"
+    found = [f"{role} in column {quoted(name)}" for role, name in roles.names.items()]
+    origin = Origin(", ".join([f"{what} in each row", *found]))
+    return replace(roles.dataset(X, channel_names=names), _origin=origin)

@@ -1,13 +1,12 @@
 """The .ts format of the UEA archive, aeon and sktime."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from spdcore.data.reading._axes import trimmed
-from spdcore.data.reading._files import File, Reading
+from spdcore.data.reading._files import File, Reading, text_of
 from spdcore.data.samples import Array, Dataset, Origin, listing, quoted
 from spdcore.errors import DataError
 
@@ -16,7 +15,7 @@ _Lines = Iterator[tuple[int, str]]
 
 def read_ts(file: File, reading: Reading) -> Dataset:
     signals, labels, sources = [], [], []
-    with io.TextIOWrapper(file.open(), "utf-8-sig", errors="replace") as text:
+    with text_of(file) as text:
         numbered = enumerate(map(str.strip, text), start=1)
         lines = ((number, line) for number, line in numbered if line and line[0] not in "#%")
         classes = _header(lines)

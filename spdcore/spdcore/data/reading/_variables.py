@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spdcore.data.reading._names import KNOWN_NAMES, NameRole, key_of
+from spdcore.data.reading._names import Kind, NameRole, is_usual, key_of, usual
+from spdcore.data.reading._roles import named, only
 from spdcore.data.samples import (
-    PART_NAMES,
-    AmbiguousDataError,
     Array,
+    as_rate,
     dimensions,
     is_ragged,
     listing,
@@ -40,6 +40,8 @@ class Variables:
             self._add_list(name, value)
         elif isinstance(value, Unreadable):
             self.unreadable[name] = value.reason
+        elif isinstance(value, np.ndarray) and value.dtype.names:
+            self.add(name, {key: value[key] for key in value.dtype.names})
         else:
             self.arrays[name] = np.asarray(value)
 
@@ -74,36 +76,41 @@ class Variables:
 
     def named(self, role: NameRole, read: ReadSettings) -> str | None:
         """The variable that the settings give this role to."""
-        if (wanted := getattr(read, role)) is None:
-            return None
-        wanted = wanted.strip("/").replace("/", ".")
-        names = [*self.arrays, *self.unreadable]
-        found = [name for name in names if name == wanted]
-        found = found or [
-            name for name in names if f".{name}".lower().endswith(f".{wanted}".lower())
-        ]
-        self.refuse_unreadable(found)
-        if not found and read.strict:
-            raise DataError(
-                f"data.read.{role} names {quoted(wanted)}, but the file holds {self.describe()}"
-            )
-        return only(found, role, f"several variables are called {quoted(wanted)}")
+        name = named(role, [*self.arrays, *self.unreadable], read)
+        self.refuse_unreadable([name] if name else [])
+        return name
 
-    def known(self, kind: str) -> list[str]:
+    def known(self, kind: Kind) -> list[str]:
         """The variables with one of the usual names, the most usual first."""
-        usual = KNOWN_NAMES[kind]
-        found = [name for name in self.arrays if key_of(name) in usual]
-        if not found:
-            self.refuse_unreadable(name for name in self.unreadable if key_of(name) in usual)
-        return sorted(found, key=lambda name: usual.index(key_of(name)))
+        if not (found := usual(kind, self.arrays)):
+            self.refuse_unreadable(usual(kind, self.unreadable))
+        return found
+
+    def rate(self) -> float | None:
+        return next((as_rate(self.arrays[name]) for name in self.known("rate")), None)
+
+    def lists_of_names(self) -> dict[str, Array]:
+        """Those that may name the channels. FieldTrip and EEGLAB call them labels."""
+        found = usual("channels", self.arrays) + usual("labels", self.arrays)
+        vectors = {name: np.atleast_1d(np.squeeze(self.arrays[name])) for name in found}
+        return {
+            name: own
+            for name, own in vectors.items()
+            if own.ndim == 1 and not key_of(name).startswith(("class", "target", "y"))
+            if all(isinstance(value, str | bytes) for value in own) and len(set(own)) == len(own)
+        }
+
+    def channel_list(self, sample: Array) -> str | None:
+        """The variable that names this sample's channels."""
+        lists = self.lists_of_names().items()
+        return next((name for name, own in lists if 1 < len(own) in sample.shape[-2:]), None)
 
     def sample_candidates(self) -> list[str]:
         """The variables that could be the samples: those with the most axes, up to three."""
-        taken = {name for names in KNOWN_NAMES.values() for name in names}
         axes = {
             name: min(3, _sample_axes(array))
             for name, array in self.arrays.items()
-            if key_of(name) not in taken or _sample_axes(array) > 2 or len(self.arrays) == 1
+            if not is_usual(name) or _sample_axes(array) > 2 or len(self.arrays) == 1
         }
         most = max([1, *axes.values()])
         return [name for name, count in axes.items() if count == most]
@@ -130,23 +137,9 @@ class Unreadable:
     reason: str
 
 
-def only(names: list[str], role: NameRole, cause: str) -> str | None:
-    if len(names) > 1:
-        raise AmbiguousDataError(cause, f"data.read.{role}", names)
-    return names[0] if names else None
-
-
 def length_of(column: Array) -> int:
     """Values in a row or column vector, or rows of a one-hot matrix."""
     return len(np.atleast_1d(np.squeeze(column)))
-
-
-def names_parts(column: Array) -> bool:
-    """Whether every value is train, val, test or the like."""
-    if column.dtype.kind not in "USO" or not column.size:
-        return False
-    values = (value.decode() if isinstance(value, bytes) else value for value in column.flat)
-    return all(isinstance(value, str) and value.strip().lower() in PART_NAMES for value in values)
 
 
 def _sample_axes(array: Array) -> int:

@@ -15,16 +15,41 @@ from spdcore.data.samples._arrays import (
     traces,
     widened,
 )
-from spdcore.data.samples._dataset import Dataset, Origin, as_rate, as_samples, with_channels
-from spdcore.data.samples._labels import MISSING, PART_NAMES, as_names, natural_key, tally
-from spdcore.data.samples._layout import SampleLayout, dtype_of, find_layout, match_layout, shape_of
+from spdcore.data.samples._channels import (
+    channel_key,
+    channel_title,
+    with_channels,
+    with_channels_at,
+    with_fitting_names,
+)
+from spdcore.data.samples._connectomes import with_diagonals
+from spdcore.data.samples._dataset import Dataset, Origin, as_rate, as_samples, noting
+from spdcore.data.samples._epochs import is_epochs
+from spdcore.data.samples._labels import (
+    MISSING,
+    PART_NAMES,
+    as_names,
+    is_one_hot,
+    natural_key,
+    tally,
+)
+from spdcore.data.samples._layout import (
+    SampleLayout,
+    dtype_of,
+    find_layout,
+    match_layout,
+    mismatch,
+    shape_of,
+)
 from spdcore.data.samples._limits import Limits, enforce
 from spdcore.data.samples._screen import (
-    look_semidefinite,
+    lack_diagonals,
     look_symmetric,
     matrix_faults,
     resolution,
     rounding_tolerance,
+    semidefinite_share,
     signal_faults,
 )
+from spdcore.data.samples._titles import describes_samples, is_bookkeeping, words_of
 from spdcore.data.samples._wording import counted, dimensions, listing, printable, quoted

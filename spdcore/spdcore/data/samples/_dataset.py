@@ -1,18 +1,20 @@
 """Samples with their labels, as the user gave them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from spdcore.data.samples._arrays import Array, is_ragged
+from spdcore.data.samples._epochs import is_epochs, signal_channels
 from spdcore.data.samples._labels import MISSING, as_names, as_parts
 from spdcore.data.samples._limits import Limits
 from spdcore.data.samples._screen import look_symmetric
 from spdcore.data.samples._wording import dimensions, listing, quoted
 from spdcore.errors import DataError
+from spdcore.spec import MISSING_SPELLINGS, Packing
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Origin:
     notes: tuple[str, ...] = ()
     signals: bool = False
     """The format holds channels by time, whatever the shape suggests."""
-    channel_names: tuple[str, ...] = ()
+    packing: Packing = "auto"
+    """How the rows held the matrices, where a single row might not show it."""
     unreadable: Mapping[int, str] = field(default_factory=dict)
     """Why a sample's file could not be read, by row. Such a sample is all zero."""
     limits: Limits = field(default_factory=Limits.from_environment)
@@ -36,7 +39,7 @@ class Dataset:
     """Matrices or signals, samples first. Make one with `from_arrays` or `read_dataset`.
 
     `X` is a vector of arrays where signals differ in length. `y`, `groups` and `split` hold
-    strings, of which the empty one means missing.
+    strings, of which the empty one means missing. `channel_names` also name a matrix's rows.
     """
 
     X: Array
@@ -45,6 +48,7 @@ class Dataset:
     split: Array | None = None
     sampling_rate: float | None = None
     _origin: Origin = field(default_factory=Origin, repr=False)
+    channel_names: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -55,11 +59,20 @@ class Dataset:
         groups: Any = None,
         split: Any = None,
         sampling_rate: float | None = None,
+        channel_names: Any = (),
+        missing: Collection[str] = MISSING_SPELLINGS,
     ) -> Self:
-        """Wrap `X` without copying it: an array, a list of samples, or a single sample."""
+        """Wrap `X` without copying it: an array, a list of samples, or a single sample.
+
+        MNE's Epochs bring their own rate and names. Labels and groups in `missing` have no value.
+        """
+        origin = Origin()
+        if is_epochs(X):
+            sampling_rate = sampling_rate or X.info["sfreq"]
+            X, channel_names, origin = _from_epochs(X)
         columns = {
-            "labels": None if y is None else as_names(y, "labels"),
-            "groups": None if groups is None else as_names(groups, "groups"),
+            "labels": None if y is None else as_names(y, "labels", missing),
+            "groups": None if groups is None else as_names(groups, "groups", missing),
             "split": None if split is None else as_parts(split),
         }
         lengths = {what: len(column) for what, column in columns.items() if column is not None}
@@ -74,22 +87,25 @@ class Dataset:
                     f"but {length} values in the {what}"
                 )
         labels, groups, split = map(_unless_blank, columns.values())
-        return cls(samples, labels, groups, split, as_rate(sampling_rate))
+        names = tuple(map(str, as_names(channel_names, "channel names")))
+        return cls(samples, labels, groups, split, as_rate(sampling_rate), origin, names)
 
     def __len__(self) -> int:
         return len(self.X)
 
 
-def with_channels(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
-    """A recording with just these channels, in this order."""
-    own = dataset._origin.channel_names
-    if not own or not names or own == names:
-        return dataset
-    if absent := [quoted(name) for name in names if name not in own]:
-        raise DataError(f"the model needs channels that are bad or absent here: {listing(absent)}")
-    rows = [own.index(name) for name in names]
-    X = as_samples([signal[rows] for signal in dataset.X])
-    return replace(dataset, X=X, _origin=replace(dataset._origin, channel_names=names))
+def noting(dataset: Dataset, *notes: str) -> Dataset:
+    origin = dataset._origin
+    return replace(dataset, _origin=replace(origin, notes=(*origin.notes, *notes)))
+
+
+def _from_epochs(epochs: Any) -> tuple[Array, list[str], Origin]:
+    places = signal_channels(epochs)
+    names = [epochs.ch_names[place] for place in places]
+    others = [quoted(name) for name in epochs.ch_names if name not in names]
+    notes = [f"Left out channels that are bad or hold no data: {listing(others)}."] * bool(others)
+    origin = Origin("epochs", notes=tuple(notes), signals=True)
+    return epochs.get_data(places, verbose="error"), names, origin
 
 
 def as_samples(X: Any) -> Array:

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from spdcore.data.samples._arrays import Array
 from spdcore.data.samples._wording import dimensions, listing, quoted
 from spdcore.errors import DataError
+from spdcore.spec import MISSING_SPELLINGS
 
 MISSING = ""
 _LONGEST_NAME = 500
@@ -20,22 +21,27 @@ PART_NAMES = {
 }
 
 
-def as_names(values: object, what: str) -> Array:
-    """A vector of strings. The number 1 is "1" in every dtype, and NaN or None is missing."""
+def as_names(values: object, what: str, missing: Collection[str] = ()) -> Array:
+    """A vector of strings. The number 1 is "1" in every dtype.
+
+    NaN, None and the spellings in `missing` are missing.
+    """
     try:
         array = np.atleast_1d(np.squeeze(np.asarray(values)))
     except ValueError:
         raise DataError(f"the {what} must be one value per sample") from None
-    if _is_one_hot(array):
+    if is_one_hot(array):
         array = array.argmax(axis=1)
     if array.ndim != 1 or array.dtype.kind in "cV":
         raise DataError(
             f"the {what} must be one value per sample, not {dimensions(array.shape)} {array.dtype}"
         )
-    return np.array([_name(value, what) for value in array], dtype=str)
+    names = [_name(value, what) for value in array]
+    blanks = set(missing) - ({"-"} if "+" in names else set())
+    return np.array([MISSING if name in blanks else name for name in names], dtype=str)
 
 
-def _is_one_hot(array: Array) -> bool:
+def is_one_hot(array: Array) -> bool:
     if array.ndim != 2 or array.dtype.kind not in "biuf" or not array.size:
         return False
     return bool(np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all())
@@ -44,6 +50,8 @@ def _is_one_hot(array: Array) -> bool:
 def _name(value: object, what: str) -> str:
     if isinstance(value, np.ndarray | list | tuple):
         raise DataError(f"the {what} must be one value per sample")
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' two, without importing it
+        return MISSING
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, float | np.floating):
@@ -60,7 +68,7 @@ def _name(value: object, what: str) -> str:
 
 def as_parts(values: object) -> Array:
     """`train`, `val`, `test` or missing, for each sample."""
-    names = [name.lower() for name in as_names(values, "split")]
+    names = [name.lower() for name in as_names(values, "split", MISSING_SPELLINGS)]
     if unknown := sorted(set(names) - {*PART_NAMES, MISSING}):
         raise DataError(
             f"the split must say train, val or test for each sample, "

@@ -87,6 +87,8 @@ def _time_is_first(dataset: Dataset, settings: DataSettings) -> bool:
         return False
     if settings.signal.time_axis != "auto":
         return settings.signal.time_axis == "first"
+    if shape[-1] == len(dataset.channel_names) != shape[-2]:
+        return True
     return shape[-1] == 1 or (shape[-2] is None and shape[-1] is not None)
 
 
@@ -122,7 +124,7 @@ def _why_not(X: Array, kind: str, sources: Sequence[str] | None) -> str:
     )
 
 
-def match_layout(dataset: Dataset, wanted: SampleLayout) -> tuple[Array, SampleLayout]:
+def match_layout(dataset: Dataset, wanted: SampleLayout) -> tuple[Array, SampleLayout] | None:
     """New samples, arranged as a model's training data was."""
     X = dataset.X
     readings = [X]
@@ -139,8 +141,14 @@ def match_layout(dataset: Dataset, wanted: SampleLayout) -> tuple[Array, SampleL
                 found = _layout_as(reading, wanted.kind, time_first)
                 if found and (found.stacks, found.rows) == (wanted.stacks, wanted.rows):
                     return reading, found
+    return None
+
+
+def mismatch(dataset: Dataset, wanted: SampleLayout) -> DataError:
+    X = dataset.X
+    is_signal = dataset._origin.signals or not look_symmetric(X)
     shape = dimensions("any" if length is None else length for length in shape_of(X))
-    raise DataError(
+    return DataError(
         f"the model takes {wanted.describe()} per sample, but the data "
         f"{'has' if is_signal else 'holds matrices, in'} shape {shape}"
     )

@@ -19,6 +19,8 @@ class Limits:
     """Files in an archive or folder."""
     max_matrix_size: int = 1024
     """Rows of one matrix."""
+    max_expanded_bytes: int = 2**28
+    """Size of the matrices that training makes of signals, if that is over 32 times theirs."""
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -69,6 +69,7 @@ def _probe(X: Array) -> Array | None:
     most = max(3, min(_PROBED, 2**21 // X[0].size))
     batch = widened(X[some_of(np.arange(len(X)), most)])
     batch = batch.reshape(len(batch), -1, *X.shape[-2:])
+    np.einsum("...ii->...i", batch)[lack_diagonals(batch)] = 0
     sound: Array = batch[value_faults(batch) == ""]
     return sound if len(sound) else None
 
@@ -80,8 +81,15 @@ def look_symmetric(X: Array) -> bool:
     return bool(np.median(_asymmetry(batch).max(axis=1)) <= rounding_tolerance(X.dtype))
 
 
-def look_semidefinite(X: Array) -> bool:
-    """Whether most samples are positive semidefinite matrices."""
+def semidefinite_share(X: Array) -> float:
+    """About what share of the samples are positive semidefinite matrices."""
     if (batch := _probe(X)) is None:
-        return False
-    return bool(np.mean(matrix_faults(batch, rounding_tolerance(X.dtype)) == "") > 0.5)
+        return 0
+    return float(np.mean(matrix_faults(batch, rounding_tolerance(X.dtype)) == ""))
+
+
+def lack_diagonals(matrices: Array) -> Array:
+    """For each matrix, whether its whole diagonal is zero, NaN or infinite."""
+    diagonals = np.diagonal(matrices, axis1=-2, axis2=-1)
+    lacking: Array = ((diagonals == 0) | ~np.isfinite(diagonals)).all(axis=-1)
+    return lacking

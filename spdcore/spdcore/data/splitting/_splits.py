@@ -1,6 +1,7 @@
 """Divides the usable samples into training, validation and test parts."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +17,8 @@ class Split:
     val: Rows
     test: Rows
     notices: list[str]
+    is_shuffled: bool
+    """Whether some part was drawn without regard to groups or time."""
 
 
 def follows_given_split(dataset: Dataset, settings: SplitSettings) -> bool:
@@ -26,9 +29,14 @@ def follows_given_split(dataset: Dataset, settings: SplitSettings) -> bool:
 
 
 def split_rows(
-    dataset: Dataset, rows: Rows, settings: SplitSettings, seed: int, with_test: bool = True
+    dataset: Dataset,
+    rows: Rows,
+    settings: SplitSettings,
+    seed: int,
+    with_test: bool,
+    touching: Callable[[Rows, Rows], Array],
 ) -> Split:
-    """Divide `rows`, which all have a label."""
+    """Divide `rows`, which all have a label. `touching` tells which rows overlap some others."""
     divider = _Divider(dataset, settings, np.random.default_rng(seed))
     train, val, test = rows, rows[:0], rows[:0]
     notices = []
@@ -47,6 +55,9 @@ def split_rows(
     if with_test and not len(test):
         train, test, how = divider.take_test(train)
         notices.append(f"The test part is {counted(len(test), 'sample')}, {how}.")
+        if settings.method == "chronological" and (near := touching(train, test)).any():
+            train = train[~near]
+            notices.append(f"Left out {counted(near.sum(), 'sample')} that overlap the test part.")
     if not len(val):
         train, val, how = divider.take_val(train)
         notices.append(
@@ -61,7 +72,7 @@ def split_rows(
             f"{counted(len(np.unique(_codes(dataset.y, rows))), 'class', 'classes')} cannot fill a "
             "training, a validation and a test part; each class needs several samples"
         )
-    return Split(train, val, test, notices)
+    return Split(train, val, test, notices, "stratified" in divider.methods_used)
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,7 @@ class _Divider:
     dataset: Dataset
     settings: SplitSettings
     rng: np.random.Generator
+    methods_used: set[str] = field(default_factory=set)
 
     def take_test(self, rows: Rows) -> tuple[Rows, Rows, str]:
         settings = self.settings
@@ -148,6 +160,7 @@ class _Divider:
         return rows[~held], rows[held], self._how("group", rows[held])
 
     def _how(self, method: str, held: Rows) -> str:
+        self.methods_used.add(method)
         if method == "group" and self.dataset.groups is not None:
             return f"by whole groups ({listing(map(quoted, tally(self.dataset.groups[held])))})"
         return "in the order of the file" if method == "chronological" else "stratified by class"

@@ -20,6 +20,8 @@ class Choice(NamedTuple):
     ensemble: Blend | None
     folds: int
     """Rows are compared on so many of the first folds: those that the race's leaders have."""
+    runner_up: str
+    """What is returned if a refit that `returned` needs diverges."""
 
 
 def choose_rows(
@@ -32,7 +34,9 @@ def choose_rows(
     rows = {own.name: own for own in (*closed_form, *networks)}
     folds = len(networks[0].fit["held_out"])
     if TRAINED in rows:
-        return Choice(TRAINED_VIEWS if TRAINED_VIEWS in rows else TRAINED, TRAINED, None, folds)
+        return Choice(
+            TRAINED_VIEWS if TRAINED_VIEWS in rows else TRAINED, TRAINED, None, folds, TRAINED
+        )
     best_network = next(own.name for own in networks if problem.allows(own.parameters))
     table = _table(problem, rows.values(), folds)
     anchors = [own for own in closed_form if own.name in (TANGENT_SPACE, SEARCHED_VIEWS)]
@@ -49,13 +53,19 @@ def choose_rows(
     options = {
         name: own for name, own in table.items() if name == incumbent or name not in complete
     }
+    sure = {
+        name: own
+        for name, own in options.items()
+        if name == best_network or rows[name].learner is None
+    }
+    runner_up = choose(sure, incumbent) if sure else best_network
     if ensemble is not None:
         options[ENSEMBLE] = ensemble.validated
     returned = choose(options, incumbent) if options else best_network
     # A fold or two hold too few subjects to overrule what the views showed on all of them.
     if incumbent == SEARCHED_VIEWS and 2 * folds <= len(problem.all_folds):
         returned = incumbent
-    return Choice(returned, best_network, ensemble, folds)
+    return Choice(returned, best_network, ensemble, folds, runner_up)
 
 
 def _table(problem: Problem, rows: Iterable[Candidate], folds: int) -> dict[str, Validated]:

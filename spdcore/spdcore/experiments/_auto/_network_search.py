@@ -4,7 +4,7 @@ import math
 from itertools import chain, islice
 
 from spdcore.data import PreparedData
-from spdcore.errors import NumericalError
+from spdcore.errors import LimitError, NumericalError
 from spdcore.experiments._auto._race import Race, Runner
 from spdcore.experiments._auto._space import Space
 from spdcore.experiments._describe import describe
@@ -88,8 +88,9 @@ class NetworkSearch:
             searched = search_supernet(
                 self._data, shape, settings, monitor, journal.recall("search deadline")
             )
-        except NumericalError:
-            journal.notice("The supernet diverged, so the race draws its cells blindly.")
+        except (NumericalError, LimitError) as error:
+            cause = "diverged" if isinstance(error, NumericalError) else "does not fit into memory"
+            journal.notice(f"The supernet {cause}, so the race draws its cells blindly.")
             return None
         self._space.follow(searched.supernet)
         return searched

@@ -105,7 +105,7 @@ def _search(
     return RunOutcome(
         data,
         models,
-        returned=choice.returned if choice.returned in models else choice.best_network,
+        returned=choice.returned if choice.returned in models else choice.runner_up,
         best_network=choice.best_network,
         architecture=architecture,
         dtype=best.precision.name,

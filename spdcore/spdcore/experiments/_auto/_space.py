@@ -1,6 +1,7 @@
 """The networks that enter the race."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, cycle
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from spdcore.data import PreparedData
-from spdcore.errors import SettingsError
+from spdcore.errors import LimitError, SettingsError
 from spdcore.experiments._auto._genes import (
     CHOICES,
     DEFAULT,
@@ -69,9 +70,10 @@ class Space:
 
     def default(self) -> Proposal:
         if (proposal := self._fitting(self._default, "simple")) is None:
+            smallest = self._smallest()  # This raises if it is the memory that rules all out.
             raise SettingsError(
                 f"max_parameters is {self._settings.max_parameters:,}, but the smallest network "
-                f"for this data and these settings has {self._smallest():,}"
+                f"for this data and these settings has {smallest:,}"
             )
         self._is_new(proposal)
         return proposal
@@ -158,9 +160,10 @@ class Space:
     ) -> Proposal | None:
         """The proposal of these genes, or of the nearest smaller ones that the limit allows."""
         for smaller in _shrinking(genes, keep_depth):
-            proposal = self._built(smaller, origin, cells or {})
-            if self._problem.allows(proposal.parameters):
-                return proposal
+            with suppress(LimitError):
+                proposal = self._built(smaller, origin, cells or {})
+                if self._problem.allows(proposal.parameters):
+                    return proposal
         return None
 
     def _smallest(self) -> int:

@@ -1,0 +1,63 @@
+"""A sample's channels: picking them, and finding them by name."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spdcore.data.samples._arrays import Array, is_ragged
+from spdcore.data.samples._dataset import Dataset, as_samples, noting
+from spdcore.data.samples._layout import SampleLayout
+from spdcore.data.samples._wording import listing, quoted
+from spdcore.errors import DataError
+
+
+def channel_key(name: str) -> str:
+    """Amplifiers write `Cz`, `CZ` and `Cz..` for one electrode."""
+    return name.casefold().rstrip(". ")
+
+
+def channel_title(names: Sequence[str], place: int) -> str:
+    return f"channel {quoted(names[place])}" if names else f"channel {place} (from 0)"
+
+
+def with_fitting_names(dataset: Dataset, layout: SampleLayout) -> Dataset:
+    """Names that do not tell the channels apart are dropped."""
+    names = dataset.channel_names
+    if not names or len(set(names) - {""}) == len(names) == layout.rows:
+        return dataset
+    return noting(
+        replace(dataset, channel_names=()),
+        f"The channel names ({listing(map(quoted, names))}) were not used, as they are not "
+        f"{layout.rows} different names, one for each channel.",
+    )
+
+
+def with_channels_at(dataset: Dataset, layout: SampleLayout, places: Sequence[int]) -> Dataset:
+    """With just these channels, in this order."""
+    if list(places) == list(range(layout.rows)):
+        return dataset
+
+    def picked(samples: Array) -> Array:
+        if layout.kind == "matrices":
+            return samples.take(places, -1).take(places, -2)
+        return samples.take(places, -1 if layout.time_first else -2)
+
+    X, names = dataset.X, dataset.channel_names
+    return replace(
+        dataset,
+        X=as_samples(list(map(picked, X))) if is_ragged(X) else picked(X),
+        channel_names=names and tuple(names[place] for place in places),
+    )
+
+
+def with_channels(dataset: Dataset, layout: SampleLayout, names: Sequence[str]) -> Dataset:
+    own = dataset.channel_names
+    loose = {channel_key(name): place for place, name in enumerate(own)}
+    places = [
+        own.index(name) if name in own else loose.get(channel_key(name), -1) for name in names
+    ]
+    if absent := [quoted(name) for name, place in zip(names, places, strict=True) if place < 0]:
+        raise DataError(
+            f"the model needs channels that are bad or absent here: {listing(absent)}. "
+            f"The data has {listing(map(quoted, own))}"
+        )
+    return with_channels_at(dataset, layout, places)

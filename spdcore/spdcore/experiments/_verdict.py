@@ -1,0 +1,58 @@
+"""The outcome of a run in plain words."""
+
+import numpy as np
+
+from spdcore.experiments._outcome import TrainedModel
+from spdcore.spec import Comparison, Scores
+from spdcore.tasks import answers_beyond_chance, ranks_beyond_chance
+
+
+def verdict(
+    returned: TrainedModel, scores: Scores, comparison: Comparison | None, classes: tuple[str, ...]
+) -> str:
+    failure = _failure(scores, classes)
+    return " ".join(filter(None, [failure, _standing(returned, scores, comparison, bool(failure))]))
+
+
+def _failure(scores: Scores, classes: tuple[str, ...]) -> str | None:
+    """What makes the accuracy an empty figure. A test part of one class cannot show it."""
+    confusion = np.array(scores.confusion)
+    if (confusion.sum(axis=1) > 0).sum() < 2:
+        return None
+    answers = np.flatnonzero(confusion.sum(axis=0))
+    ranks = ranks_beyond_chance(scores)
+    remedy = (
+        " Its probabilities do rank the samples better than chance: choose a threshold of your "
+        "own, or set class_weights=balanced."
+    ) * ranks
+    if len(answers) == 1:
+        return (
+            f"The model always answers one class, {classes[answers[0]]!r}, on the test part, so "
+            f"its answers are no better than chance.{remedy}"
+        )
+    if answers_beyond_chance(scores):
+        return None
+    return (
+        "The model's answers on the test part are no better than chance, within sampling noise "
+        f"(balanced accuracy {scores.balanced_accuracy:.1%}).{remedy}"
+    )
+
+
+def _standing(
+    returned: TrainedModel, scores: Scores, comparison: Comparison | None, has_failed: bool
+) -> str:
+    scored = f"scores {scores.accuracy:.1%} on {scores.samples} test samples"
+    if scores.auc is not None:
+        scored += f" (AUC {scores.auc:.3f})"
+    subject = f"model on the {returned.name}" if returned.role == "views" else returned.name
+    opening = f"The {subject} {scored}"
+    if returned.role == "baseline" and not has_failed:
+        opening = f"A baseline won on validation and is returned: {returned.name} {scored}"
+    if comparison is None:
+        return f"{opening}."
+    points, rival = 100 * comparison.difference, comparison.rival
+    rival = f"the {rival}" if returned.role == "baseline" else f"the best baseline ({rival})"
+    side = "ahead of" if points > 0 else "behind"
+    gap = f"{abs(points):.1f} points {side}" if points else "level with"
+    noise = "within" if comparison.within_noise else "beyond"
+    return f"{opening}, {gap} {rival}, which is {noise} sampling noise."
