@@ -72,7 +72,7 @@ def handle_problems(app: FastAPI) -> None:
 async def _storage_failed(request: Request, error: OSError) -> Response:
     _log.error("%s %r: the file store failed: %r", request.method, request.url.path, error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return problem(507, "the server's disk or bucket is full, and nothing was stored")
+        return problem(507, "the server's bucket or disk is full, and nothing was stored")
     if isinstance(error, FileNotFoundError):
         return problem(410, "a file that this needs is no longer in the file store")
     return _try_later(503, "the file store does not answer; the server's log has the cause")

@@ -48,7 +48,7 @@ def _registered():
 def test_they_are_searched_in_other_processes_and_saved(tmp_path):
     settings = quick_auto(
         search={"epochs": 2, "extra_operations": ["root"]},
-        race={"trials": 6, "heads": ["log_powers"]},
+        race={"trials": 6, "heads": ["log_powers"], "tune_data": False},
         network={"cells": ["reduction", "normal"]},
         train={"epochs": 15, "learning_rate": 0.02},
         baselines="none",

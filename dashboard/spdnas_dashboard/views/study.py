@@ -81,7 +81,6 @@ def _show_table(site: Site, job: Json, rows: list[Json]) -> None:
 def _table_row(row: Json) -> Json:
     return {
         "Method": row["method"],
-        "Returned": ", ".join(f"{name} ({count})" for name, count in row["returned"].items()),
         "Test accuracy": row["accuracy"],
         "Spread": row["accuracy_sd"],
         "Difference": row["difference"],
@@ -90,4 +89,5 @@ def _table_row(row: Json) -> Json:
         "Took": row["seconds"],
         "Runs": row["runs"],
         "Failed": row["failed"],
+        "Returned": ", ".join(f"{name} ({count})" for name, count in row["returned"].items()),
     }
