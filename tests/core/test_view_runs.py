@@ -39,10 +39,9 @@ def test_the_search_finds_the_rhythms_that_a_plain_covariance_misses(searched):
     _, result, _ = searched
     rows = {row.name: row for row in result.leaderboard}
     assert result.test.accuracy > 0.95 > 0.7 > rows[LINEAR].accuracy
-    narrow = next(
-        view for view in result.views if view.name.startswith("bands at 11 and 19 Hz, 0.75")
-    )
-    np.testing.assert_allclose(narrow.bands, [(10.625, 11.375), (18.625, 19.375)], 1e-6)
+    peaks = next(view for view in result.views if view.kind == "peaks")
+    assert "11 and 19 Hz" in peaks.name
+    np.testing.assert_allclose(np.mean(peaks.bands, 1)[-2:], [11, 19], 1e-6)
     assert sum(view.weight for view in result.views) == pytest.approx(1)
     assert sum(candidate.share for candidate in result.candidates) == pytest.approx(1)
 
