@@ -9,7 +9,7 @@ COPY constraints.txt ./
 RUN pip install --constraint constraints.txt --no-deps \
     --index-url https://download.pytorch.org/whl/cpu torch
 
-ARG EXTRAS=eeg,postgres,s3
+ARG EXTRAS=postgres,s3
 COPY pyproject.toml README.md ./
 COPY spdcore spdcore
 COPY backend backend

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
-EXTRAS := cvx,eeg,postgres,s3,dev
+EXTRAS := cvx,postgres,s3,dev
 BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f)
 SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precision
 

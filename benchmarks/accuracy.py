@@ -17,7 +17,7 @@ TARGETS = {
     **dict(zip(SIGNALS, (76.0, 79.2, 70.3, 77.5, 89.9, 85.7, 68.1), strict=True)),
     **{"exo": 65.2, "exo_recentred": 75, "one_actor": 71.7, "radar": 95.5, "vowels": 97.9},
 }
-MEAN_TARGET, MOST_MEGABYTES = 81, 10
+MEAN_TARGET, R2_TARGET, MOST_MEGABYTES = 81, 0.89, 10
 
 
 def score(name: str, results: list[Result], row: str | None = None) -> float:
@@ -47,6 +47,17 @@ def measure(name: str, budget: float) -> float:
     return score(name, results)
 
 
+def measure_regression(name: str, budget: float) -> None:
+    with TemporaryDirectory() as folder:
+        ((path, settings),) = PROTOCOLS[name](Path(folder))
+        run = spdnas("search", path, f"--budget={budget}", settings=settings, threads=2)
+    for row in run.result.leaderboard:
+        least = R2_TARGET if row.name == run.result.returned else None
+        report(f"{name}: {row.name}", row.r2, "R²", at_least=least, detail=f"MAE {row.mae:.3g}")
+    report(f"{name}: coverage of the 90% intervals", 100 * run.result.test.coverage, "%")
+    report_costs(name, [run], budget)
+
+
 def report_costs(name: str, runs: list[Run], budget: float) -> None:
     seconds = [run.wall_seconds for run in runs]
     trials = [len({trial.number for trial in run.result.trials}) for run in runs]
@@ -59,14 +70,17 @@ def report_costs(name: str, runs: list[Run], budget: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(TARGETS), help=", ".join(PROTOCOLS))
+    parser.add_argument("names", nargs="*", default=[*TARGETS, "knee"], help=", ".join(PROTOCOLS))
     parser.add_argument("--budget", type=float)
     arguments = parser.parse_args()
     heading("Accuracy of the auto preset")
     scores = {
         name: measure(name, arguments.budget or (60 if name in SIGNALS else 120))
         for name in arguments.names
+        if name != "knee"
     }
+    if "knee" in arguments.names:
+        measure_regression("knee", arguments.budget or 60)
     if scores.keys() >= set(SIGNALS):
         mean = fmean(scores[name] for name in SIGNALS)
         report("mean of the signal benchmarks", mean, "%", at_least=MEAN_TARGET)

@@ -67,6 +67,7 @@ def signals(name: str, folder: Path) -> Folds:
 SIGNALS = ("ssvep", "imagery", "p300", "gestures", "activities", "activities_few", "spoken_digits")
 PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
     **{name: partial(signals, name) for name in SIGNALS},
+    "knee": partial(signals, "knee"),
     "exo": exo,
     "exo_recentred": partial(exo, recenter=True),
     "one_actor": one_actor,

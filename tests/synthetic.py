@@ -58,3 +58,35 @@ def rhythms(samples=120, channels=3, steps=200, frequencies=(11, 19), strength=0
     X = strength * np.sin(2 * np.pi * turns + phases) + rng.normal(size=(samples, channels, steps))
     split = np.where(np.arange(samples) < 2 * samples // 3, "train", "test")
     return {"X": X, "y": y, "split": split, "sampling_rate": 100}
+
+
+def powers(samples, tested, channels=8, steps=60, seed=0):
+    """Signals in which one source's power follows the target, which is about 50 ± 10."""
+    rng = np.random.default_rng(seed)
+    level, sources = rng.normal(size=samples), rng.normal(size=(samples, channels, steps))
+    sources[:, 0] *= np.exp(0.4 * level)[:, None]
+    mixing = np.eye(channels) + 0.2 * rng.normal(size=(channels, channels))
+    split = np.where(np.arange(samples) < samples - tested, "train", "test")
+    return {
+        "X": mixing @ sources,
+        "y": 50 + 10 * level + 2 * rng.normal(size=samples),
+        "split": split,
+    }
+
+
+def subjects(names=("ann", "bob", "cy", "di"), each=48, seed=0):
+    """Signals with a faint evoked response and a source that is louder in one class. The last
+    subject has one session, and the others two."""
+    rng, count = np.random.default_rng(seed), each * len(names)
+    y, sources = rng.permutation(count) % 2, rng.normal(size=(count, 4, 100))
+    sources[y == 1, 0] *= 1.15
+    sources[y == 1, 1] += 0.3 * np.sin(np.arange(100) / 8)
+    sessions = np.where(np.arange(count) < count - each, np.arange(count) % each * 2 // each, 0)
+    X = (np.eye(4) + 0.3 * rng.normal(size=(4, 4))) @ sources
+    return {
+        "X": X,
+        "y": y,
+        "groups": np.repeat(names, each),
+        "sessions": sessions,
+        "sampling_rate": 100,
+    }

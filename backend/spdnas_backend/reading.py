@@ -15,6 +15,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
+import numpy as np
 from loky import ProcessPoolExecutor
 from pydantic_core import to_json
 
@@ -130,7 +131,7 @@ def write_predictions(model_path: Path, path: Path, out: Path) -> None:
     """The JSON of `schemas.Predictions`, piece by piece: whole, it takes many times its size."""
     model = spdcore.load(model_path)
     predicted = model.predict_file(path)
-    labels, step = predicted.labels, max(1, _WRITTEN_VALUES // len(model.classes))
+    labels, step = predicted.labels, max(1, _WRITTEN_VALUES // (len(model.classes) or 1))
     with out.open("wb") as file:
         file.write(to_json({"classes": model.classes, "labels": labels})[:-1])
         file.write(b',"probabilities":[')
@@ -139,4 +140,8 @@ def write_predictions(model_path: Path, path: Path, out: Path) -> None:
             own = [None if labels[start + k] is None else row for k, row in enumerate(rows)]
             file.write(b"," * bool(start) + to_json(own)[1:-1])
         file.write(b"],")
-        file.write(to_json({"notices": predicted.notices, "warnings": predicted.warnings})[1:])
+        rest: dict[str, object] = {"notices": predicted.notices, "warnings": predicted.warnings}
+        for name in ("values", "intervals", "times", "recordings"):
+            if (column := getattr(predicted, name)) is not None:
+                rest[name] = np.asarray(column).tolist()
+        file.write(to_json(rest, inf_nan_mode="null")[1:])

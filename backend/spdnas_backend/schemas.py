@@ -12,6 +12,7 @@ from spdcore.spec import (
     EpochRecord,
     Preset,
     Progress,
+    Protocol,
     Settings,
     Study,
     TrialRecord,
@@ -72,6 +73,8 @@ class StudyRequest(WithArchitecture):
     """How many, from `seed` on."""
     folds: int | None = Field(None, ge=2, le=100)
     """Test on each of this many folds, for each seed."""
+    protocol: Protocol | None = None
+    """Makes it an evaluation: with one seed, and by default the methods `rivals`."""
 
     @model_validator(mode="after")
     def _has_at_most_one_architecture(self) -> Self:
@@ -123,7 +126,9 @@ class Demo(_Reply):
 class Summary(_Reply):
     """The headline of a job's result."""
 
-    test_accuracy: float
+    test_accuracy: float | None
+    test_r2: float | None = None
+    """A regression has this one, and classification the other."""
     parameters: int
     total_seconds: float
     returned: str | None = None
@@ -145,6 +150,8 @@ class Job(_Reply):
     """The overrides as submitted. The job's result has all settings."""
     architecture: dict[str, Any] | None
     """What a training was given, in the form of architecture.json."""
+    protocol: Protocol | None = None
+    """Of a study that is an evaluation."""
     study_id: str | None
     """The study that this job is a run of."""
     method: str | None
@@ -188,6 +195,13 @@ class Predictions(_Reply):
     notices: list[str]
     warnings: list[str | None]
     """For each sample, which channel has failed in it, if any. Its answer is not to be trusted."""
+    values: list[float | None] | None = None
+    """A regression's predictions, in place of labels and probabilities."""
+    intervals: list[tuple[float | None, float | None]] | None = None
+    """Their 90% intervals."""
+    times: list[float] | None = None
+    """For a recording, the second of each sample's marker, or of the start of its window."""
+    recordings: list[str] | None = None
 
 
 class Health(_Reply):

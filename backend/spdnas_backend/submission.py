@@ -16,9 +16,12 @@ from spdcore.spec import (
     amended,
     explain,
     merged_overrides,
+    methods_of,
     plan_study,
+    protocol_folds,
     published_architecture,
     resolve_settings,
+    with_skipped,
 )
 from spdnas_backend.problems import describe
 from spdnas_backend.schemas import SearchRequest, StudyRequest, WithArchitecture
@@ -36,8 +39,9 @@ def submit(store: Store, request: SearchRequest, idempotency_key: str | None) ->
     settings = resolve_settings(overrides)
     given = _architecture_of(request, store) if isinstance(request, WithArchitecture) else None
     if isinstance(request, StudyRequest):
-        study = _study_of(request, given, overrides)
-        plan = _plan(study, DataReport.model_validate(dataset.report), store.jobs.most_queued)
+        report = DataReport.model_validate(dataset.report)
+        study = with_skipped(_study_of(request, given, overrides), report)
+        plan = _plan(study, report, store.jobs.most_queued)
         return store.jobs.add_study(dataset, study, plan, receipt)
     if given is None:
         return store.jobs.add(JobKind.SEARCH, dataset, overrides, None, receipt)
@@ -77,7 +81,9 @@ def _architecture_of(request: WithArchitecture, store: Store) -> Architecture | 
 
 
 def _study_of(request: StudyRequest, given: Architecture | None, settings: dict[str, Any]) -> Study:
-    asked = {"methods": request.methods, "seeds": request.seeds, "folds": request.folds}
+    asked = request.model_dump(
+        include={"methods", "seeds", "folds", "protocol"}, exclude_unset=True
+    )
     try:
         return Study.model_validate(asked | {"architecture": given, "settings": settings})
     except ValidationError as error:
@@ -86,8 +92,8 @@ def _study_of(request: StudyRequest, given: Architecture | None, settings: dict[
 
 def _plan(study: Study, report: DataReport, most_runs: int) -> list[PlannedRun]:
     """Counts the runs first, since a small request can ask for very many."""
-    methods = len(plan_study(study.model_copy(update={"seeds": 1, "folds": None}), report))
-    if (runs := methods * study.seeds * (study.folds or 1)) > most_runs:
+    folds = len(protocol_folds(study, report)[0]) if study.protocol else study.folds or 1
+    if (runs := len(methods_of(study, report)) * study.seeds * folds) > most_runs:
         raise SettingsError(
             f"the study has {runs:,} runs, and the queue holds {most_runs:,}; "
             "ask for fewer seeds or folds, or raise SPDNAS_MAX_QUEUED_JOBS"

@@ -69,16 +69,26 @@ class Api:
     def delete_dataset(self, dataset_id: str) -> None:
         self._send("DELETE", _path("datasets", dataset_id))
 
+    def evaluation(self, job: Json) -> Json:
+        """It reads every run's result, so that of an ended study is kept until it is resumed."""
+        path = _path("jobs", job["id"], "evaluation")
+        return self._get_unchanging(f"{path}?ended={quote(job['finished_at'])}")
+
+    def evaluation_file(self, job_id: str, kind: str) -> bytes:
+        path = _path("jobs", job_id, "evaluation")
+        return self._send("GET", path, params={"format": kind}, timeout=_UNHURRIED).content
+
     def submit(self, kind: str, body: Json) -> Json:
         return self._post(_path("jobs", kind), json=body)
 
     def jobs(self, **query: Any) -> Json:
         return self._get("/jobs", **query)
 
-    def finished_runs(self) -> list[Json]:
-        """The newest searches and trainings that have a model."""
+    def finished_runs(self, with_model: bool = False) -> list[Json]:
+        """The newest searches and trainings that have a result."""
         jobs = self.jobs(state="succeeded", limit=MOST_LISTED)["items"]
-        return [job for job in jobs if job["kind"] != "study"]
+        runs = [job for job in jobs if job["kind"] != "study"]
+        return [job for job in runs if not (with_model and job["settings"].get("rival"))]
 
     def job(self, job_id: str) -> Json:
         return self._get(_path("jobs", job_id))

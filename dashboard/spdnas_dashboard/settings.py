@@ -119,5 +119,9 @@ def flattened(tree: Json, prefix: str = "") -> Json:
     flat: Json = {}
     for name, value in tree.items():
         key = prefix + name
-        flat |= flattened(value, f"{key}.") if isinstance(value, dict) else {key: value}
+        flat |= (
+            flattened(value, f"{key}.")
+            if isinstance(value, dict) and name != "events"
+            else {key: value}
+        )
     return flat

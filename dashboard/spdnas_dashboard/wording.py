@@ -1,6 +1,8 @@
 """Figures and states as the pages spell them."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 
 from spdnas_dashboard.client import Json
 
@@ -17,6 +19,25 @@ _PHASES = {
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
+
+
+def headline(summary: Json) -> str:
+    accuracy = summary["test_accuracy"]
+    return f"R² {summary['test_r2']:.3f}" if accuracy is None else percent(accuracy)
+
+
+def score_of(scores: Json, suffix: str = "") -> Any:
+    """The accuracy, or in a regression R². `suffix` picks its `_sd` or `_interval`."""
+    return scores.get(("r2" if scores.get("accuracy") is None else "accuracy") + suffix)
+
+
+def score_title(all_scores: Iterable[Json]) -> str:
+    kinds = {
+        "accuracy" if own.get("r2") is None else "R²"
+        for own in all_scores
+        if score_of(own) is not None
+    }
+    return f"Test {' or '.join(sorted(kinds, reverse=True) or ['accuracy'])}"
 
 
 def percent_range(shares: tuple[float, float]) -> str:
@@ -63,7 +84,7 @@ def short_id(item: Json) -> str:
 
 
 def kind_of(job: Json) -> str:
-    return _KINDS.get(job["kind"], "Run")
+    return "Evaluation" if job["protocol"] else _KINDS.get(job["kind"], "Run")
 
 
 def subject_of(job: Json) -> str:

@@ -4,11 +4,15 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spdcore.estimator import SPDNetNASClassifier
+    from spdcore.estimator import SPDNetNASClassifier, SPDNetNASRegressor
     from spdcore.models import load
 
-__all__ = ["SPDNetNASClassifier", "load"]
-_HOMES = {"SPDNetNASClassifier": "spdcore.estimator", "load": "spdcore.models"}
+__all__ = ["SPDNetNASClassifier", "SPDNetNASRegressor", "load"]
+_HOMES = {
+    "SPDNetNASClassifier": "spdcore.estimator",
+    "SPDNetNASRegressor": "spdcore.estimator",
+    "load": "spdcore.models",
+}
 
 # By default a waiting OpenMP thread spins for milliseconds. Beside any other busy program it then
 # holds the core that its partner needs, and a step takes ten times as long. The runtime reads this

@@ -1,4 +1,4 @@
-"""The search as a scikit-learn classifier."""
+"""The search as a scikit-learn classifier and a regressor."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,34 +6,23 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
-from sklearn.utils import check_random_state
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from spdcore.data import read_samples
 from spdcore.errors import SettingsError
-from spdcore.experiments import select
+from spdcore.experiments import RunOutcome, select
 from spdcore.models import serialise
 from spdcore.running import Monitor, set_for_a_run
-from spdcore.spec import Notice, Settings, TrialRecord, resolve_settings
+from spdcore.spec import Notice, Settings, TaskName, TrialRecord, resolve_settings
 
 
-class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Searches for a classifier of SPD matrices or of signals. All samples go into the model.
-
-    `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
-    `{"race": {"trials": 20}}`. `threads` is by default torch's count, and −1 is every core.
-
-    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
-    single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
-    `notices_`. With scikit-learn's metadata routing, every method asks for `groups`.
-    """
-
+class _Search(BaseEstimator):  # type: ignore[misc]
     __metadata_request__fit: ClassVar = {"groups": True}
     __metadata_request__predict: ClassVar = {"groups": True}
-    __metadata_request__predict_proba: ClassVar = {"groups": True}
     __metadata_request__score: ClassVar = {"groups": True}
 
     def __init__(
@@ -48,59 +37,32 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.preset, self.budget, self.random_state = preset, budget, random_state
         self.settings, self.threads = settings, threads
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`X` is an array, a data frame or MNE's Epochs, and is read as a file would be.
-
-        `groups`, such as subjects, are kept whole in the validation folds.
-        """
-        settings, y = self._resolved(), column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        dataset = read_samples(X, codes, groups, settings.data)
+    def _search(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None,
+        sessions: ArrayLike | None,
+        task: TaskName,
+    ) -> RunOutcome:
+        settings = self._resolved(task)
+        dataset = read_samples(X, y, groups, settings.data, sessions)
         monitor = Monitor(budget_seconds=settings.budget_seconds)
         with set_for_a_run(self.threads):
             outcome = select(dataset, None, settings, monitor, with_test=False)
         self.model_, self.architecture_ = outcome.model(), outcome.architecture
-        # The model learned numbers, as two labels may share a spelling. Its file gets the names.
-        self.classes_ = classes[list(map(int, self.model_.classes))]
-        self.model_._classes = tuple(map(str, self.classes_))
-        self.validation_accuracy_ = {
-            name: model.validated.accuracy
-            for name, model in outcome.models.items()
-            if model.validated
-        }
         self.n_features_in_ = int(np.shape(X)[1]) if hasattr(X, "shape") else dataset.X[0].shape[0]
         self.views_ = outcome.views
         self.trials_ = monitor.journal.records(TrialRecord)
         self.notices_ = tuple(notice.message for notice in monitor.journal.records(Notice))
-        return self
-
-    def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[np.float64]:
-        """Calibrated probabilities, in the order of `classes_`. `data.recenter` reads `groups`."""
-        check_is_fitted(self)
-        return self.model_.predict_proba(X, groups)
-
-    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray[Any]:
-        likeliest = self.predict_proba(X, groups).argmax(1)
-        labels: NDArray[Any] = self.classes_[likeliest]
-        return labels
-
-    def score(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> float:
-        """The accuracy."""
-        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
+        return outcome
 
     def save(self, path: str | Path) -> None:
         """Writes a model.safetensors, for `spdcore.load` and `spdnas predict`."""
         check_is_fitted(self)
         Path(path).write_bytes(serialise(self.model_))
 
-    def _resolved(self) -> Settings:
+    def _resolved(self, task: TaskName) -> Settings:
         overrides = dict(self.settings or {})
         if doubled := sorted(overrides.keys() & {"preset", "budget_seconds", "seed"}):
             raise SettingsError(f"settings: give {doubled[0]} as preset, budget or random_state")
@@ -112,9 +74,133 @@ class SPDNetNASClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             overrides["budget_seconds"] = self.budget
         if self.preset == "paper":
             overrides["baselines"] = "none"  # without a test part, nothing would score them
-        return resolve_settings(overrides)
+        if overrides.setdefault("task", task) != task or overrides.get("rival"):
+            raise SettingsError(f"settings: this estimator always searches, for a {task}")
+        settings = resolve_settings(overrides)
+        if settings.data.epochs.window:
+            raise SettingsError(
+                "settings: an estimator gives one answer a sample, so it cuts no windows"
+            )
+        return settings
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+class SPDNetNASClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
+    """Searches for a classifier of SPD matrices or of signals. All samples go into the model.
+
+    `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
+    `{"race": {"trials": 20}}`. `threads` is by default torch's count, and −1 is every core.
+
+    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
+    single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
+    `notices_`. With scikit-learn's metadata routing, every method asks for `groups`.
+    """
+
+    __metadata_request__predict_proba: ClassVar = {"groups": True}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+    ) -> Self:
+        """`X` is an array, a data frame or MNE's Epochs, and is read as a file would be.
+
+        `groups`, such as subjects, are kept whole in the validation folds.
+        """
+        y = np.asarray(column_or_1d(y, warn=True))
+        # A number that recurs, such as a stimulus's frequency, can be a class.
+        if y.dtype.kind != "f" or not np.isfinite(y).all() or 2 * len(np.unique(y)) > len(y):
+            check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        outcome = self._search(X, codes, groups, sessions, "classification")
+        # The model learned numbers, as two labels may share a spelling. Its file gets the names.
+        self.classes_ = classes[list(map(int, self.model_.classes))]
+        self.model_._classes = tuple(map(str, self.classes_))
+        self.validation_accuracy_ = {
+            name: model.validated.accuracy
+            for name, model in outcome.models.items()
+            if model.validated
+        }
+        return self
+
+    def predict_proba(
+        self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """Calibrated probabilities, in the order of `classes_`. `data.recenter` reads `groups`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(X, groups, sessions)
+
+    def predict(
+        self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        likeliest = self.predict_proba(X, groups, sessions).argmax(1)
+        labels: NDArray[Any] = self.classes_[likeliest]
+        return labels
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy."""
+        hits = self.predict(X, groups, sessions) == column_or_1d(y)
+        return float(
+            np.average(
+                hits, weights=np.asarray(sample_weight) if sample_weight is not None else None
+            )
+        )
+
+
+class SPDNetNASRegressor(RegressorMixin, _Search):  # type: ignore[misc]
+    """`SPDNetNASClassifier` for a continuous target, with `validation_r2_` by model."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+    ) -> Self:
+        y = check_array(
+            column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y"
+        )
+        outcome = self._search(X, y, groups, sessions, "regression")
+        self.validation_r2_ = {
+            name: 1 - model.validated.loss
+            for name, model in outcome.models.items()
+            if model.validated
+        }
+        return self
+
+    def predict(
+        self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        return self.model_.predict(X, groups, sessions)
+
+    def predict_interval(
+        self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """(samples, 2): 90% intervals, from the errors on the validation folds."""
+        check_is_fitted(self)
+        return self.model_.predict_interval(X, groups, sessions)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+    ) -> float:
+        """R²."""
+        return float(r2_score(y, self.predict(X, groups, sessions), sample_weight=sample_weight))

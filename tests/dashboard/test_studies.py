@@ -69,7 +69,7 @@ def test_a_study_shows_its_failures_and_leads_to_runs_of_every_family(service, p
     expect(page.get_by_text(f"broken: {failed['error']}")).to_be_visible()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
     rows = table_rows(page, "study")
-    assert [(row[0], row[-1]) for row in rows] == [(name, "0"), ("DARTS", "0"), ("broken", "1")]
+    assert [(row[0], row[-2]) for row in rows] == [(name, "0"), ("DARTS", "0"), ("broken", "1")]
 
     ids = {job["method"]: job["id"] for job in api.read("/jobs", study_id=study_id)["items"]}
     for method, stage in ((name, "weighted means"), ("DARTS", "matrix logarithm")):

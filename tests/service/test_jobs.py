@@ -48,7 +48,11 @@ def test_a_search_leaves_its_three_files(api, search):
     assert download.headers["content-disposition"] == 'attachment; filename="architecture.json"'
     assert (result.settings.seed, result.settings.search.epochs) == (3, 2)
     summary = {"test_accuracy": result.test.accuracy, "parameters": result.parameters}
-    summary |= {"total_seconds": result.timing.total_seconds, "returned": result.returned}
+    summary |= {
+        "test_r2": None,
+        "total_seconds": result.timing.total_seconds,
+        "returned": result.returned,
+    }
     assert api.job(job_id)["summary"] == summary
 
 

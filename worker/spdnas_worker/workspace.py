@@ -77,7 +77,7 @@ class Workspace:
 
     def save_outputs(self) -> Result:
         result = Result.model_validate_json((self.folder / RESULT_FILE).read_bytes())
-        for name in OUTPUT_FILES:
+        for name in [RESULT_FILE] if result.kind == "rival" else OUTPUT_FILES:
             self._put(self.folder / name)
         return result
 

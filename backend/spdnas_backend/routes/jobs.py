@@ -71,7 +71,7 @@ def _announced(row: JobRow, store: Store, broker: Broker, event: str) -> Job:
 def _described(rows: list[JobRow], store: Store) -> list[Job]:
     jobs = [Job.model_validate(row) for row in rows]
     if queued := [job for job in jobs if job.state is JobState.QUEUED]:
-        places = store.jobs.queue_places()
+        places = store.jobs.queue_places([job.id for job in queued])
         for job in queued:
             job.queue_place = places.get(job.id)
     return jobs

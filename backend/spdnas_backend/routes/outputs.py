@@ -42,7 +42,7 @@ def download_model(store: TheStore, job_id: Id) -> Response:
 def download_result(store: TheStore, job_id: Id) -> Response:
     """A study has its result at any time, as far as its runs have come."""
     if (row := store.jobs.get(job_id)).kind is JobKind.STUDY:
-        return _attachment(store.studies.result(row).model_dump_json(indent=2), STUDY_FILE, _JSON)
+        return attachment(store.studies.result(row).model_dump_json(indent=2), STUDY_FILE, _JSON)
     return _download(store, job_id, RESULT_FILE, _JSON)
 
 
@@ -53,14 +53,14 @@ def download_table(
     """A study's table, as far as its runs have come."""
     if (row := store.jobs.get(job_id)).kind is not JobKind.STUDY:
         raise ConflictError("only a study has a table")
-    return _attachment(TABLES[format](store.studies.result(row)), f"study.{format}", "text/plain")
+    return attachment(TABLES[format](store.studies.result(row)), f"study.{format}", "text/plain")
 
 
 def _download(store: Store, job_id: str, name: str, media_type: str) -> Response:
-    return _attachment(store.files.read(store.job_files.output_key(job_id, name)), name, media_type)
+    return attachment(store.files.read(store.job_files.output_key(job_id, name)), name, media_type)
 
 
-def _attachment(content: bytes | str, name: str, media_type: str) -> Response:
+def attachment(content: bytes | str, name: str, media_type: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=media_type, headers=headers)
 
@@ -69,7 +69,7 @@ def _attachment(content: bytes | str, name: str, media_type: str) -> Response:
 def predict(
     store: TheStore, reader: UploadReader, folder: ReplyFolder, job_id: Id, file: UploadFile
 ) -> Response:
-    """Classify the samples of a file, with or without labels. The file is not kept."""
+    """Predict the samples of a file or a recording. Labels are ignored, and it is not kept."""
     model_key, reply = store.job_files.output_key(job_id, MODEL_FILE), Path(folder, "reply.json")
     with store.files.on_disk(model_key) as model_path, staged(file) as path:
         reader.run(reading.write_predictions, model_path, path, reply)

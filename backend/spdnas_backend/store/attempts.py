@@ -112,7 +112,8 @@ class Attempts:
     def succeed(self, attempt: Attempt, result: Result) -> bool:
         """Call this once the attempt's files are stored."""
         summary = {
-            "test_accuracy": result.test.accuracy,
+            "test_accuracy": getattr(result.test, "accuracy", None),
+            "test_r2": getattr(result.test, "r2", None),
             "parameters": result.parameters,
             "returned": result.returned,
             "total_seconds": result.timing.total_seconds,

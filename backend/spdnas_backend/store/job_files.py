@@ -29,6 +29,8 @@ class JobFiles:
         row = self._jobs.get(job_id)
         if row.kind is JobKind.STUDY:
             raise ConflictError(f"a study has no {name}; each of its runs has one")
+        if row.settings.get("rival") and name != RESULT_FILE:
+            raise ConflictError(f"the run of a rival has no {name}")
         if row.state is not JobState.SUCCEEDED:
             raise ConflictError(
                 f"only a job that succeeded has {name}, and this job's state is {row.state}"

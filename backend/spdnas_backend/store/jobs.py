@@ -1,6 +1,7 @@
 """Jobs as their owner handles them. What a worker does to them is in attempts.py."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, func, or_, select, update
@@ -27,6 +28,7 @@ from spdnas_backend.store.tables import (
 from spdnas_backend.store.turns import in_turn
 
 _RESUMABLE_STATES = (JobState.FAILED, JobState.CANCELLED)
+_PLACES_SECONDS = 0.5
 _WAITING = select(func.count()).where(AWAITS_WORKER)
 
 
@@ -54,6 +56,7 @@ class Jobs:
         self._sessions = sessions
         self._files = files
         self.most_queued = most_queued
+        self._places: tuple[float, dict[str, int]] = 0, {}
 
     def add(
         self,
@@ -168,11 +171,18 @@ class Jobs:
         with self._sessions() as session:
             return session.scalars(_WAITING).one()
 
-    def queue_places(self) -> dict[str, int]:
-        """From 1, by id. A study has the place of its next run."""
-        with self._sessions() as session:
-            places = list(enumerate(session.execute(in_turn()), start=1))
-        return {own: place for place, ids in reversed(places) for own in ids if own}
+    def queue_places(self, job_ids: Collection[str]) -> dict[str, int]:
+        """From 1, by id. A study has the place of its next run.
+
+        Many clients poll a long queue, so an answer that has these jobs serves for a moment.
+        """
+        until, places = self._places
+        if time.monotonic() > until or not places.keys() >= set(job_ids):
+            with self._sessions() as session:
+                rows = list(enumerate(session.execute(in_turn()), start=1))
+            places = {own: place for place, ids in reversed(rows) for own in ids if own}
+            self._places = time.monotonic() + _PLACES_SECONDS, places
+        return places
 
     def events_after(self, job_id: str, sequence: int) -> list[EventRow]:
         newer = select(EventRow).where(EventRow.job_id == job_id, EventRow.sequence > sequence)

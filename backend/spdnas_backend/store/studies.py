@@ -29,11 +29,14 @@ class Studies:
 
     def result(self, study: JobRow) -> StudyResult:
         """As far as its runs have come."""
+        return self.with_runs(study)[0]
+
+    def with_runs(self, study: JobRow) -> tuple[StudyResult, Sequence[JobRow]]:
         with self._sessions() as session:
-            runs = [_as_study_run(run) for run in _runs_of(session, study)]
+            runs = _runs_of(session, study)
         if not runs:
             raise NotFoundError("job", study.id)
-        return summarise(Study.model_validate(study.study), runs)
+        return summarise(Study.model_validate(study.study), list(map(_as_study_run, runs))), runs
 
 
 def _runs_of(session: Session, study: JobRow) -> Sequence[JobRow]:
@@ -72,6 +75,7 @@ def _as_study_run(run: JobRow) -> StudyRun:
         "accuracy": summary.get("test_accuracy"),
         "parameters": summary.get("parameters"),
         "seconds": summary.get("total_seconds"),
+        "r2": summary.get("test_r2"),
         "returned": summary.get("returned"),
         "error": run.error,
     }

@@ -145,6 +145,10 @@ class JobRow(Base):
     finished_at: Mapped[float | None]
 
     @property
+    def protocol(self) -> str | None:
+        return self.study.get("protocol") if self.study else None
+
+    @property
     def method(self) -> str | None:
         return str(self.slot["method"]) if self.slot else None
 

@@ -1,10 +1,13 @@
 """The order in which queued jobs start. Submissions take turns, and a study is one submission."""
 
+from functools import cache
+
 from sqlalchemy import Select, case, func, select
 
 from spdnas_backend.store.tables import AWAITS_WORKER, JobRow, JobState
 
 
+@cache
 def in_turn() -> Select[str, str | None]:
     """Each queued job's id and its study's.
 

@@ -9,8 +9,9 @@ import numpy as np
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import grammar as g
 from spdnas_dashboard.variants import Variant
+from spdnas_dashboard.wording import score_of, score_title
 
-MOST_NAMED_CLASSES = 15
+MOST_NAMED_CLASSES, _MOST_POINTS = 15, 3000
 _SHAPES = {"views": "cross", "baseline": "square", "network": "circle", "ensemble": "diamond"}
 
 
@@ -26,7 +27,12 @@ def pareto_front(models: Sequence[Json]) -> list[Json]:
 
 def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
     """Without the guess at chance, which has no size and would squeeze the rest into a corner."""
-    leaderboard = [model for model in leaderboard if model["parameters"]]
+    title = score_title(leaderboard)
+    leaderboard = [
+        model | {"accuracy": score_of(model), "accuracy_interval": score_of(model, "_interval")}
+        for model in leaderboard
+        if model["parameters"]
+    ]
     front = pareto_front(leaderboard)
     rows = [
         {
@@ -47,14 +53,14 @@ def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
     names = [model["name"] for model in leaderboard]
     colour = g.colour("model", names, columns=3, **g.shortened(28))
     shapes = {"domain": names, "range": [_SHAPES[model["role"]] for model in leaderboard]}
-    accuracy = g.share("accuracy", "Test accuracy", scale={"zero": False, "padding": 8})
+    accuracy = g.share("accuracy", title, scale={"zero": False, "padding": 8})
     points = {
         "y": accuracy,
         "color": colour,
         "shape": g.name("model", scale=shapes),
         "tooltip": g.tooltip("model", "role", accuracy=".1%", parameters=",d"),
     }
-    interval = {"y": g.share("low", "Test accuracy"), "y2": {"field": "high"}, "color": colour}
+    interval = {"y": g.share("low", title), "y2": {"field": "high"}, "color": colour}
     steps = {"interpolate": "step-after", "strokeDash": [5, 4], "color": g.GREY}
     layers = [
         g.layer("line", {"y": accuracy}, "datum.on_front", **steps),
@@ -113,25 +119,45 @@ def confusion_matrix(
     return g.chart(rows, 420 if flat else 500, encoding=encoding, layer=layers)
 
 
+def against_truth(predictions: Json, *, residuals: bool) -> Json:
+    """A regression's test samples, with the line on which they would lie without error."""
+    pairs = list(zip(predictions["truth"], predictions["predicted"], strict=True))
+    rows = [
+        {"true": true, "predicted": own, "residual": own - true}
+        for true, own in g.thinned(pairs, _MOST_POINTS)
+    ]
+    along, across = ("predicted", "residual") if residuals else ("true", "predicted")
+    axes = {
+        "x": g.number(along, along.capitalize(), scale={"zero": False}),
+        "y": g.number(across, across.capitalize(), scale={"zero": False}),
+    }
+    ideal = {"x": axes["x"], "y": {"datum": 0} if residuals else axes["y"] | {"field": "true"}}
+    hint = {"tooltip": g.tooltip(true=".4~g", predicted=".4~g")}
+    layers = [
+        g.layer("line", ideal, color=g.GREY),
+        g.layer("circle", axes | hint, color=g.BLUE, opacity=0.5),
+    ]
+    return g.chart(rows, 420, layer=layers)
+
+
 def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
-    return _strips(
-        {
-            variant.label: [(f"seed {r.seed}", r.result["test"]["accuracy"]) for r in variant.runs]
-            for variant in variants
-        }
-    )
+    scores = {
+        own.label: [(f"seed {r.seed}", score_of(r.result["test"])) for r in own.runs]
+        for own in variants
+    }
+    return strips(scores, score_title(run.result["test"] for own in variants for run in own.runs))
 
 
 def accuracy_by_method(study: Json) -> Json:
     scores: dict[str, list[tuple[str, float]]] = {row["method"]: [] for row in study["rows"]}
     for run in study["runs"]:
-        if run["accuracy"] is not None:
+        if score_of(run) is not None:
             fold = "" if run["fold"] is None else f", fold {run['fold']}"
-            scores[run["method"]].append((f"seed {run['seed']}{fold}", run["accuracy"]))
-    return _strips(scores)
+            scores[run["method"]].append((f"seed {run['seed']}{fold}", score_of(run)))
+    return strips(scores, score_title(study["runs"]))
 
 
-def _strips(scores: Mapping[str, Sequence[tuple[str, float]]]) -> Json:
+def strips(scores: Mapping[str, Sequence[tuple[str, float]]], title: str) -> Json:
     """A dot for each run, a tick at the mean, and a band of one standard deviation around it."""
     rows: list[Json] = []
     for name, runs in scores.items():
@@ -144,7 +170,7 @@ def _strips(scores: Mapping[str, Sequence[tuple[str, float]]]) -> Json:
         ]
 
     def along(field: str) -> Json:
-        return {"x": g.share(field, "Test accuracy", scale={"zero": False, "padding": 16})}
+        return {"x": g.share(field, title, scale={"zero": False, "padding": 16})}
 
     encoding = {
         "y": g.name("name", scale={"domain": list(scores)}, axis=g.shortened(36)),

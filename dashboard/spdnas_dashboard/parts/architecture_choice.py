@@ -54,4 +54,4 @@ def _architectures(site: Site, source: Json | None) -> dict[str, tuple[str, Json
         offers[source["id"]] = label, {"architecture": source["architecture"]}
     offers |= {name: (label, {"architecture": name}) for name, label in _PUBLISHED.items()}
     offers[_FROM_FILE] = "From an architecture.json", {}
-    return offers | {job["id"]: found_by(job) for job in site.api.finished_runs()}
+    return offers | {job["id"]: found_by(job) for job in site.api.finished_runs(with_model=True)}

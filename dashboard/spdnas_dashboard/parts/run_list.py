@@ -11,7 +11,7 @@ from spdnas_dashboard.site import Site
 
 _PAGE_SIZE = 15
 _WIDTHS = {"Run": 130, "Kind": 150, "Seed": 50, "State": 110}
-_FIGURE_WIDTHS = {"Test accuracy": 100, "Parameters": 90, "Took": 70, "Submitted": 100}
+_FIGURE_WIDTHS = {"Test score": 100, "Parameters": 90, "Took": 70, "Submitted": 100}
 
 
 def show_runs(site: Site, **filters: str | None) -> None:
@@ -56,7 +56,7 @@ def _show_row(site: Site, job: Json, ticked: dict[str, None]) -> None:
     figures = ["–"] * 3
     if summary:
         figures = [
-            wording.percent(summary["test_accuracy"]),
+            wording.headline(summary),
             f"{summary['parameters']:,}",
             wording.duration(summary["total_seconds"]),
         ]

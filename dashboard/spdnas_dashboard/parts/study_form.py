@@ -16,6 +16,12 @@ _QUESTIONS = {
     "means": "Karcher flow or the recursive mean",
     "data_share": "10, 33, 80 or 100% of the training data",
     "transfer": "Cells from other data against a search on this data",
+    "rivals": "The search against tangent space, minimum distance, xDAWN, CSP and SPDNet",
+}
+_PROTOCOLS = {
+    "cross-subject": "Cross-subject: test each subject, train on the others",
+    "cross-session": "Cross-session: test each session, train on its subject's others",
+    "within-session": "Within-session: cross-validate each session on its own",
 }
 _TAKING_AN_ARCHITECTURE = ("stacking", "data_share", "transfer")
 
@@ -43,3 +49,13 @@ def ask_study(site: Site, source: Json | None, form: str) -> Json | None:
         architecture = choose_architecture(site, source, form)
         return architecture and study | architecture
     return study
+
+
+def ask_protocol(form: str) -> Json:
+    """An evaluation's part of the request."""
+    key = f"{form}-protocol"
+    return {
+        "protocol": st.selectbox(
+            "Protocol", list(_PROTOCOLS), format_func=_PROTOCOLS.__getitem__, key=key
+        )
+    }

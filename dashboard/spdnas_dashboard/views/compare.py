@@ -20,7 +20,9 @@ _CURVES = {
     ("train", "train_loss"): "Training loss",
 }
 _FORMATS = {
-    **dict.fromkeys(["Test accuracy", "Balanced"], wording.percent),
+    **dict.fromkeys(
+        ["Test accuracy", "Test R²", "Test accuracy or R²", "Balanced"], wording.percent
+    ),
     **dict.fromkeys(["Spread", "Spread, balanced"], wording.spread),
     "Parameters": "{:,.0f}".format,
     "Took": wording.duration,
@@ -101,7 +103,7 @@ def _show_waiting(site: Site, job_ids: list[str]) -> None:
 
 
 def _show_scores(variants: list[Variant], repeats: int) -> None:
-    differing = differences(variants)
+    differing, title = differences(variants), _title(variants)
     note = (
         "Runs that differ only in their seed form a variant. Figures are means over its seeds, and "
         "the spread is their standard deviation, in points."
@@ -111,7 +113,11 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
     if "data" in differing:
         note += " **These runs are on different or deleted data, so accuracies may not compare.**"
     show_table(
-        "Scores over seeds", "variants", list(map(_score_row, variants)), _FORMATS, note=note
+        "Scores over seeds",
+        "variants",
+        [_score_row(own, title) for own in variants],
+        _FORMATS,
+        note=note,
     )
     with st.grid(2 if len(variants) <= 4 else 1, gap="large"):
         if differing:
@@ -127,21 +133,28 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
             note = "A dash means that it was not given." if blanks else ""
             show_table("Settings that differ", "differences", rows, note=note)
         show_figure(
-            "Test accuracy of each seed",
+            f"{title} of each seed",
             "accuracy-by-variant",
             scores.accuracy_by_variant(variants),
             "The tick is the mean, and the band one standard deviation to each side.",
         )
 
 
-def _score_row(variant: Variant) -> Json:
-    accuracy, spread = variant.mean_and_spread("test", "accuracy")
-    balanced, balanced_spread = variant.mean_and_spread("test", "balanced_accuracy")
+def _title(variants: list[Variant]) -> str:
+    return wording.score_title(own.runs[0].result["test"] for own in variants)
+
+
+def _score_row(variant: Variant, title: str) -> Json:
+    has_classes = bool(variant.runs[0].result["classes"])
+    accuracy, spread = variant.mean_and_spread("test", "accuracy" if has_classes else "r2")
+    balanced, balanced_spread = (
+        variant.mean_and_spread("test", "balanced_accuracy") if has_classes else (None, None)
+    )
     return {
         "Variant": variant.name,
         "Data": variant.runs[0].job["dataset_name"],
         "Seeds": len(variant.runs),
-        "Test accuracy": accuracy,
+        title: accuracy,
         "Spread": spread,
         "Balanced": balanced,
         "Spread, balanced": balanced_spread,
@@ -192,8 +205,8 @@ def _show_runs(site: Site, variants: list[Variant]) -> None:
             "Run": wording.short_id(run.job),
             "Seed": run.seed,
             "Returned model": run.result["returned"],
-            "Test accuracy": run.result["test"]["accuracy"],
-            "Balanced": run.result["test"]["balanced_accuracy"],
+            _title(variants): wording.score_of(run.result["test"]),
+            "Balanced": run.result["test"].get("balanced_accuracy"),
             "Parameters": run.result["parameters"],
             "Took": run.result["timing"]["total_seconds"],
         }

@@ -49,7 +49,7 @@ def _show_heading(site: Site, dataset: Json) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         show_title(dataset["name"])
         st.space("stretch")
-        labelled = len(dataset["report"]["classes"]) > 1
+        labelled = len(dataset["report"]["classes"]) > 1 or dataset["report"]["target"]
         if st.button("Search on this data", type="primary", disabled=not labelled):
             site.go("new", data=dataset["id"])
         if st.button("Its runs"):
@@ -99,6 +99,10 @@ def _further_facts(dataset: Json) -> list[Json]:
     facts = {f"Samples in the {part} part": count for part, count in report["split"].items()}
     if report["sampling_rate"]:
         facts["Sampling rate"] = f"{report['sampling_rate']:g} Hz"
+    if target := report["target"]:
+        facts["Target"] = f"{wording.rounded(target['min'])} to {wording.rounded(target['max'])}"
+    if sessions := sum(bool(own["session"]) for own in report["sessions"]):
+        facts["Sessions"] = sessions
     if report["channel_names"]:
         facts["Channels"] = ", ".join(report["channel_names"])
     facts |= flattened(dataset["settings"], "data.")

@@ -56,9 +56,10 @@ def _facts(job: Json, result: Json | None) -> dict[str, str]:
                 for phase, label in phases.items()
                 if (seconds := timing.get(f"{phase}_seconds"))
             ),
-            "Test log loss": f"{test['log_loss']:.4f}",
-            "Calibration error": wording.percent(test["calibration_error"]),
             "Computed with": f"spdnas {runtime['version']}, {runtime['kernels']}, "
             f"{runtime['dtype']}, {wording.counted(runtime['threads'], 'thread')}",
         }
+        if result["classes"]:
+            facts["Test log loss"] = f"{test['log_loss']:.4f}"
+            facts["Calibration error"] = wording.percent(test["calibration_error"])
     return facts

@@ -33,7 +33,7 @@ def show_curves(site: Site, job: Json) -> None:
 
 
 def _show_phase(phase: str, label: str, records: list[Json]) -> None:
-    for measure in ("loss", "accuracy"):
+    for measure in ("loss",) if records[0]["train_accuracy"] is None else ("loss", "accuracy"):
         chart = figures.curves(records, measure)
         show_figure(f"{label} {measure}", f"{phase}-{measure}", chart, csv=lambda: records)
 

@@ -11,7 +11,7 @@ from spdnas_dashboard.exports import as_curl
 from spdnas_dashboard.parts.architecture_choice import choose_architecture
 from spdnas_dashboard.parts.problems import show_problem, warn_if_degraded
 from spdnas_dashboard.parts.settings_form import ask, ask_by_section
-from spdnas_dashboard.parts.study_form import ask_study
+from spdnas_dashboard.parts.study_form import ask_protocol, ask_study
 from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.settings import Setting, flattened, nested, settings_in
 from spdnas_dashboard.site import Site
@@ -25,8 +25,15 @@ _KINDS = {
     "search": "Search for an architecture",
     "train": "Train a given architecture",
     "study": "Compare methods in a study",
+    "evaluation": "Evaluate subject by subject",
 }
-_DECIDED_BY_A_STUDY = ("preset", "baselines")
+_DECIDED_BY_A_STUDY = ("preset", "baselines", "rival")
+_STUDY_NOTES = {
+    "study": "Each method, seed and fold is a run of its own, as long as in the paper. For a first "
+    "look, give fewer epochs or a budget for each run under **All settings**.",
+    "evaluation": "The search and the usual rivals run on each fold, for at most 60 s each. "
+    "**All settings** takes another budget.",
+}
 
 
 def show(site: Site) -> None:
@@ -52,9 +59,10 @@ def show(site: Site) -> None:
         key=f"{form}-kind",
     )
     filled = _carried_over(like, dataset)
-    if kind == "study":
-        particulars = ask_study(site, source, form)
-        variations = [_ask_shared_settings(site, form, filled)]
+    if kind in _STUDY_NOTES:
+        particulars = ask_study(site, source, form) if kind == "study" else ask_protocol(form)
+        st.caption(_STUDY_NOTES[kind])
+        kind, variations = "study", [_ask_shared_settings(site, form, filled)]
     else:
         particulars = choose_architecture(site, source, form) if kind == "train" else {}
         variations = _ask_settings(site, kind, form, filled)
@@ -126,10 +134,6 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
 
 def _ask_shared_settings(site: Site, form: str, filled: Json) -> Json:
     settings = [s for s in settings_in(site.api.schemas()) if s.key not in _DECIDED_BY_A_STUDY]
-    st.caption(
-        "Each method, seed and fold is a run of its own, as long as in the paper. For a first "
-        "look, give fewer epochs or a budget for each run under **All settings**."
-    )
     with st.expander("All settings"):
         return ask_by_section(settings, form, filled)
 

@@ -9,17 +9,24 @@ from spdnas_dashboard.client import Json, RefusedError
 from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts.panels import show_figure, show_table
 from spdnas_dashboard.parts.problems import show_problem
-from spdnas_dashboard.parts.text import show_list
+from spdnas_dashboard.parts.text import Formats, show_list
 from spdnas_dashboard.site import Site
 
 _MOST_ROWS = 200
+_FORMATS: Formats = {
+    "Probability": wording.percent,
+    "Time": "{:.3f} s".format,
+    **dict.fromkeys(["Value", "Low", "High"], "{:.4g}".format),
+}
 
 
 def show(site: Site, job: Json) -> None:
     if job["state"] != "succeeded":
         st.info("There is a model to predict with once the run has succeeded.")
         return
-    file = st.file_uploader("Classify the samples in a file", key=f"predict-{job['id']}")
+    file = st.file_uploader(
+        "Predict the samples in a file or a recording", key=f"predict-{job['id']}"
+    )
     st.caption("It needs samples like those of the training data, and no labels. It is not kept.")
     if file is None:
         return
@@ -36,31 +43,52 @@ def show(site: Site, job: Json) -> None:
 
 
 def _show_predictions(predictions: Json) -> None:
-    classes, labels = predictions["classes"], predictions["labels"]
-    samples = list(enumerate(zip(labels, predictions["probabilities"], strict=True)))
-    warnings = predictions["warnings"]
-    has_warnings = any(warnings)
+    classes, count = predictions["classes"], len(predictions["labels"])
     if predictions["notices"]:
         show_list(predictions["notices"])
+    columns = {
+        "Sample": range(count),
+        "Recording": predictions.get("recordings"),
+        "Time": predictions.get("times"),
+    }
+    if classes:
+        shares = predictions["probabilities"]
+        columns |= {
+            "Label": predictions["labels"],
+            "Probability": [own and max(own) for own in shares],
+        }
+    else:
+        low, high = zip(*predictions["intervals"], strict=True)
+        columns |= {"Value": predictions["values"], "Low": low, "High": high}
+    columns["Warning"] = predictions["warnings"] if any(predictions["warnings"]) else None
+
+    def rows(most: int) -> list[Json]:
+        return [
+            {name: own[k] for name, own in columns.items() if own} for k in range(min(most, count))
+        ]
+
+    def every_row() -> list[Json]:
+        return [
+            {name.lower(): value for name, value in row.items() if name != "Probability"}
+            | {f"p({name})": own and own[place] for place, name in enumerate(classes)}
+            for row, own in zip(rows(count), predictions["probabilities"], strict=True)
+        ]
+
     with st.grid(2, gap="large"):
         show_table(
-            f"Predictions for {wording.counted(len(samples), 'sample')}",
+            f"Predictions for {wording.counted(count, 'sample')}",
             "predictions",
-            [
-                {"Sample": index, "Label": label, "Probability": shares and max(shares)}
-                | ({"Warning": warnings[index]} if has_warnings else {})
-                for index, (label, shares) in samples[:_MOST_ROWS]
-            ],
-            {"Probability": wording.percent},
-            note=(f"The first {_MOST_ROWS}. " if len(samples) > _MOST_ROWS else "")
-            + "The CSV has every sample, with each class's probability.",
-            csv=lambda: [
-                {"sample": index, "label": label}
-                | {f"p({name})": shares and shares[place] for place, name in enumerate(classes)}
-                | ({"warning": warnings[index]} if has_warnings else {})
-                for index, (label, shares) in samples
-            ],
+            rows(_MOST_ROWS),
+            _FORMATS,
+            note=(f"The first {_MOST_ROWS}. " if count > _MOST_ROWS else "")
+            + (
+                "The CSV has every sample, with each class's probability."
+                if classes
+                else "Low and high bound the 90% interval."
+            ),
+            csv=every_row,
         )
-        counts: Counter[str] = Counter(labels)
-        chart = bars({name: counts[name] for name in classes}, "class", "Samples", ",d")
-        show_figure("Predicted classes", "predicted-classes", chart)
+        if classes:
+            counts: Counter[str] = Counter(predictions["labels"])
+            chart = bars({name: counts[name] for name in classes}, "class", "Samples", ",d")
+            show_figure("Predicted classes", "predicted-classes", chart)

@@ -17,7 +17,9 @@ _FORMATS: Formats = {
         wording.percent,
     ),
     **dict.fromkeys(["Fit", "One prediction"], wording.duration),
-    "AUC": "{:.3f}".format,
+    **dict.fromkeys(["AUC", "Test R²", "Validation loss"], "{:.3f}".format),
+    **dict.fromkeys(["MAE", "RMSE"], wording.rounded),
+    "Its 95% interval": lambda ends: "{:.3f} to {:.3f}".format(*ends),
     "95% interval": wording.percent_range,
 }
 
@@ -33,19 +35,25 @@ def show(site: Site, job: Json) -> None:
         note = f"These make the row “{row['name']}”: {row['description']}."
         show_view_weights("The chosen views", "views", views, note)
     with st.grid(2, gap="large"):
-        show_figure(
-            "Accuracy against size",
-            "accuracy-against-size",
-            figures.accuracy_against_size(result["leaderboard"]),
-            "Bars are 95% intervals. The dashed line is the Pareto front: no model is both smaller "
-            "and more accurate than one on it.",
-        )
-        _show_confusion(result, job)
-    _show_parts(result["test"])
-    st.subheader("The best network", anchor=False)
-    [best] = [model for model in result["leaderboard"] if model["name"] == result["best_network"]]
-    st.text(f"architecture.json describes the row “{best['name']}”: {best['description']}.")
-    show_network(result["architecture"], "architecture")
+        if result["architecture"]:
+            show_figure(
+                f"{'Accuracy' if result['classes'] else 'R²'} against size",
+                "accuracy-against-size",
+                figures.accuracy_against_size(result["leaderboard"]),
+                "Bars are 95% intervals. The dashed line is the Pareto front: no model is both "
+                "smaller and more accurate than one on it.",
+            )
+        if result["classes"]:
+            _show_confusion(result, job)
+        else:
+            _show_errors(result)
+    if result["classes"]:
+        _show_parts(result["test"])
+    if result["architecture"]:
+        st.subheader("The best network", anchor=False)
+        [best] = [own for own in result["leaderboard"] if own["name"] == result["best_network"]]
+        st.text(f"architecture.json describes the row “{best['name']}”: {best['description']}.")
+        show_network(result["architecture"], "architecture")
     if result["notices"]:
         st.subheader("What the run did on its own", anchor=False)
         show_list(result["notices"])
@@ -57,11 +65,7 @@ def _show_leaderboard(result: Json) -> None:
         {
             "Model": model["name"],
             "Role": model["role"],
-            "Test accuracy": model["accuracy"],
-            "95% interval": tuple(model["accuracy_interval"]),
-            "Balanced": model["balanced_accuracy"],
-            **({} if model.get("auc") is None else {"AUC": model["auc"]}),
-            "Validation": model["val_accuracy"],
+            **_scores(model),
             "Parameters": model["parameters"],
             "Fit": model["fit_seconds"],
             "One prediction": model["latency_seconds"],
@@ -69,18 +73,66 @@ def _show_leaderboard(result: Json) -> None:
         for model in models
     ]
     show_table(
-        "Accuracy and size",
+        "Accuracy and size" if result["classes"] else "Errors and size",
         "leaderboard",
         rows,
         _FORMATS,
         marked=[model["name"] for model in models].index(result["returned"]),
-        note="The marked model is the one in model.safetensors. The "
+        note="The marked model is the one in model.safetensors. "
+        * bool(result["architecture"])
+        + "The "
         f"{wording.counted(result['test']['samples'], 'test sample')} took no part in choosing it.",
         csv=lambda: [
             {**row, "Description": model["description"]}
             for row, model in zip(rows, models, strict=True)
         ],
     )
+
+
+def _scores(model: Json) -> Json:
+    if model["accuracy"] is None:
+        return {
+            "Test R²": model["r2"],
+            "Its 95% interval": tuple(model["r2_interval"]),
+            "MAE": model["mae"],
+            "RMSE": model["rmse"],
+            "Validation loss": model["val_loss"],
+        }
+    return {
+        "Test accuracy": model["accuracy"],
+        "95% interval": tuple(model["accuracy_interval"]),
+        "Balanced": model["balanced_accuracy"],
+        **({} if model.get("auc") is None else {"AUC": model["auc"]}),
+        "Validation": model["val_accuracy"],
+    }
+
+
+def _show_errors(result: Json) -> None:
+    test, own, note = result["test"], result["predictions"], ""
+    if test["half_width"] is not None:
+        width, coverage = wording.rounded(test["half_width"]), wording.percent(test["coverage"])
+        note = f"The 90% intervals of ±{width} cover {coverage} of the test samples."
+    samples = zip(own["indices"], own["truth"], own["predicted"], strict=True)
+    rows = [dict(zip(("sample", "true", "predicted"), row, strict=True)) for row in samples]
+    show_figure(
+        "Predicted against true",
+        "against-truth",
+        figures.against_truth(own, residuals=False),
+        note,
+        csv=lambda: rows,
+    )
+    show_figure("Residuals", "residuals", figures.against_truth(own, residuals=True))
+    groups = [
+        {
+            "Group": name,
+            "Test samples": group["samples"],
+            "Test R²": group["r2"],
+            "MAE": group["mae"],
+        }
+        for name, group in test["per_group"].items()
+    ]
+    if groups:
+        show_table("Scores per group", "scores-per-group", groups, _FORMATS)
 
 
 def _show_confusion(result: Json, job: Json) -> None:

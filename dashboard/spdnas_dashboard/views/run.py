@@ -26,6 +26,7 @@ _DOWNLOADS = {
     "architecture": "architecture.json",
     "model": "model.safetensors",
     "result": "result.json",
+    "report": "report.html",
 }
 
 
@@ -113,16 +114,21 @@ def _show_standing(site: Site, job: Json) -> None:
 
 def _offer_files(site: Site, job: Json) -> None:
     with st.container(horizontal=True):
-        for route, name in _DOWNLOADS.items():
+        has_model = not job["settings"].get("rival")
+        for route, name in list(_DOWNLOADS.items())[0 if has_model else 2 :]:
             fetch = partial(site.api.download, job["id"], route)
             st.download_button(name, fetch, name, on_click="ignore", icon=":material/download:")
-        if st.button("Train this architecture on other data", icon=":material/move_up:"):
+        if has_model and st.button(
+            "Train this architecture on other data", icon=":material/move_up:"
+        ):
             site.go("new", architecture=job["id"])
 
 
 def _show_tabs(site: Site, job: Json) -> None:
     """Only the open tab is drawn. It stays open when the run ends, or the API drops out."""
     labels = [label for label in _TABS if label != "Search" or job["kind"] == "search"]
+    if job["settings"].get("rival"):
+        labels = ["Result", "Details"]
     first = {"succeeded": "Result", "failed": "Details"}.get(job["state"], labels[1])
     key, memory = f"tab-{job['id']}", st.session_state.setdefault("open-tabs", {})
     st.session_state.setdefault(key, memory.get(job["id"], first))

@@ -11,11 +11,12 @@ from spdnas_dashboard.parts.panels import heading, offer_file, show_figure
 from spdnas_dashboard.parts.run_list import show_runs
 from spdnas_dashboard.parts.text import Formats, show_lead, show_list, show_rows
 from spdnas_dashboard.site import Site
+from spdnas_dashboard.views import evaluation
 
 _TABLE_FILES = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 _MOST_ERRORS = 5
 _FORMATS: Formats = {
-    "Test accuracy": wording.percent,
+    **dict.fromkeys(["Test accuracy", "Test R²"], wording.percent),
     "Spread": wording.spread,
     "Difference": wording.points,
     "95% interval": lambda ends: " to ".join(map(wording.points, ends)),
@@ -25,14 +26,18 @@ _FORMATS: Formats = {
 
 
 def show(site: Site, job: Json, result: Json) -> None:
-    scored = [run for run in result["runs"] if run["accuracy"] is not None]
+    scored = [run for run in result["runs"] if wording.score_of(run) is not None]
     count = f"{len(scored)} of {wording.counted(len(result['runs']), 'run')} succeeded"
-    show_lead(f"{count}{'' if job['finished_at'] else ' so far'}. {_leader(result['rows'])}")
-    _show_table(site, job, result["rows"])
+    so_far = f"{count}{'' if job['finished_at'] else ' so far'}."
+    if job["protocol"]:
+        evaluation.show(site, job, so_far)
+    else:
+        show_lead(f"{so_far} {_leader(result['rows'])}")
+        _show_table(site, job, result["rows"])
     with st.container():
-        if scored:
+        if scored and not job["protocol"]:
             show_figure(
-                "Test accuracy of each run",
+                f"{wording.score_title(scored)} of each run",
                 "accuracy-by-method",
                 accuracy_by_method(result),
                 "The tick is the mean, and the band one standard deviation to each side.",
@@ -47,15 +52,17 @@ def show(site: Site, job: Json, result: Json) -> None:
 
 
 def is_complete(result: Json) -> bool:
-    return all(run["accuracy"] is not None for run in result["runs"])
+    return all(wording.score_of(run) is not None for run in result["runs"])
 
 
 def _leader(rows: list[Json]) -> str:
-    scored = [row for row in rows if row["accuracy"] is not None]
+    scored = [row for row in rows if wording.score_of(row) is not None]
     if len(scored) < 2:
         return ""
-    best = max(scored, key=lambda row: row["accuracy"])
-    sentence = f"The highest mean is {wording.percent(best['accuracy'])}, of “{best['method']}”"
+    best = max(scored, key=wording.score_of)
+    sentence = (
+        f"The highest mean is {wording.percent(wording.score_of(best))}, of “{best['method']}”"
+    )
     if (interval := best["difference_interval"]) is None:
         return f"{sentence}."
     noise = "within" if interval[0] <= 0 <= interval[1] else "beyond"
@@ -70,7 +77,8 @@ def _show_table(site: Site, job: Json, rows: list[Json]) -> None:
                 offer_file(
                     label, f"study.{extension}", partial(site.api.table, job["id"], extension)
                 )
-        show_rows(list(map(_table_row, rows)), _FORMATS)
+            offer_file("Report", "report.html", partial(site.api.download, job["id"], "report"))
+        show_rows([_table_row(row, wording.score_title(rows)) for row in rows], _FORMATS)
         st.caption(
             "Means over each method's runs, and their standard deviation in points. The difference "
             "is to the first method, over the seeds and folds that both have finished. Runs share "
@@ -78,11 +86,11 @@ def _show_table(site: Site, job: Json, rows: list[Json]) -> None:
         )
 
 
-def _table_row(row: Json) -> Json:
+def _table_row(row: Json, title: str) -> Json:
     return {
         "Method": row["method"],
-        "Test accuracy": row["accuracy"],
-        "Spread": row["accuracy_sd"],
+        title: wording.score_of(row),
+        "Spread": wording.score_of(row, "_sd"),
         "Difference": row["difference"],
         "95% interval": row["difference_interval"],
         "Parameters": row["parameters"],

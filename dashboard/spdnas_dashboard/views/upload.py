@@ -10,10 +10,12 @@ from spdnas_dashboard.settings import nested, settings_in
 from spdnas_dashboard.site import Site
 
 _FORMATS = (
-    "Covariance matrices or signals with their labels: `.npz`, `.npy`, `.mat`, `.h5`, `.csv`, "
-    "`.tsv`, `.xlsx`, `.ts`, `-epo.fif`, or a `.zip` of folders. The plainest is an `.npz` with "
-    "`X` and `y`."
+    "Matrices or signals with their labels: `.npz`, `.npy`, `.mat`, `.h5`, `.csv`, `.tsv`, "
+    "`.xlsx`, "
+    "`.ts` or `.fif`. Recordings: `.edf`, `.bdf`, `.gdf` or `.set`. Folders, and BrainVision's "
+    "three files, as a `.zip`. The plainest is an `.npz` with `X` and `y`."
 )
+_EVENTS = "data.epochs.events"
 
 
 def show(site: Site) -> None:
@@ -57,7 +59,7 @@ def _take(site: Site, file: UploadedFile, options: Json) -> None:
         else:
             site.go("data", id=dataset["id"])
     if refusal.setting:
-        _ask(refusal, answers)
+        (_ask_markers if refusal.setting == _EVENTS else _ask)(refusal, answers)
         return
     show_problem(
         "The file was not taken. Mend it and upload it again, or, if the reason names a setting, "
@@ -83,3 +85,26 @@ def _ask(refusal: RefusedError, answers: Json) -> None:
             if st.button("Read it so", type="primary", disabled=choice is None):
                 answers[str(refusal.setting)] = choice
                 st.rerun()
+
+
+def _ask_markers(refusal: RefusedError, answers: Json) -> None:
+    with st.form("markers"):
+        st.info(
+            "This is a continuous recording. Name a class for each marker that starts a sample."
+        )
+        st.text(str(refusal).partition(". Which start")[0])
+        classes = {}
+        for place, marker in enumerate(refusal.choices):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.text(marker, width=200)
+                label = f"Class of marker {place + 1}"
+                classes[marker] = st.text_input(
+                    label, placeholder="not used", label_visibility="collapsed", width=240
+                ).strip()
+        with st.container(horizontal=True):
+            start = st.number_input("From, in seconds after the marker", value=0.0, width=240)
+            stop = st.number_input("To", value=None, placeholder="its annotation's end", width=240)
+        if st.form_submit_button("Cut it so", type="primary") and any(classes.values()):
+            events = {marker: name for marker, name in classes.items() if name}
+            answers.update({_EVENTS: events, "data.epochs.start": start, "data.epochs.stop": stop})
+            st.rerun()

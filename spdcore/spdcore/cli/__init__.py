@@ -12,8 +12,9 @@ from typer.core import TyperGroup
 
 from spdcore.cli._inspect import inspect
 from spdcore.cli._predict import predict
+from spdcore.cli._report import report
 from spdcore.cli._run import search, train
-from spdcore.cli._study import study
+from spdcore.cli._study import evaluate, study
 from spdcore.errors import SpdnasError
 
 __all__ = ["app"]
@@ -50,7 +51,7 @@ class _PlainErrors(TyperGroup):
 app = typer.Typer(
     cls=_PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (inspect, search, train, study, predict):
+for _command in (inspect, search, train, study, evaluate, predict, report):
     app.command()(_command)
 
 

@@ -12,7 +12,15 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 from rich.table import Table
 
-from spdcore.spec import EARLIER_FOLDER, Event, Notice, Progress, Result
+from spdcore.spec import (
+    EARLIER_FOLDER,
+    Event,
+    Notice,
+    Progress,
+    RegressionScores,
+    Result,
+    leaderboard_cells,
+)
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -55,28 +63,30 @@ def _time_left(event: Progress) -> str:
     return "" if seconds is None else f"{timedelta(seconds=round(seconds))} left"
 
 
+def print_table(cells: list[list[str]]) -> None:
+    """The first row is the header."""
+    from spdcore.data import printable
+
+    table = Table(box=None, pad_edge=False)
+    for place, heading in enumerate(cells[0]):
+        table.add_column(printable(heading), justify="right" if place else "left")
+    for row in cells[1:]:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
+
+
 def print_summary(result: Result, out: Path) -> None:
-    table, has_auc = Table("Model", box=None, pad_edge=False), result.test.auc is not None
-    for heading in (
-        "Validation",
-        "Test accuracy",
-        "95% interval",
-        *["AUC"] * has_auc,
-        "Parameters",
-    ):
-        table.add_column(heading, justify="right")
-    for row in result.leaderboard:
-        table.add_row(
-            row.name + " *" * (row.name == result.returned),
-            "" if row.val_accuracy is None else f"{row.val_accuracy:.1%}",
-            f"{row.accuracy:.1%}",
-            "{:.1%} to {:.1%}".format(*row.accuracy_interval),
-            *([f"{row.auc:.3f}"] if has_auc else []),
-            f"{row.parameters:,}",
-        )
-    Console(markup=False, emoji=False, highlight=False, width=100).print(table)
-    best = next(row for row in result.leaderboard if row.name == result.best_network)
+    print_table(leaderboard_cells(result))
     typer.echo(f"\n{result.verdict}")
+    if isinstance(test := result.test, RegressionScores) and test.half_width is not None:
+        typer.echo(
+            f"The 90% intervals of ±{test.half_width:.3g} cover {test.coverage:.1%} of the "
+            "test part."
+        )
+    if result.architecture is None:
+        typer.echo(f"Wrote result.json to {out}.")
+        return
+    best = next(row for row in result.leaderboard if row.name == result.best_network)
     if result.views:
         typer.echo("Views:")
     for view in result.views:

@@ -20,8 +20,8 @@ def inspect(
     """Say how DATA is understood, and what is wrong with it."""
     from spdcore.data import inspect_dataset
 
-    settings = settings_from(assignments).data
-    report = inspect_dataset(open_data(data, settings), settings)
+    settings = settings_from(assignments)
+    report = inspect_dataset(open_data(data, settings.data), settings.data, settings.task)
     if as_json:
         typer.echo(json.dumps(report.model_dump(mode="json"), indent=2))
         return
@@ -37,8 +37,22 @@ def _lines(report: DataReport) -> Iterator[tuple[str, str]]:
     yield "Matrices", f"{report.channels} of {report.matrix_size}×{report.matrix_size} per sample"
     if report.channel_names:
         yield "Channels", ", ".join(report.channel_names)
-    yield "Classes", _counts(report.classes)
+    yield (
+        ("Target", _spread(report.target))
+        if report.target
+        else ("Classes", _counts(report.classes))
+    )
     yield "Groups", _counts(report.groups)
+    if sessions := [own for own in report.sessions if own.session]:
+        yield (
+            "Sessions",
+            _counts(
+                {
+                    "/".join(filter(None, [own.subject, own.session])): own.samples
+                    for own in sessions
+                }
+            ),
+        )
     yield "Split", _counts(report.split)
     yield "Scale", _spread(report.scale)
     yield "Rank", _spread(report.rank)

@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,7 @@ def predict(
         bool, typer.Option("--warnings", help="Add a last column that names failed channels.")
     ] = False,
 ) -> None:
-    """Print CSV: for each sample its label, then one probability for each class."""
+    """Print CSV: each sample's label and probabilities, or a value and its interval."""
     from spdcore.models import load
 
     loaded = load(model / MODEL_FILE if model.is_dir() else model)
@@ -28,9 +29,25 @@ def predict(
         typer.echo(f"Note: {notice}", err=True)
     if any(predictions.warnings) and not warnings:
         typer.echo("Note: --warnings marks each of these samples in a column.", err=True)
+    # After the answer come only columns that the model's kind or the user has asked for.
+    header, answers = ["label", *loaded.classes], predictions.probabilities
+    firsts: list[str | float | None] = [own and for_spreadsheet(own) for own in predictions.labels]
+    if predictions.values is not None and predictions.intervals is not None:
+        header, firsts, answers = (
+            ["value", "low", "high"],
+            predictions.values.tolist(),
+            predictions.intervals,
+        )
+    more: dict[str, Iterable[object]] = {}
+    if predictions.times is not None and predictions.recordings is not None:
+        more = {
+            "time": predictions.times.round(6),
+            "recording": map(for_spreadsheet, predictions.recordings),
+        }
+    if warnings:
+        more["warning"] = predictions.warnings
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["label", *map(for_spreadsheet, loaded.classes), *["warning"] * warnings])
-    rows = zip(predictions.labels, predictions.probabilities, predictions.warnings, strict=True)
-    for label, row, warning in rows:
-        cells = [""] * (1 + len(row)) if label is None else [for_spreadsheet(label), *row.tolist()]
-        writer.writerow([*cells, *[warning] * warnings])
+    writer.writerow([*map(for_spreadsheet, header), *more])
+    for first, row, *rest in zip(firsts, answers, *more.values(), strict=True):
+        cells = ["" if own != own else own for own in (first, *row.tolist())]  # NaN is set aside.
+        writer.writerow([*cells, *rest])

@@ -1,5 +1,8 @@
 """`spdnas study`."""
 
+import json
+from collections.abc import Mapping
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -7,9 +10,12 @@ import typer
 from pydantic import ValidationError
 
 from spdcore.cli import _options as options
-from spdcore.cli._display import telling_of_earlier
+from spdcore.cli._display import print_table, telling_of_earlier
 from spdcore.errors import SettingsError
 from spdcore.spec import (
+    EVALUATION_FILE,
+    Evaluation,
+    Protocol,
     Study,
     StudyName,
     StudyResult,
@@ -47,12 +53,57 @@ def study(
     """Run several methods over seeds or folds, and print a table with paired differences."""
     network = None if architecture is None else load_architecture(architecture)
     flags = {"seeds": seeds, "folds": folds, "architecture": network}
-    settings = parse_assignments(assignments or [])
-    if budget is not None:
-        settings["budget_seconds"] = budget
+    wanted = _described(name, flags, budget, assignments)
+    result = _run(data, wanted, out, parallel, threads)
+    typer.echo(f"{as_markdown(result)}\nWrote study.json, .csv, .md and .tex to {out}.")
+    _exit_if_any_failed(result)
+
+
+def evaluate(
+    data: options.Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Its folder. Finished folds are kept.")],
+    protocol: Annotated[
+        str, typer.Option(metavar="NAME", help=f"{', '.join(get_args(Protocol))}.")
+    ],
+    name: Annotated[
+        str, typer.Option("--study", metavar="NAME|FILE", help="The methods, as for `study`.")
+    ] = "rivals",
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Within a session; by default 5.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For each run; by default 60.")
+    ] = None,
+    seed: options.Seed = None,
+    parallel: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Runs side by side; by default, one a thread."),
+    ] = None,
+    threads: options.Threads = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Score the search and the usual rivals subject by subject, under a protocol."""
+    from spdcore.evidence import method_cells, subject_cells
+    from spdcore.machine import usable_cores
+
+    assignments = [*(assignments or []), *[f"seed={seed}"] * (seed is not None)]
     wanted = _described(
-        name, {k: value for k, value in flags.items() if value is not None}, settings
+        name, {"protocol": protocol, "seeds": 1, "folds": folds}, budget, assignments
     )
+    result = _run(data, wanted, out, parallel or threads or usable_cores(), threads)
+    evaluation = Evaluation.model_validate_json((out / EVALUATION_FILE).read_bytes())
+    for cells in (subject_cells(evaluation), method_cells(evaluation)):
+        print_table(cells)
+        typer.echo()
+    for subject, why in evaluation.skipped.items():
+        typer.echo(f"Skipped {subject!r}, which {why}.")
+    typer.echo(
+        f"{evaluation.verdict}\nWrote evaluation.json, evaluation.csv and predictions.csv to {out}."
+    )
+    _exit_if_any_failed(result)
+
+
+def _run(data: str, wanted: Study, out: Path, parallel: int, threads: int | None) -> StudyResult:
     dataset = options.open_data(data, shared_settings(wanted).data)
 
     from spdcore.experiments import run_study
@@ -61,26 +112,41 @@ def study(
     if threads is not None:
         use_threads(threads)
     with telling_of_earlier(out):
-        result = run_study(dataset, wanted, out, parallel=parallel, report=_print_progress)
-    typer.echo(f"{as_markdown(result)}\nWrote study.json, .csv, .md and .tex to {out}.")
+        return run_study(dataset, wanted, out, parallel=parallel, report=_print_progress)
+
+
+def _exit_if_any_failed(result: StudyResult) -> None:
     if failed := [run for run in result.runs if run.error is not None]:
         for run in failed:
-            typer.echo(f"Failed: {run.method}, seed {run.seed}: {run.error}", err=True)
+            subject = "" if run.subject is None else f", subject {run.subject!r}"
+            typer.echo(f"Failed: {run.method}, seed {run.seed}{subject}: {run.error}", err=True)
         raise typer.Exit(1)
 
 
-def _described(name: str, flags: dict[str, object], settings: dict[str, object]) -> Study:
+def _described(
+    name: str, flags: Mapping[str, object], budget: float | None, assignments: list[str] | None
+) -> Study:
+    settings = parse_assignments(assignments or []) | (
+        {} if budget is None else {"budget_seconds": budget}
+    )
+    flags = {key: value for key, value in flags.items() if value is not None}
     try:
         if name in get_args(StudyName):
             stored = Study(methods=name)
         else:
-            stored = Study.model_validate_json(Path(name).read_text("utf-8-sig"))
+            fields = json.loads(Path(name).read_text("utf-8-sig"))
+            # The study.json of an earlier study holds what that was asked.
+            stored = Study.model_validate(
+                fields.get("study", fields) if isinstance(fields, dict) else fields
+            )
         merged = merged_overrides(stored.settings, settings)
         return Study.model_validate(dict(stored) | flags | {"settings": merged})
     except (OSError, UnicodeDecodeError):
         raise SettingsError(f"{name!r} is neither a readable file nor one of {_NAMES}") from None
     except ValidationError as error:
         raise SettingsError(explain(error)) from None
+    except JSONDecodeError as error:
+        raise SettingsError(f"{name!r} is not valid JSON: {error}") from None
 
 
 def _print_progress(result: StudyResult) -> None:

@@ -4,7 +4,7 @@ from spdcore.data._demos import DEMOS
 from spdcore.data._overview import overview_of
 from spdcore.data._prepare import Part, PreparedData, prepare, prepare_parts
 from spdcore.data._report import inspect_dataset
-from spdcore.data.matrices import ESTIMATORS, Originals, Preprocessor, Transformed
+from spdcore.data.matrices import ESTIMATORS, Originals, Preprocessor, Transformed, filter_bank
 from spdcore.data.reading import read_dataset, read_samples, write_npz
 from spdcore.data.samples import (
     AmbiguousDataError,
@@ -13,8 +13,14 @@ from spdcore.data.samples import (
     Floats,
     Limits,
     Rows,
+    Target,
+    as_numbers,
     chunks,
     counted,
+    listing,
+    natural_key,
+    printable,
+    quoted,
     some_of,
     tally,
     traces,

@@ -1,5 +1,6 @@
 """Spectra, class means and a flat view of a data set, from a draw whose size has a bound."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -20,9 +21,11 @@ from spdcore.data.samples import (
     Dataset,
     Floats,
     Rows,
+    as_numbers,
     divided,
     some_of,
     tally,
+    task_of,
     traces,
 )
 from spdcore.spec import ClassOverview, DataOverview, DataSettings, TangentPoint
@@ -41,10 +44,13 @@ def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
     channels, size = usable.layout.stacks, usable.layout.rows
     if usable.layout.kind == "signals":
         channels, size = matrix_shape(usable.settings.signal, usable.layout)
+    dataset = usable.dataset
     labels = np.full(len(dataset), MISSING) if dataset.y is None else dataset.y
+    if is_regression := task_of(dataset.y, "auto")[0]:
+        labels = _quartiles(as_numbers(labels))
     values_each = channels * (2 * size if usable.layout.is_complex else size) ** 2
     rows = _draw(usable.rows, labels, _affordable(_DRAWN_VALUES, values_each))
-    source, _, _ = replace(usable, rows=rows).source(usable.rows)
+    source, _, _ = replace(usable, rows=rows).source(usable.rows, is_regression)
     matrices = source.take(rows)
 
     members = {name: labels[rows] == name for name in tally(labels[rows]) or [MISSING]}
@@ -74,6 +80,13 @@ def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
         points=tuple(points),
         explained_variance=explained.tolist(),
     )
+
+
+def _quartiles(targets: Floats) -> Array:
+    """They stand in for the classes of a regression."""
+    edges = np.nanquantile(targets, np.linspace(0, 1, 5))
+    names = np.array([f"{low:.3g} to {high:.3g}" for low, high in itertools.pairwise(edges)])
+    return names[edges[1:-1].searchsorted(targets)]
 
 
 def _affordable(budget: int, values_each: int) -> int:

@@ -1,11 +1,12 @@
 """From a data set to three parts of matrices that a network can train on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from spdcore.data._usable_data import check_data
+from spdcore.data._usable_data import UsableData, check_data
 from spdcore.data.checking import (
     Stretches,
     class_warnings,
@@ -22,10 +23,23 @@ from spdcore.data.matrices import (
     WhitenedMatrices,
     fit_preprocessor,
 )
-from spdcore.data.samples import MISSING, Array, Dataset, Floats, Rows, listing, quoted, tally
-from spdcore.data.splitting import Split, split_rows
+from spdcore.data.samples import (
+    MISSING,
+    Array,
+    Dataset,
+    Floats,
+    Rows,
+    Target,
+    as_numbers,
+    domains_of,
+    listing,
+    quoted,
+    tally,
+    task_of,
+)
+from spdcore.data.splitting import Split, Units, follows_given_split, split_rows
 from spdcore.errors import DataError, SettingsError
-from spdcore.spec import DataSettings
+from spdcore.spec import DataSettings, TaskName
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +48,12 @@ class Part:
 
     indices: Rows
     """The samples' rows in the data set."""
-    labels: Rows
-    """Positions in `PreparedData.classes`; −1 for a class that only the test part has."""
+    labels: Array
+    """Positions in `PreparedData.classes`, with −1 for a class that only the test part has; or
+    the standardised targets of a regression."""
     groups: Array | None
     _matrices: WhitenedMatrices = field(repr=False)
+    _units: Units = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -49,7 +65,8 @@ class Part:
         if self.groups is not None and other.groups is not None:
             groups = np.concatenate([self.groups, other.groups])
         indices = np.concatenate([self.indices, other.indices])
-        return Part(indices, np.concatenate([self.labels, other.labels]), groups, self._matrices)
+        labels = np.concatenate([self.labels, other.labels])
+        return replace(self, indices=indices, labels=labels, groups=groups)
 
     def matrices(self, rows: Array) -> Floats:
         """SPD matrices (len(rows), channels, n, n) in float64. `rows` are positions in the part."""
@@ -58,6 +75,10 @@ class Part:
     @property
     def _originals(self) -> Originals:
         return self._matrices.originals(self.indices)
+
+    @property
+    def _strata(self) -> Rows:
+        return self.labels if self.labels.dtype.kind == "i" else np.zeros(len(self), np.int64)
 
     @cached_property
     def _domains(self) -> Rows:
@@ -79,53 +100,80 @@ class PreparedData:
     condition: float
     """The largest condition number among the training and validation matrices."""
     recentred: bool
+    _dataset: Dataset = field(repr=False)
+    """After what `data.epochs` and the checks have done to it. The parts' indices count here."""
+    target: Target | None = None
+    """For a regression, which has no `classes`."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
 
 
-def prepare(dataset: Dataset, settings: DataSettings, seed: int) -> PreparedData:
+def prepare(
+    dataset: Dataset, settings: DataSettings, seed: int, task: TaskName = "classification"
+) -> PreparedData:
     """Set bad samples aside, split the rest, and fit the preprocessing on the training part."""
-    return prepare_parts(dataset, settings, seed, with_test=True, fit_on_validation=False)
+    return prepare_parts(dataset, settings, seed, task, with_test=True, fit_on_validation=False)
 
 
 def prepare_parts(
-    dataset: Dataset, settings: DataSettings, seed: int, *, with_test: bool, fit_on_validation: bool
+    dataset: Dataset,
+    settings: DataSettings,
+    seed: int,
+    task: TaskName,
+    *,
+    with_test: bool,
+    fit_on_validation: bool,
 ) -> PreparedData:
     """`prepare`, for runs that need no test part, or that will train on the validation part."""
-    y, groups = dataset.y, dataset.groups
-    if y is None:
+    if dataset.y is None:
         raise DataError(
             "the data has no labels. Save them as `y` beside `X`, put the files into a folder "
             "for each class, or name their variable or column in data.read.labels"
         )
-    if settings.recenter and groups is None:
+    if settings.recenter and domains_of(dataset, settings) is None:
+        by = settings.recenter_by
         raise SettingsError(
-            "data.recenter needs groups, and the data has none; save them as `groups`, or name "
-            "their variable or column in data.read.groups"
+            f"data.recenter needs {by}, and the data has none; save them as `{by}`, or name "
+            f"their variable or column in data.read.{by}"
         )
     usable = check_data(dataset, settings)
     dataset, stretches = usable.dataset, usable.stretches()
-    split = split_rows(dataset, usable.rows, settings.split, seed, with_test, stretches.touching)
-    classes, class_notices = _classes(y, split)
-    source, settings, source_notices = usable.source(split.train)
+    y, groups = cast(Array, dataset.y), dataset.groups
+    is_regression, task_notices = task_of(y, task)
+    units = Units.of(dataset, is_regression)
+    usable = _in_order_if_overlapping(usable, units, stretches)
+    split = split_rows(
+        dataset, units, usable.rows, usable.settings.split, seed, with_test, stretches.touching
+    )
+    source, settings, source_notices = usable.source(split.train, is_regression)
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
-    preprocessor, repairs = fit_preprocessor(source, fitted, dataset, usable.left_out, settings)
+    if is_regression:
+        classes, class_notices = tuple[str, ...](), list[str]()
+        labels, target = _standardised(y, fitted)
+    else:
+        (classes, class_notices), target = _classes(y, split), None
+        places = {name: place for place, name in enumerate(classes)}
+        labels = np.array([places.get(name, -1) for name in y], np.int64)
+    preprocessor, repairs = fit_preprocessor(
+        source, fitted, dataset, usable.left_out, settings, usable.given_rate
+    )
     parts = [split.train, split.val, split.test]
-    whitened, conditions, whitening_notices = preprocessor._whitened(source, parts, groups)
-    places = {name: place for place, name in enumerate(classes)}
+    whitened, conditions, whitening_notices = preprocessor._whitened(
+        source, parts, domains_of(dataset, settings)
+    )
     train, val, test = (
-        Part(
-            rows,
-            np.array([places.get(name, -1) for name in y[rows]], np.int64),
-            None if groups is None else groups[rows],
-            whitened,
-        )
+        Part(rows, labels[rows], None if groups is None else groups[rows], whitened, units)
         for rows in parts
     )
     notices = (
         *usable.notices,
+        *task_notices,
         *split.notices,
         *class_notices,
         *_leaks(dataset, split, usable.rows),
-        *_overlaps(dataset, y, split, stretches, source),
+        *_overlaps(dataset, units, split, stretches, source),
         *(preprocessor._failed_channels(source, split.test)[1] if len(split.test) else ()),
         *source_notices,
         *scale_warnings(source.scales(split.train), split.train),
@@ -145,7 +193,36 @@ def prepare_parts(
         channels,
         condition,
         settings.recenter,
+        dataset,
+        target,
     )
+
+
+def _in_order_if_overlapping(usable: UsableData, units: Units, stretches: Stretches) -> UsableData:
+    """Epochs that overlap in one recording have no other split that keeps them apart."""
+    dataset, rows, split = usable.dataset, usable.rows, usable.settings.split
+    is_free = (
+        split.method == "auto"
+        and not follows_given_split(dataset, split)
+        and not units.level(rows, 2)
+    )
+    if (
+        not is_free
+        or dataset.times is None
+        or units.stretches is not None
+        or not stretches.touching(rows, rows).any()
+    ):
+        return usable
+    split = split.model_copy(update={"method": "chronological"})
+    return replace(usable, settings=usable.settings.model_copy(update={"split": split}))
+
+
+def _standardised(y: Array, fitted: Rows) -> tuple[Floats, Target | None]:
+    values = as_numbers(y)
+    if not (scale := float(values[fitted].std())):
+        raise DataError("the training labels are all the same number, so there is nothing to learn")
+    target = Target(mean=float(values[fitted].mean()), scale=scale)
+    return (values - target.mean) / scale, target
 
 
 def _classes(y: Array, split: Split) -> tuple[tuple[str, ...], list[str]]:
@@ -169,11 +246,16 @@ def _classes(y: Array, split: Split) -> tuple[tuple[str, ...], list[str]]:
 def _leaks(dataset: Dataset, split: Split, rows: Rows) -> list[str]:
     parts = np.full(len(dataset), MISSING, "U5")
     parts[split.train], parts[split.val], parts[split.test] = "train", "val", "test"
-    return leak_warnings(find_duplicates(dataset.X, rows), parts, dataset.groups)
+    groups = (
+        dataset.groups
+        if len(tally(None if dataset.groups is None else dataset.groups[rows])) > 1
+        else None
+    )
+    return leak_warnings(find_duplicates(dataset.X, rows), parts, groups)
 
 
 def _overlaps(
-    dataset: Dataset, y: Array, split: Split, stretches: Stretches, source: RawMatrices
+    dataset: Dataset, units: Units, split: Split, stretches: Stretches, source: RawMatrices
 ) -> list[str]:
     learned = np.union1d(split.train, split.val)
     if found := overlap_warnings(
@@ -183,7 +265,7 @@ def _overlaps(
         "test samples share a stretch of signal with training samples",
     ):
         return found
-    if not split.is_shuffled:
+    if not split.is_shuffled or units.stretches is not None:
         return []
     found = overlap_warnings(
         stretches,
@@ -191,4 +273,6 @@ def _overlaps(
         split.train,
         "validation samples share a stretch of signal with training samples",
     )
-    return found or neighbour_warnings(source.take, learned, y, dataset.groups)
+    return found or neighbour_warnings(
+        source.take, learned, units.strata.astype(str), dataset.groups
+    )

@@ -1,5 +1,6 @@
 """Describes a data set without training on it."""
 
+from collections import defaultdict
 from itertools import islice
 
 import numpy as np
@@ -15,28 +16,37 @@ from spdcore.data.checking import (
 )
 from spdcore.data.matrices import RawMatrices, fit_repair, lengths_of, measure_ranks
 from spdcore.data.samples import (
+    MISSING,
     Array,
     Dataset,
     Floats,
     Rows,
+    as_numbers,
     chunks,
     counted,
     dtype_of,
     listing,
+    natural_key,
     shape_of,
+    subjects_of,
     tally,
+    task_of,
 )
-from spdcore.spec import DataReport, DataSettings, SetAside, Spread
+from spdcore.spec import DataReport, DataSettings, SessionCounts, SetAside, Spread, TaskName
 
 _MOST_SET_ASIDE = 100
 _DEFAULTS = DataSettings()
 
 
-def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> DataReport:
+def inspect_dataset(
+    dataset: Dataset, settings: DataSettings = _DEFAULTS, task: TaskName = "auto"
+) -> DataReport:
     """The report. It judges repairs on all usable samples, where a run uses its training part."""
     usable = check_data(dataset, settings)
     dataset, rows, sources = usable.dataset, usable.rows, dataset._origin.sources
-    source, settings, source_notices = usable.source(rows)
+    is_regression, task_notices = task_of(dataset.y, task)
+    numbers = as_numbers(dataset.y)[rows] if is_regression and dataset.y is not None else None
+    source, settings, source_notices = usable.source(rows, is_regression)
     repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings.shrinkage)
     eigenvalues = _eigenvalues(source, rows)
     ranks, _ = measure_ranks(eigenvalues, source.noise)
@@ -49,7 +59,7 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
         dtype=dtype_of(dataset.X).name,
         sampling_rate=dataset.sampling_rate or settings.signal.sampling_rate,
         samples=len(dataset),
-        classes=tally(dataset.y),
+        classes={} if is_regression else tally(dataset.y),
         groups=tally(dataset.groups),
         split=tally(dataset.split),
         matrix_size=source.size if repair.basis is None else repair.basis.shape[1],
@@ -65,7 +75,8 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
         ),
         warnings=(
             *usable.notices,
-            *_label_warnings(dataset, rows),
+            *task_notices,
+            *(_label_warnings(dataset, rows) if numbers is None else ()),
             *_duplicate_warnings(dataset, duplicates),
             *_overlap_warnings(usable),
             *source_notices,
@@ -73,7 +84,27 @@ def inspect_dataset(dataset: Dataset, settings: DataSettings = _DEFAULTS) -> Dat
             *repairs,
         ),
         channel_names=dataset.channel_names,
+        task="regression" if is_regression else "classification",
+        target=None if numbers is None else _spread(numbers),
+        sessions=_sessions(dataset, rows),
     )
+
+
+def _sessions(dataset: Dataset, rows: Rows) -> list[SessionCounts]:
+    columns = subjects_of(dataset), dataset.sessions, dataset.runs
+    names = [[MISSING] * len(rows) if own is None else own[rows].tolist() for own in columns]
+    runs = defaultdict[tuple[str, str], list[str]](list)
+    for subject, session, run in zip(*names, strict=True):
+        runs[subject, session].append(run)
+    return [
+        SessionCounts(
+            subject=key[0] or None,
+            session=key[1] or None,
+            samples=len(runs[key]),
+            runs=len(set(runs[key])),
+        )
+        for key in sorted(runs, key=lambda key: list(map(natural_key, key)))
+    ]
 
 
 def _eigenvalues(source: RawMatrices, rows: Rows) -> Floats:
@@ -134,7 +165,9 @@ def _duplicate_warnings(dataset: Dataset, duplicates: list[Rows]) -> list[str]:
 def _overlap_warnings(usable: UsableData) -> list[str]:
     """Unless the data's groups or parts, or the order of the file, will decide the split."""
     dataset, rows, method = usable.dataset, usable.rows, usable.settings.split.method
-    is_kept_apart = len(tally(dataset.groups)) > 1 or dataset.split is not None
+    is_kept_apart = len(tally(dataset.groups)) > 1 or any(
+        own is not None for own in (dataset.split, dataset.times)
+    )
     if method == "chronological" or (is_kept_apart and method != "stratified"):
         return []
     what = "samples share a stretch of signal with another"

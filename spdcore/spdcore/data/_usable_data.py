@@ -1,6 +1,6 @@
 """The first look at training data, which `prepare` and `inspect_dataset` share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from spdcore.data.samples import (
     Dataset,
     Rows,
     SampleLayout,
+    as_epochs_say,
     channel_title,
     find_layout,
     listing,
@@ -39,7 +40,7 @@ from spdcore.data.samples import (
     with_diagonals,
     with_fitting_names,
 )
-from spdcore.data.splitting import follows_given_split
+from spdcore.data.splitting import chosen_rows, follows_given_split
 from spdcore.errors import DataError
 from spdcore.spec import DataSettings, SignalSettings
 
@@ -55,19 +56,28 @@ class UsableData:
     notices: list[str]
     left_out: list[int]
     """The channels that the data came with and `dataset` lacks, by position."""
+    given_rate: float | None
+    """The sampling rate before any resampling, where the settings alone gave it."""
 
     def stretches(self) -> Stretches:
         X = self.dataset.X
         return find_stretches(X, self.layout, self.rows, lengths_of(X, self.layout))
 
-    def source(self, training_rows: Rows) -> tuple[RawMatrices, DataSettings, list[str]]:
+    def source(
+        self, training_rows: Rows, is_regression: bool = False
+    ) -> tuple[RawMatrices, DataSettings, list[str]]:
         """The matrices, the settings with the estimator that made them, and notices."""
         dataset, layout, settings = self.dataset, self.layout, self.settings
         notices = []
         if layout.kind == "signals":
             steps = int(lengths_of(dataset.X, layout)[self.rows].sum())
             check_expansion(len(self.rows), steps, layout, settings.signal, dataset._origin.limits)
-            signal = with_estimator(settings.signal, dataset, layout, training_rows)
+            signal = with_estimator(
+                settings.signal,
+                replace(dataset, y=None) if is_regression else dataset,
+                layout,
+                training_rows,
+            )
             if settings.signal.estimator == "auto" and signal.estimator == "second_moment":
                 notices.append(
                     "The channels' means differ between the classes, so the matrices are uncentred "
@@ -79,8 +89,16 @@ class UsableData:
 
 
 def check_data(dataset: Dataset, settings: DataSettings) -> UsableData:
-    dataset, layout, left_out = _measurements(with_diagonals(dataset, settings), settings)
+    dataset = as_epochs_say(with_diagonals(dataset, settings), settings)
+    dataset, layout, left_out = _measurements(dataset, settings)
+    given_rate = settings.signal.sampling_rate
+    if settings.epochs.resample:
+        signal = settings.signal.model_copy(update={"sampling_rate": None})
+        settings = settings.model_copy(update={"signal": signal})
     notices = list(dataset._origin.notes)
+    is_marked = dataset.times is not None or "epochs" in dataset._origin.description
+    if not is_marked and (settings.epochs.events or settings.epochs.crop):
+        notices.append("The data is no recording, so data.epochs.events and .crop have no effect.")
     if layout.kind == "signals":
         lengths = lengths_of(dataset.X, layout)
         signal = with_window(
@@ -98,18 +116,20 @@ def check_data(dataset: Dataset, settings: DataSettings) -> UsableData:
     elif settings.signal != SignalSettings():
         notices.append("The data holds matrices, so the data.signal settings have no effect.")
     check_size(len(dataset), layout, settings, dataset._origin.limits)
-    faults = find_faults(dataset.X, layout, shortest_length(settings.signal), dataset._origin)
+    faults = find_faults(
+        dataset.X, layout, shortest_length(settings.signal), dataset._origin, settings.epochs.reject
+    )
     if 2 * len(faults) > len(dataset):
         described = " ".join(describe_faults(faults, dataset._origin.sources))
         raise DataError(f"{len(faults)} of {len(dataset)} samples are unusable. {described}")
     faults = _unassigned(dataset, settings) | faults
     notices += describe_faults(faults, dataset._origin.sources)
-    rows = rows_without(faults, len(dataset))
+    rows = chosen_rows(dataset, rows_without(faults, len(dataset)), settings.split)
     if not len(rows):
         raise DataError(f"no sample is usable. {' '.join(notices)}")
     notices += group_warnings(dataset.groups, rows)
     faults = dict(sorted(faults.items()))
-    return UsableData(dataset, layout, settings, faults, rows, notices, left_out)
+    return UsableData(dataset, layout, settings, faults, rows, notices, left_out, given_rate)
 
 
 def _measurements(

@@ -1,7 +1,8 @@
 """Whole runs, from a data set to architecture.json, model.safetensors and result.json."""
 
+from spdcore.experiments._outcome import RunOutcome
 from spdcore.experiments._runs import run_search, run_train, select
-from spdcore.experiments._study import run_study
+from spdcore.experiments._study import run_evaluation, run_study
 from spdcore.running import use_threads
 
-__all__ = ["run_search", "run_study", "run_train", "use_threads"]
+__all__ = ["run_evaluation", "run_search", "run_study", "run_train", "use_threads"]

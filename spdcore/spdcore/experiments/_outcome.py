@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from spdcore.data import PreparedData
+from spdcore.data import Floats, PreparedData, Target
 from spdcore.learners import Candidate, Problem, members_of
 from spdcore.models import Member, Model, scaled
 from spdcore.search import count_parameters
 from spdcore.spec import Architecture, CandidateScores, ChosenView, Role
-from spdcore.tasks import Validated
+from spdcore.tasks import Validated, half_width
 
-CHANCE = "chance"
+CHANCE, MEAN = "chance", "mean"
+TANGENT_RIDGE = "tangent space + ridge"
 MINIMUM_DISTANCE = "minimum distance to mean"
 TANGENT_SPACE = "tangent space + logistic"
 SPDNET, SPDNETBN, RANDOM_CELL = "SPDNet", "SPDNetBN", "random cell"
@@ -32,6 +33,8 @@ class TrainedModel:
     """Its scores on the folds that the choice was made on."""
     scale: float = 1.0
     """The inverse temperature that calibrates its members' scores."""
+    held_out_losses: Floats | None = None
+    """At that scale."""
 
     @property
     def calibrated(self) -> list[Member]:
@@ -41,11 +44,19 @@ class TrainedModel:
     def parameters(self) -> int:
         return sum(count_parameters(member.classifier) for member in self.members)
 
+    def target(self, data: PreparedData) -> Target | None:
+        """That of a regression, with an interval from this model's held-out errors."""
+        if data.target is None or self.held_out_losses is None:
+            return data.target
+        width = data.target.scale * half_width(self.held_out_losses)
+        return data.target.model_copy(update={"half_width": width})
+
     @classmethod
     def of(cls, candidate: Candidate, problem: Problem, compared_on: int) -> Self:
         """Calibrated on all of its folds, and compared on so many of the first, if it has them."""
         fit, judge = candidate.fit, problem.validation.judge
         comparable = len(fit["held_out"]) >= compared_on
+        whole = judge(fit["held_out"]) if fit["held_out"] else None
         return cls(
             candidate.name,
             candidate.role,
@@ -53,7 +64,8 @@ class TrainedModel:
             members_of(fit, problem),
             fit["seconds"],
             judge(fit["held_out"][:compared_on]) if comparable else None,
-            judge(fit["held_out"]).scale if fit["held_out"] else 1.0,
+            whole.scale if whole else 1.0,
+            whole.losses if whole else None,
         )
 
 
@@ -74,5 +86,15 @@ class RunOutcome:
     candidates: tuple[CandidateScores, ...] = ()
 
     def model(self) -> Model:
-        members = self.models[self.returned].calibrated
-        return Model(self.returned, members, self.data.preprocessor, self.data.classes)
+        returned, data = self.models[self.returned], self.data
+        return Model(
+            self.returned,
+            returned.calibrated,
+            data.preprocessor,
+            data.classes,
+            returned.target(data),
+        )
+
+
+def linear_name(problem: Problem) -> str:
+    return TANGENT_RIDGE if problem.is_regression else TANGENT_SPACE

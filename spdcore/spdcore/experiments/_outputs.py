@@ -20,14 +20,15 @@ def claim(folder: Path) -> None:
         raise SpdnasError("The output folder is not writable.")
 
 
-def write(folder: Path, model: bytes, result: Result) -> None:
-    """result.json comes last, so a folder that has it has all three."""
-    files = {
-        ARCHITECTURE_FILE: result.architecture.model_dump_json(indent=2).encode(),
-        MODEL_FILE: model,
-        RESULT_FILE: result.model_dump_json(indent=2).encode(),
-    }
-    keep_earlier(folder, files)
+def write(folder: Path, model: bytes | None, result: Result) -> None:
+    """result.json comes last, so a folder that has it has all. A rival has no other file."""
+    files = {RESULT_FILE: result.model_dump_json(indent=2).encode()}
+    if model is not None and result.architecture is not None:
+        architecture = result.architecture.model_dump_json(indent=2).encode()
+        files = {ARCHITECTURE_FILE: architecture, MODEL_FILE: model} | files
+    keep_earlier(folder, [ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE])
+    for name in {ARCHITECTURE_FILE, MODEL_FILE} - files.keys():
+        (folder / name).unlink(missing_ok=True)
     write_whole(folder, files)
 
 

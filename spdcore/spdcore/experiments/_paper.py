@@ -1,9 +1,12 @@
 """The `paper` preset: search, derive, and train from scratch. That network is what it returns."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
-from spdcore.data import PreparedData
+import numpy as np
+
+from spdcore.data import Floats, PreparedData
 from spdcore.experiments._describe import describe
 from spdcore.experiments._matching import widened_to_match
 from spdcore.experiments._outcome import SEARCHED, TRAINED, RunOutcome, TrainedModel
@@ -53,6 +56,10 @@ def select_as_published(
     name = SEARCHED if given is None else TRAINED
     description = describe(architecture, problem.size, problem.channels)
     entry = TrainedModel(name, "network", description, [Member(trained.network)], trained.seconds)
+    if problem.is_regression:
+        entry = replace(
+            entry, held_out_losses=_held_out_errors(problem, architecture, monitor, trained.seconds)
+        )
     models = {name: entry} | _baselines(problem, architecture, monitor, len(data.test))
     return RunOutcome(
         data,
@@ -65,6 +72,21 @@ def select_as_published(
         search_seconds=search_seconds,
         search_steps=search_steps,
     )
+
+
+def _held_out_errors(
+    problem: Problem, architecture: Architecture, monitor: Monitor, seconds: float
+) -> Floats | None:
+    """Squared, for the predictions' intervals: those of a twin that has not seen the first fold."""
+    work = fitting(
+        NetworkLearner(architecture),
+        problem,
+        [0],
+        math.inf if math.isinf(monitor.budget) else seconds / 4,
+    )
+    (twin,) = run_remembered(Pool(), {"twin": work}, monitor.journal, monitor.pulse).values()
+    truth = problem.validation.held_out(1).labels
+    return np.square(twin["held_out"][0][:, 0] - truth) if twin else None
 
 
 def _baselines(

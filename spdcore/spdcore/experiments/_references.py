@@ -8,7 +8,9 @@ from spdcore.experiments._outcome import (
     RANDOM_CELL,
     SPDNET,
     SPDNETBN,
+    TANGENT_RIDGE,
     TANGENT_SPACE,
+    linear_name,
 )
 from spdcore.learners import Candidate, MinimumDistanceLearner, Problem, TangentLearner, fitting
 from spdcore.models import resize
@@ -18,6 +20,7 @@ from spdcore.spec import PUBLISHED_ARCHITECTURES, Architecture, NetworkSettings,
 # On larger input SPDNet keeps the sizes that it has at this one.
 _LARGEST_SIZE = 133
 _CLASSICAL = {
+    TANGENT_RIDGE: "ridge regression on the plain matrices, with tuned penalty and shrinkage",
     TANGENT_SPACE: "logistic regression on the plain matrices, with tuned penalty and shrinkage",
     MINIMUM_DISTANCE: "the nearest class mean in the affine-invariant metric",
 }
@@ -56,9 +59,11 @@ def classical_candidates(
     # Beside the linear model, the means may take as long as it does rather than be left out.
     longest = linear if pool.lanes > 1 else rest
     work = {
-        TANGENT_SPACE: fitting(TangentLearner(), problem, problem.all_folds, linear),
+        linear_name(problem): fitting(TangentLearner(), problem, problem.all_folds, linear),
         MINIMUM_DISTANCE: fitting(means, problem, problem.all_folds, longest),
     }
+    if problem.is_regression:
+        del work[MINIMUM_DISTANCE]
     candidates = []
     for name, fit in run_remembered(pool, work, monitor.journal, monitor.pulse).items():
         if fit is None:

@@ -4,16 +4,23 @@ import statistics
 import timeit
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from spdcore.data import Floats
-from spdcore.experiments._outcome import CHANCE, RunOutcome, TrainedModel
+from spdcore.experiments._judging import Judge
+from spdcore.experiments._outcome import RunOutcome, TrainedModel
 from spdcore.experiments._verdict import verdict
 from spdcore.linalg import backend
-from spdcore.models import KernelMachine, for_prediction, machine_scores, scores_by_classifier
+from spdcore.models import (
+    KernelMachine,
+    answers_from,
+    for_prediction,
+    machine_scores,
+    scores_by_classifier,
+)
 from spdcore.running import Journal
 from spdcore.spec import (
     AlphaRecord,
@@ -23,13 +30,12 @@ from spdcore.spec import (
     Notice,
     Result,
     Runtime,
-    Scores,
     Settings,
     Timing,
     TrialRecord,
     ViewAlphaRecord,
 )
-from spdcore.tasks import class_probabilities, compare, mixed, score
+from spdcore.tasks import mixed
 
 _LATENCY_REPEATS = 3
 
@@ -38,25 +44,17 @@ def build_result(
     kind: Literal["search", "train"], outcome: RunOutcome, settings: Settings, journal: Journal
 ) -> Result:
     data, models = outcome.data, outcome.models
-    test = _TestPart(outcome, settings)
-    returned = models[outcome.returned]
-    comparison = test.comparison(returned, _rival(outcome))
-    rows = [test.row(model) for model in models.values()]
-    scores = test.scores(returned)
+    test, returned, rival = _TestPart(outcome), models[outcome.returned], _rival(outcome)
+    judge = Judge(data, data.train + data.val if settings.train.include_validation else data.train)
+    answers = test.answers(returned)
+    comparison = judge.comparison(answers, test.answers(rival), rival.name) if rival else None
+    rows = [judge.row(own, test.answers(own), test.latency(own)) for own in models.values()]
     return Result(
+        **judged(judge, returned, answers, rows, comparison),
         kind=kind,
-        verdict=verdict(returned, scores, comparison, data.classes),
-        returned=returned.name,
         best_network=outcome.best_network,
-        parameters=returned.parameters,
-        test=scores,
-        comparison=comparison,
-        leaderboard=(*sorted(rows, key=lambda row: row.name != returned.name), test.chance()),
         architecture=outcome.architecture,
         settings=settings,
-        classes=data.classes,
-        channel_names=data.preprocessor._record.channel_names,
-        samples={"train": len(data.train), "val": len(data.val), "test": len(data.test)},
         timing=Timing(
             views_seconds=outcome.views_seconds,
             search_seconds=outcome.search_seconds,
@@ -81,20 +79,43 @@ def build_result(
     )
 
 
+def judged(
+    judge: Judge,
+    returned: TrainedModel,
+    answers: Floats,
+    rows: list[LeaderboardRow],
+    comparison: Comparison | None,
+) -> dict[str, Any]:
+    """The fields of a result that the test part decides."""
+    data, scores, (blind, guesses) = judge.data, judge.scores(returned, answers), judge.blind()
+    against_blind = judge.comparison(answers, guesses, blind.name)
+    rows = sorted(rows, key=lambda row: row.name != returned.name)
+    return {
+        "verdict": verdict(returned, scores, comparison, against_blind, data.classes),
+        "returned": returned.name,
+        "parameters": returned.parameters,
+        "test": scores,
+        "comparison": comparison,
+        "leaderboard": (*rows, judge.row(blind, guesses, latency=0)),
+        "predictions": judge.predictions(answers),
+        "classes": data.classes,
+        "channel_names": data.preprocessor._record.channel_names,
+        "samples": {"train": len(data.train), "val": len(data.val), "test": len(data.test)},
+    }
+
+
 class _TestPart:
-    def __init__(self, outcome: RunOutcome, settings: Settings) -> None:
-        data = outcome.data
-        self._part, self._classes = data.test, data.classes
-        self._fitted = data.train + data.val if settings.train.include_validation else data.train
+    def __init__(self, outcome: RunOutcome) -> None:
+        self._part, self._target = outcome.data.test, outcome.data.target
         classifiers = {own for model in outcome.models.values() for own, _ in model.members}
         self._ready = {own: for_prediction(own) for own in classifiers}
         self._scores = scores_by_classifier(list(self._ready.values()), self._part)
 
-    def _probabilities(self, model: TrainedModel) -> Floats:
+    def answers(self, model: TrainedModel) -> Floats:
         scores = ((self._scores[self._ready[own]], weight) for own, weight in model.calibrated)
-        return class_probabilities(mixed(scores))
+        return answers_from(mixed(scores), self._target)
 
-    def _latency(self, model: TrainedModel) -> float:
+    def latency(self, model: TrainedModel) -> float:
         """The seconds that one sample takes on its own."""
         ready = [self._ready[own] for own, _ in model.members]
         machines = [own for own in ready if isinstance(own, KernelMachine)]
@@ -109,46 +130,6 @@ class _TestPart:
                 machine_scores(machines, replace(original, domains=0 * original.domains))
 
         return statistics.median(timeit.repeat(predict, number=1, repeat=_LATENCY_REPEATS))
-
-    def scores(self, model: TrainedModel) -> Scores:
-        part = self._part
-        return score(part.labels, self._probabilities(model), self._classes, part.groups)
-
-    def comparison(self, model: TrainedModel, rival: TrainedModel | None) -> Comparison | None:
-        if rival is None:
-            return None
-        ours, theirs = (
-            self._probabilities(e).argmax(1) == self._part.labels for e in (model, rival)
-        )
-        return compare(ours, theirs, rival.name, self._part.groups)
-
-    def row(self, model: TrainedModel) -> LeaderboardRow:
-        return _row(model, self.scores(model), self._latency(model))
-
-    def chance(self) -> LeaderboardRow:
-        shares = np.bincount(self._fitted.labels, minlength=len(self._classes)) / len(self._fitted)
-        scores = score(
-            self._part.labels, np.tile(shares, (len(self._part), 1)), self._classes, None
-        )
-        model = TrainedModel(CHANCE, "baseline", "the commonest class of the training data", [], 0)
-        return _row(model, scores, latency=0)
-
-
-def _row(model: TrainedModel, scores: Scores, latency: float) -> LeaderboardRow:
-    return LeaderboardRow(
-        name=model.name,
-        role=model.role,
-        description=model.description,
-        accuracy=scores.accuracy,
-        accuracy_interval=scores.accuracy_interval,
-        balanced_accuracy=scores.balanced_accuracy,
-        auc=scores.auc,
-        val_accuracy=model.validated and model.validated.accuracy,
-        val_loss=model.validated and model.validated.loss,
-        parameters=model.parameters,
-        fit_seconds=model.fit_seconds,
-        latency_seconds=latency,
-    )
 
 
 def _rival(outcome: RunOutcome) -> TrainedModel | None:

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from spdcore.data import Dataset, prepare_parts
+from spdcore.errors import SettingsError
 from spdcore.experiments import _outputs
 from spdcore.experiments._auto import select_automatically
 from spdcore.experiments._outcome import RunOutcome
 from spdcore.experiments._paper import select_as_published
+from spdcore.experiments._provenance import data_digest, provenance_of
 from spdcore.experiments._report import build_result
+from spdcore.experiments._rivals import run_rival
 from spdcore.linalg import available_backends
 from spdcore.models import serialise
 from spdcore.running import Journal, Monitor, Report, StopFlag, set_for_a_run
@@ -73,7 +76,12 @@ def select(
     if settings.preset == "auto":
         return select_automatically(dataset, given, settings, monitor, with_test)
     data = prepare_parts(
-        dataset, settings.data, settings.seed, with_test=with_test, fit_on_validation=False
+        dataset,
+        settings.data,
+        settings.seed,
+        settings.task,
+        with_test=with_test,
+        fit_on_validation=False,
     )
     for notice in data.notices:
         monitor.journal.notice(notice)
@@ -88,7 +96,12 @@ def _run(
     monitor: Monitor,
     checkpoint: str | Path | None,
 ) -> Result:
+    if settings.rival is not None:
+        if given is not None:
+            raise SettingsError("give either an architecture or a rival")
+        return run_rival(dataset, settings.rival, settings, out, monitor)
     _outputs.claim(out)
+    provenance = provenance_of(dataset, settings)
     if checkpoint is not None:
         # Another version may keep other things in its checkpoints.
         identity = version("spdnas") + run_identity(data_digest(dataset), given, settings)
@@ -98,6 +111,7 @@ def _run(
         monitor.begin("score")
         kind: Literal["search", "train"] = "search" if given is None else "train"
         result = build_result(kind, outcome, _as_used(settings, outcome), monitor.journal)
+    result = result.model_copy(update={"provenance": provenance})
     _outputs.write(out, serialise(outcome.model()), result)
     return result
 
@@ -120,13 +134,3 @@ def run_identity(digest: str, given: Architecture | None, settings: Settings) ->
     dumps = settings.model_dump_json(), settings.model_dump_json(exclude_unset=True)
     described = digest, dumps, given and given.model_dump_json()
     return hashlib.sha256(repr(described).encode()).hexdigest()
-
-
-def data_digest(dataset: Dataset) -> str:
-    digest = hashlib.sha256(repr(dataset.sampling_rate).encode())
-    digest.update("\n".join(dataset.channel_names).encode())
-    for column in (dataset.y, dataset.groups, dataset.split):
-        digest.update(b"" if column is None else column.tobytes())
-    for sample in dataset.X:
-        digest.update(sample.tobytes())
-    return digest.hexdigest()

@@ -2,32 +2,46 @@
 
 import math
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import joblib
 import torch
 from pydantic import ValidationError
+from sklearn.base import clone
 
 from spdcore.data import Dataset, inspect_dataset
-from spdcore.errors import RunCancelledError, SpdnasError
+from spdcore.errors import RunCancelledError, SettingsError, SpdnasError
+from spdcore.evidence import EVALUATION_FILES, evaluation_of
 from spdcore.experiments import _outputs
-from spdcore.experiments._runs import data_digest, run_identity, run_search, run_train
+from spdcore.experiments._provenance import data_digest
+from spdcore.experiments._rivals import run_rival
+from spdcore.experiments._runs import run_identity, run_search, run_train
 from spdcore.running import Heartbeat, Monitor, StopFlag, open_pool
 from spdcore.spec import (
+    EVALUATION_FILE,
     RESULT_FILE,
     STUDY_FILE,
     TABLES,
+    DataReport,
+    Evaluation,
+    Method,
     PlannedRun,
+    Protocol,
     Result,
     Study,
     StudyResult,
     StudyRun,
+    explain,
     finished,
+    methods_of,
     plan_study,
     shared_settings,
     summarise,
+    with_skipped,
 )
 
 _CHECKPOINT = "checkpoint"
@@ -41,26 +55,38 @@ def run_study(
     parallel: int = 1,
     report: Callable[[StudyResult], None] | None = None,
     should_stop: StopFlag | None = None,
+    pipelines: Mapping[str, Any] | None = None,
 ) -> StudyResult:
     """Runs what `out` lacks of the study, and writes study.json, .csv, .md and .tex there.
 
     `parallel` runs share torch's threads. A run that fails is listed with its error, and is tried
     again next time. `report` receives the table so far, at the start and after each run.
+    `pipelines` are scikit-learn estimators by name, which join the methods. A study with a
+    `protocol` also gets evaluation.json, evaluation.csv and predictions.csv.
     """
     out = Path(out)
     _outputs.claim(out)
-    plan = plan_study(study, inspect_dataset(dataset, shared_settings(study).data))
-    digest = data_digest(dataset)
-    folders = [out / "runs" / _folder_name(digest, planned) for planned in plan]
+    shared, pipelines = shared_settings(study), pipelines or {}
+    data_report = inspect_dataset(dataset, shared.data, shared.task)
+    study = with_skipped(_joined_by(study, pipelines, data_report), data_report)
+    plan, digest = plan_study(study, data_report), data_digest(dataset)
+    # A pipeline is told from another by its parameters.
+    digests = {name: digest + joblib.hash(clone(own)) for name, own in pipelines.items()}
+    folders = [
+        out / "runs" / _folder_name(digests.get(own.slot.method, digest), own) for own in plan
+    ]
     runs = [_stored(planned.slot, folder) for planned, folder in zip(plan, folders, strict=True)]
     tasks = [
-        (place, partial(_attempt, dataset, plan[place], folders[place]))
+        (place, partial(_attempt, dataset, plan[place], pipelines.get(run.method), folders[place]))
         for place, run in enumerate(runs)
-        if run.accuracy is None
+        if run.score is None
     ]
 
     if _would_lose_results(out / STUDY_FILE, runs):
-        _outputs.keep_earlier(out, [STUDY_FILE, *(f"study.{ending}" for ending in TABLES)])
+        names = [STUDY_FILE, *(f"study.{ending}" for ending in TABLES), *EVALUATION_FILES]
+        _outputs.keep_earlier(out, names)
+        for name in EVALUATION_FILES:
+            (out / name).unlink(missing_ok=True)
 
     def publish() -> StudyResult:
         result = summarise(study, runs)
@@ -75,14 +101,53 @@ def run_study(
         for place, run in pool.run(tasks, Monitor(should_stop=should_stop).check_stop):
             runs[place] = run
             result = publish()
+    if study.protocol is not None:
+        results = (
+            None
+            if run.score is None
+            else Result.model_validate_json((folder / RESULT_FILE).read_bytes())
+            for run, folder in zip(runs, folders, strict=True)
+        )
+        evaluation = evaluation_of(result, results)
+        _outputs.write_whole(
+            out, {name: write(evaluation).encode() for name, write in EVALUATION_FILES.items()}
+        )
     return result
+
+
+def run_evaluation(
+    dataset: Dataset,
+    protocol: Protocol,
+    out: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """The search and its rivals under a protocol. The `options` are those of `run_study`."""
+    try:
+        study = Study(protocol=protocol, settings=dict(settings or {}))
+    except ValidationError as error:
+        raise SettingsError(explain(error)) from None
+    run_study(dataset, study, out, **options)
+    return Evaluation.model_validate_json(Path(out, EVALUATION_FILE).read_bytes())
+
+
+def _joined_by(study: Study, pipelines: Mapping[str, Any], report: DataReport) -> Study:
+    if not pipelines:
+        return study
+    methods = methods_of(study, report)
+    if twice := pipelines.keys() & {method.name for method in methods}:
+        raise SettingsError(f"pipelines: the study has a method {min(twice)!r} already")
+    return study.model_copy(
+        update={"methods": (*methods, *(Method(name=name) for name in pipelines))}
+    )
 
 
 def _would_lose_results(table: Path, runs: list[StudyRun]) -> bool:
     """Whether the folder's table has finished runs that are not this study's."""
 
     def figures(own: Iterable[StudyRun]) -> set[tuple[object, ...]]:
-        return {(r.method, r.seed, r.fold, r.seconds) for r in own if r.accuracy is not None}
+        return {(r.method, r.seed, r.fold, r.seconds) for r in own if r.score is not None}
 
     try:
         return not figures(StudyResult.model_validate_json(table.read_bytes()).runs) <= figures(
@@ -107,14 +172,19 @@ def _stored(slot: StudyRun, folder: Path) -> StudyRun:
     return slot
 
 
-def _attempt(dataset: Dataset, planned: PlannedRun, folder: Path, pulse: Heartbeat) -> StudyRun:
+def _attempt(
+    dataset: Dataset, planned: PlannedRun, pipeline: Any, folder: Path, pulse: Heartbeat
+) -> StudyRun:
     run = partial(run_search, dataset)
     if planned.architecture is not None:
         run = partial(run_train, dataset, planned.architecture)
     try:
-        result = run(
-            planned.settings, folder, report=lambda _: pulse(), checkpoint=folder / _CHECKPOINT
-        )
+        if pipeline is not None:
+            result = run_rival(dataset, pipeline, planned.settings, folder, Monitor())
+        else:
+            result = run(
+                planned.settings, folder, report=lambda _: pulse(), checkpoint=folder / _CHECKPOINT
+            )
     except RunCancelledError:
         raise
     except (SpdnasError, MemoryError) as error:

@@ -28,7 +28,7 @@ def search_supernet(
     with seeded(settings.seed):
         supernet = Supernet(
             data.matrix_size,
-            len(data.classes),
+            data.outputs,
             data.channels,
             network,
             settings.search.relaxation,

@@ -3,15 +3,37 @@
 import numpy as np
 
 from spdcore.experiments._outcome import TrainedModel
-from spdcore.spec import Comparison, Scores
+from spdcore.spec import Comparison, RegressionScores, Scores, is_imbalanced
 from spdcore.tasks import answers_beyond_chance, ranks_beyond_chance
 
 
 def verdict(
-    returned: TrainedModel, scores: Scores, comparison: Comparison | None, classes: tuple[str, ...]
+    returned: TrainedModel,
+    scores: Scores | RegressionScores,
+    comparison: Comparison | None,
+    against_blind: Comparison,
+    classes: tuple[str, ...],
 ) -> str:
-    failure = _failure(scores, classes)
+    if isinstance(scores, Scores):
+        failure = _failure(scores, classes)
+    elif against_blind.interval[0] <= 0:
+        failure = "The model is no better than always answering the mean, within sampling noise."
+    else:
+        failure = None
     return " ".join(filter(None, [failure, _standing(returned, scores, comparison, bool(failure))]))
+
+
+def _scored(scores: Scores | RegressionScores) -> str:
+    tested = f"on {scores.samples} test samples"
+    if isinstance(scores, RegressionScores):
+        return f"has an R² of {scores.r2:.3f} {tested} (mean absolute error {scores.mae:.3g})"
+    auc = "" if scores.auc is None else f"AUC {scores.auc:.3f}"
+    if is_imbalanced(scores):
+        leading = " and ".join(
+            filter(None, [f"balanced accuracy {scores.balanced_accuracy:.1%}", auc])
+        )
+        return f"has {leading} {tested} (accuracy {scores.accuracy:.1%})"
+    return f"scores {scores.accuracy:.1%} {tested}" + f" ({auc})" * bool(auc)
 
 
 def _failure(scores: Scores, classes: tuple[str, ...]) -> str | None:
@@ -39,20 +61,25 @@ def _failure(scores: Scores, classes: tuple[str, ...]) -> str | None:
 
 
 def _standing(
-    returned: TrainedModel, scores: Scores, comparison: Comparison | None, has_failed: bool
+    returned: TrainedModel,
+    scores: Scores | RegressionScores,
+    comparison: Comparison | None,
+    has_failed: bool,
 ) -> str:
-    scored = f"scores {scores.accuracy:.1%} on {scores.samples} test samples"
-    if scores.auc is not None:
-        scored += f" (AUC {scores.auc:.3f})"
+    scored = _scored(scores)
     subject = f"model on the {returned.name}" if returned.role == "views" else returned.name
     opening = f"The {subject} {scored}"
-    if returned.role == "baseline" and not has_failed:
+    if returned.role == "baseline" and returned.validated and not has_failed:
         opening = f"A baseline won on validation and is returned: {returned.name} {scored}"
     if comparison is None:
         return f"{opening}."
     points, rival = 100 * comparison.difference, comparison.rival
     rival = f"the {rival}" if returned.role == "baseline" else f"the best baseline ({rival})"
     side = "ahead of" if points > 0 else "behind"
-    gap = f"{abs(points):.1f} points {side}" if points else "level with"
+    if isinstance(scores, RegressionScores):
+        size = f"{abs(comparison.difference):.3f}"
+    else:
+        size = f"{abs(points):.1f} points" + " of accuracy" * is_imbalanced(scores)
+    gap = f"{size} {side}" if points else "level with"
     noise = "within" if comparison.within_noise else "beyond"
     return f"{opening}, {gap} {rival}, which is {noise} sampling noise."

@@ -12,6 +12,7 @@ from spdcore.geometry import frechet_mean, shrunk
 from spdcore.learners._learner import Fit, solved
 from spdcore.learners._logistic import Features, Linear, tuned_logistic
 from spdcore.learners._problem import Problem
+from spdcore.learners._ridge import tuned_ridge
 from spdcore.models import (
     Member,
     MinimumDistance,
@@ -37,7 +38,7 @@ class _Tuned(NamedTuple):
 
 
 class TangentLearner:
-    """Logistic regression in the tangent space. It shrinks more for as long as that helps."""
+    """Logistic or ridge regression in the tangent space. It shrinks more while that helps."""
 
     def fit(self, problem: Problem, folds: Sequence[int], clock: Clock) -> Fit | None:
         """None if the vectors would not fit into memory."""
@@ -64,7 +65,12 @@ class TangentLearner:
                 if is_late() and best is not None:
                     return best
                 features[rows] = tangent_vectors(shrunk(batch.double(), shrinkage))
-            linear = tuned_logistic(features, problem.classes, validation, problem.fitted, is_late)
+            if problem.is_regression:
+                linear = tuned_ridge(features, validation, problem.fitted, clock)
+            else:
+                linear = tuned_logistic(
+                    features, problem.classes, validation, problem.fitted, is_late
+                )
             loss = validation.judge(linear.held_out).loss
             # A fit that the clock cut short may score well on the folds and still be unfinished.
             if best is not None and (loss > (1 - _LEAST_GAIN) * best.loss or is_late()):

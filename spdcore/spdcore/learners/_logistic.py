@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from spdcore.data import Floats, Rows, chunks
-from spdcore.tasks import Validation, sample_weights
+from spdcore.tasks import Classification, Validation, sample_weights
 
 Features = NDArray[np.float32]
 
@@ -44,7 +44,7 @@ def tuned_logistic(
     features /= spread
     coordinates, back = _principal_axes(features)
     folds = validation.folds
-    solver = _Solver(coordinates, classes, validation, is_late)
+    solver = _Solver(coordinates, validation, is_late)
     solution = np.zeros((len(folds), classes, coordinates.shape[1] + 1))
     path = []
     for penalty in _PENALTIES:
@@ -84,10 +84,10 @@ class _Solver:
     """Solves for several sets of rows at once, so that one pass over the features serves all."""
 
     def __init__(
-        self, features: Features, classes: int, validation: Validation, is_late: Callable[[], bool]
+        self, features: Features, validation: Validation, is_late: Callable[[], bool]
     ) -> None:
         self._features, self._validation, self._is_late = features, validation, is_late
-        self._truth = np.eye(classes, dtype=np.float32)[validation.task.labels][:, None]
+        self._truth = validation.task.targets.numpy()[:, None]
         self._variances = np.einsum("ij,ij->j", features, features) / len(features)
 
     def scores(self, solution: Floats) -> Features:
@@ -97,7 +97,9 @@ class _Solver:
         return scores.reshape(-1, *solution.shape[:2])
 
     def solve(self, sets: Sequence[Rows], penalty: float, start: Floats) -> Floats:
-        labels, kind = self._validation.task.labels, self._validation.task.class_weights
+        task = self._validation.task
+        assert isinstance(task, Classification)
+        labels, kind = task.labels, task.class_weights
         shares = np.zeros((len(labels), len(sets), 1), np.float32)
         for k, rows in enumerate(sets):
             shares[rows, k, 0] = sample_weights(labels[rows], kind) / len(rows)

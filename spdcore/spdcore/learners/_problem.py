@@ -11,7 +11,7 @@ from spdcore.models import PlainShape, blank_network
 from spdcore.running import Pool
 from spdcore.search import Shape, count_parameters
 from spdcore.spec import Architecture, Settings
-from spdcore.tasks import Classification, Validation
+from spdcore.tasks import Classification, Regression, Task, Validation
 from spdcore.training import Samples, require_room
 
 
@@ -26,6 +26,7 @@ class Problem:
     settings: Settings
     size: int
     classes: int
+    """Scores per sample. A regression has one."""
     channels: int
     condition: float
     preprocessing_bytes: int
@@ -35,22 +36,29 @@ class Problem:
         both = data.train + data.val
         fitted, folds = np.arange(len(both)), []
         if settings.train.include_validation:
-            folds = validation_folds(both, settings.race.folds, settings.data.split, settings.seed)
+            split = data.preprocessor._record.settings.split
+            folds = validation_folds(both, settings.race.folds, split, settings.seed)
         else:
             fitted = fitted[: len(data.train)]
         given = Fold(np.arange(len(data.train)), np.arange(len(data.train), len(both)))
-        task = Classification(both.labels, len(data.classes), settings.class_weights)
+        task: Task = Regression(both.labels)
+        if data.target is None:
+            task = Classification(both.labels, len(data.classes), settings.class_weights)
         return cls(
             shared(both, pool),
             fitted,
             Validation(task, folds or [given]),
             settings,
             data.matrix_size,
-            len(data.classes),
+            data.outputs,
             data.channels,
             data.condition,
             sum(array.nbytes for array in data.preprocessor.state()[1].values()),
         )
+
+    @property
+    def is_regression(self) -> bool:
+        return isinstance(self.validation.task, Regression)
 
     @property
     def all_folds(self) -> range:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from spdcore.tasks import Classification, Validated, clearly_lower, mixed
+from spdcore.tasks import Task, Validated, clearly_lower, mixed
 
 ScoreTable = Mapping[str, Validated]
 Allows = Callable[[Collection[str]], bool]
@@ -24,14 +24,14 @@ class Blend(NamedTuple):
     validated: Validated
 
 
-def blend(table: ScoreTable, shares: Mapping[str, float], task: Classification) -> Blend:
+def blend(table: ScoreTable, shares: Mapping[str, float], task: Task) -> Blend:
     """The mean of some rows' calibrated scores."""
     weights = {name: share * table[name].scale for name, share in shares.items()}
     scores = mixed((table[name].scores, weight) for name, weight in weights.items())
     return Blend(weights, task.calibrate(scores))
 
 
-def greedy_shares(table: ScoreTable, task: Classification, allows: Allows) -> dict[str, float]:
+def greedy_shares(table: ScoreTable, task: Task, allows: Allows) -> dict[str, float]:
     """Forward selection with replacement (Caruana et al., 2004), to the round of the least loss."""
     calibrated = {name: torch.from_numpy(row.scale * row.scores) for name, row in table.items()}
     picked: list[str] = []
@@ -52,9 +52,7 @@ def greedy_shares(table: ScoreTable, task: Classification, allows: Allows) -> di
     return {name: times / count for name, times in Counter(picked[:count]).items()}
 
 
-def best_team(
-    table: ScoreTable, teams: Iterable[Sequence[str]], task: Classification
-) -> Blend | None:
+def best_team(table: ScoreTable, teams: Iterable[Sequence[str]], task: Task) -> Blend | None:
     """Of some teams, each at equal weights, the one with the least loss."""
     blends = [blend(table, dict.fromkeys(team, 1 / len(team)), task) for team in teams]
     return min(blends, key=lambda own: own.validated.loss, default=None)

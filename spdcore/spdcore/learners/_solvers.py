@@ -11,7 +11,7 @@ from torch import Tensor
 from spdcore.data import Rows
 from spdcore.errors import NumericalError
 from spdcore.running import Clock
-from spdcore.tasks import Classification
+from spdcore.tasks import Task
 
 _MOST_STEPS, _TOLERANCE = 30, 2e-4
 # The logistic loss's curvature on a typical sample, for the preconditioner.
@@ -95,14 +95,12 @@ def inverted(matrix: Tensor, ridge: Tensor) -> Solve:
     return lambda right: solve(factor.mT, solve(factor, right, upper=False), upper=True)
 
 
-def ridge_coefficients(system: System, task: Classification, train: Rows, penalty: float) -> Tensor:
+def ridge_coefficients(system: System, task: Task, train: Rows, penalty: float) -> Tensor:
     """Minimises Σ w ‖f − y‖² + λ ‖f‖² over `train`, for targets less their mean."""
     return system.ridge(train, task.weights, penalty)(task.targets - task.expected(task.prior))
 
 
-def logistic_coefficients(
-    system: System, task: Classification, train: Rows, penalty: float
-) -> Tensor:
+def logistic_coefficients(system: System, task: Task, train: Rows, penalty: float) -> Tensor:
     """Minimises Σ w loss(prior + f) + λ ‖f‖² / 2, by conjugate gradients.
 
     One ridge factorisation is the preconditioner of every step.

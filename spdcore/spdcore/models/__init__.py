@@ -20,7 +20,7 @@ from spdcore.models._members import (
     section,
     unpack_members,
 )
-from spdcore.models._model import Model, Predictions
+from spdcore.models._model import Model, Predictions, answers_from
 from spdcore.models._network import DerivedNetwork, blank_network, resize
 
 __all__ = ["DerivedNetwork", "Model", "Predictions", "load"]

@@ -9,7 +9,7 @@ import safetensors.numpy
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from spdcore.data import Preprocessor
+from spdcore.data import Preprocessor, Target
 from spdcore.errors import ModelFileError
 from spdcore.models._machine import KernelMachine
 from spdcore.models._members import (
@@ -31,7 +31,9 @@ class _Header(MembersRecord):
     name: str
     matrix_size: int = Field(ge=2)
     channels: int = Field(ge=1)
-    classes: tuple[str, ...] = Field(min_length=1)
+    classes: tuple[str, ...]
+    target: Target | None = None
+    """In place of the classes, for a regression."""
     preprocessing: dict[str, Any]
 
 
@@ -45,6 +47,7 @@ def serialise(model: Model) -> bytes:
         matrix_size=size,
         channels=channels,
         classes=model.classes,
+        target=model._target,
         preprocessing=description,
     )
     tensors = {_PREPROCESSING + name: array for name, array in arrays.items()} | packed["arrays"]
@@ -91,10 +94,13 @@ def _assemble(header: _Header, arrays: dict[str, Any]) -> Model:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("some of its values are not finite")
     record = header.model_dump(include=set(MembersRecord.model_fields))
-    shape = header.matrix_size, len(header.classes), header.channels
+    if bool(header.classes) == (header.target is not None):
+        raise ValueError("it needs either classes or a target")
+    outputs = len(header.classes) or 1
+    shape = header.matrix_size, outputs, header.channels
     members = unpack_members(PackedMembers(record=record, arrays=arrays), shape)
     preprocessor = Preprocessor.from_state(header.preprocessing, section(arrays, _PREPROCESSING))
     for classifier, _ in members:
         if isinstance(classifier, KernelMachine):
-            classifier.check(len(header.classes), preprocessor._domains)
-    return Model(header.name, members, preprocessor, header.classes)
+            classifier.check(outputs, preprocessor._domains)
+    return Model(header.name, members, preprocessor, header.classes, header.target)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from spdcore.nn import Stacks, Weights, batch_norms, clipping_factor, norm, with_momentum
 from spdcore.search._supernet import Supernet
+from spdcore.tasks import batch_loss, count_correct
 
 # Eq. 12 probes this far to each side of the weights.
 _PROBE_DISTANCE = 0.01
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     """Sums over the samples of a batch."""
 
     loss: float
-    correct: int
+    correct: int | None
     samples: int
 
 
@@ -36,7 +36,7 @@ def differentiate(
 ) -> tuple[list[Tensor], Outcome]:
     """One pass: the loss's gradient for each parameter, which is zero for those it skipped."""
     scores = network(batch.matrices)
-    loss = cross_entropy(scores, batch.labels if batch.targets is None else batch.targets)
+    loss = batch_loss(scores, batch.labels, batch.targets)
     # With one operation left on every edge, nothing depends on the alphas.
     gradients = (
         list(torch.autograd.grad(loss, parameters, materialize_grads=True))
@@ -47,8 +47,7 @@ def differentiate(
 
 
 def outcome_of(scores: Tensor, mean_loss: Tensor, labels: Tensor) -> Outcome:
-    correct = int((scores.argmax(-1) == labels).sum())
-    return Outcome(mean_loss.item() * len(labels), correct, len(labels))
+    return Outcome(mean_loss.item() * len(labels), count_correct(scores, labels), len(labels))
 
 
 class Architect:

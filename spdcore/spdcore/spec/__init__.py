@@ -13,11 +13,13 @@ from spdcore.spec._architecture import (
     published_architecture,
 )
 from spdcore.spec._base import FormatVersion, Spec, explain, explain_problems
+from spdcore.spec._columns import is_imbalanced, leaderboard_cells
 from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
-from spdcore.spec._data_report import DataReport, SetAside, Spread
+from spdcore.spec._data_report import DataReport, SessionCounts, SetAside, Spread
 from spdcore.spec._data_settings import (
     MISSING_SPELLINGS,
     DataSettings,
+    EpochSettings,
     Estimator,
     Packing,
     ReadSettings,
@@ -25,6 +27,13 @@ from spdcore.spec._data_settings import (
     SplitSettings,
 )
 from spdcore.spec._escaping import for_spreadsheet
+from spdcore.spec._evaluation import (
+    EVALUATION_FILE,
+    Evaluation,
+    FoldPredictions,
+    MethodScores,
+    SubjectScores,
+)
 from spdcore.spec._network import CellKind, FamilyName, MeanMethod, NetworkSettings
 from spdcore.spec._progress import (
     AlphaRecord,
@@ -39,6 +48,7 @@ from spdcore.spec._progress import (
     TrialRecord,
     ViewAlphaRecord,
 )
+from spdcore.spec._protocols import protocol_folds
 from spdcore.spec._result import (
     ARCHITECTURE_FILE,
     EARLIER_FOLDER,
@@ -48,7 +58,11 @@ from spdcore.spec._result import (
     ClassScores,
     Comparison,
     GroupScores,
+    HeldOutPredictions,
     LeaderboardRow,
+    Provenance,
+    RegressionGroupScores,
+    RegressionScores,
     Result,
     Role,
     Runtime,
@@ -56,9 +70,13 @@ from spdcore.spec._result import (
     Timing,
 )
 from spdcore.spec._settings import (
+    RIVAL_TITLES,
     Preset,
     RaceSettings,
+    RivalName,
     Settings,
+    TaskName,
+    dotted,
     merged_overrides,
     parse_assignments,
     resolve_settings,
@@ -66,14 +84,24 @@ from spdcore.spec._settings import (
 from spdcore.spec._study import (
     STUDY_FILE,
     Method,
+    Protocol,
     Study,
     StudyName,
     StudyResult,
     StudyRow,
     StudyRun,
 )
-from spdcore.spec._study_plan import PlannedRun, finished, plan_study, shared_settings, summarise
-from spdcore.spec._study_tables import TABLES, as_markdown
+from spdcore.spec._study_plan import (
+    PlannedRun,
+    finished,
+    methods_of,
+    plan_study,
+    shared_settings,
+    student_interval,
+    summarise,
+    with_skipped,
+)
+from spdcore.spec._study_tables import TABLES, as_markdown, study_cells
 from spdcore.spec._tables import (
     EUCLIDEAN_OPERATIONS,
     HEADS,
@@ -119,6 +147,7 @@ __all__ = [
     "Edge",
     "EdgeAlphas",
     "EpochRecord",
+    "Evaluation",
     "Event",
     "GroupScores",
     "LeaderboardRow",
@@ -129,6 +158,7 @@ __all__ = [
     "Progress",
     "RaceSettings",
     "Recipe",
+    "RegressionScores",
     "Result",
     "Runtime",
     "Scores",

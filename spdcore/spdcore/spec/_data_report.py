@@ -23,6 +23,15 @@ class SetAside(Spec):
     reason: str
 
 
+class SessionCounts(Spec):
+    """The usable samples of one subject in one session. A name that the data lacks is null."""
+
+    subject: str | None
+    session: str | None
+    samples: int
+    runs: int
+
+
 class DataReport(Spec):
     """A data set as it was understood. Counts include the samples that are set aside."""
 
@@ -56,3 +65,8 @@ class DataReport(Spec):
     warnings: tuple[str, ...]
     channel_names: tuple[str, ...] = ()
     """Of a signal's channels or a matrix's rows, if the data names them."""
+    task: Literal["classification", "regression"] = "classification"
+    """What the labels call for."""
+    target: Spread | None = None
+    """The labels of a regression, whose `classes` are empty."""
+    sessions: tuple[SessionCounts, ...] = ()

@@ -11,6 +11,7 @@ Packing = Literal[
     "auto", "full", "upper", "lower", "upper_scaled", "lower_scaled", "upper_strict", "lower_strict"
 ]
 _Hertz = Annotated[float, Field(ge=0, le=1e12)]
+_Seconds = Annotated[float, Field(ge=0, le=1e9)]
 _Name = Annotated[str, Field(max_length=500)]
 
 # Not `none` or `na` in lower case, which are often a class.
@@ -30,7 +31,11 @@ class ReadSettings(Spec):
     labels: _Name | None = None
     """The variable or column that holds the labels. Columns also go by number, from 1."""
     groups: _Name | None = None
-    """The variable or column that holds each sample's subject or session."""
+    """The variable or column that holds each sample's subject."""
+    sessions: _Name | None = None
+    """The one that holds its session. Without subjects, the sessions are the groups."""
+    runs: _Name | None = None
+    """The one that holds its recording within the session."""
     split: _Name | None = None
     """The variable or column that holds `train`, `val` or `test` for each sample."""
     sample_axis: Literal["auto", "first", "last"] = "auto"
@@ -51,6 +56,43 @@ class ReadSettings(Spec):
     """What a file among many holds if it has several matrices or signals, and no labels."""
     strict: bool = True
     """When false, as in prediction, these settings are hints, and unclear labels are left out."""
+
+
+class EpochSettings(Spec):
+    """The `data.epochs` part of the settings: how samples are cut from signals. In seconds."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    events: dict[_Name, _Name] | None = Field(None, min_length=1, max_length=1000)
+    """The class of each marker that starts a sample, such as {"769": "left", "770": "right"}."""
+    start: float | None = Field(None, ge=-1e6, le=1e6)
+    """From the marker, or from the start of a sample that has none. By default 0."""
+    stop: float | None = Field(None, ge=-1e6, le=1e6)
+    """Likewise, and inclusive. By default where the marker's annotation ends."""
+    window: float | None = Field(None, gt=0, le=1e6)
+    """Cut each epoch or annotated stretch into sliding windows of this length."""
+    hop: float | None = Field(None, gt=0, le=1e6)
+    """From one window to the next. By default a whole window."""
+    block: float | None = Field(None, gt=0, le=1e6)
+    """Cut long stretches into blocks of about this length, which a split may part."""
+    channels: tuple[_Name, ...] = Field((), max_length=4096)
+    """Use only these: by name, or without names by number, from 0. Also a matrix's rows."""
+    crop: tuple[_Seconds, _Seconds] | None = None
+    """Use only this part of each continuous recording."""
+    resample: float | None = Field(None, gt=0, le=1e9)
+    """The sampling rate to bring the signals to, in Hz."""
+    reject: float | None = Field(None, gt=0)
+    """Set a sample aside if a channel spans more than this, in the data's units: volts from MNE."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.stop is not None and self.stop <= (self.start or 0):
+            raise ValueError("stop must come after start")
+        if self.crop and self.crop[0] >= self.crop[1]:
+            raise ValueError("crop is [from, to] in seconds")
+        if (self.hop or self.block) and not self.window:
+            raise ValueError("hop and block need window")
+        return self
 
 
 class SignalSettings(Spec):
@@ -108,6 +150,12 @@ class SplitSettings(Spec):
     """The fold to test on, from 0."""
     test_groups: tuple[_Name, ...] = Field((), max_length=10_000)
     """Test on exactly these groups."""
+    test_sessions: tuple[_Name, ...] = Field((), max_length=10_000)
+    """Test on exactly these sessions, of every group."""
+    groups: tuple[_Name, ...] = Field((), max_length=10_000)
+    """Use only the samples of these groups."""
+    sessions: tuple[_Name, ...] = Field((), max_length=10_000)
+    """Use only the samples of these sessions."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -115,9 +163,11 @@ class SplitSettings(Spec):
             raise ValueError("val_fraction and test_fraction leave nothing to train on")
         if self.fold >= (self.folds or 1):
             raise ValueError("fold counts from 0 and must be less than folds")
+        if self.test_sessions and (self.folds or self.test_groups):
+            raise ValueError("test_sessions goes with neither folds nor test_groups")
         if self.folds and self.test_groups:
             raise ValueError("give either folds or test_groups")
-        if self.method == "given" and (self.folds or self.test_groups):
+        if self.method == "given" and (self.folds or self.test_groups or self.test_sessions):
             raise ValueError("the method `given` takes neither folds nor test_groups")
         return self
 
@@ -135,6 +185,9 @@ class DataSettings(Spec):
     """A whitened matrix with a larger condition number gets the ridge that brings it to this."""
     recenter: bool = False
     """Whiten each group by its own mean. That of a new group comes from its unlabelled samples."""
+    recenter_by: Literal["groups", "sessions"] = "groups"
+    """`sessions` gives each session of each group a mean of its own."""
     read: ReadSettings = ReadSettings()
+    epochs: EpochSettings = EpochSettings()
     signal: SignalSettings = SignalSettings()
     split: SplitSettings = SplitSettings()

@@ -12,6 +12,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # at the start of a row it would be the line break's argument
     "*": "{*}",
+    "²": r"$^2$",
     "±": r"$\pm$",
 }
 

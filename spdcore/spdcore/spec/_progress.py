@@ -30,7 +30,8 @@ class EpochRecord(Spec):
     phase: Literal["search", "train"]
     epoch: int
     train_loss: float
-    train_accuracy: float
+    train_accuracy: float | None
+    """Accuracies are null in a regression."""
     val_loss: float | None = None
     val_accuracy: float | None = None
     seconds: float
@@ -80,7 +81,7 @@ class TrialRecord(Spec):
     folds: int
     val_loss: float
     """Calibrated log loss over those folds. Only trials of one rung compare."""
-    val_accuracy: float
+    val_accuracy: float | None
     fit_seconds: float
     """For one fold."""
     at_seconds: float

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from spdcore.spec._architecture import Architecture
 from spdcore.spec._base import FormatVersion, Spec
 from spdcore.spec._progress import AlphaRecord, EpochRecord, TrialRecord, ViewAlphaRecord
@@ -50,20 +52,76 @@ class Scores(Spec):
     per_group: dict[str, GroupScores]
 
 
+class RegressionGroupScores(Spec):
+    """One group of a regression's test part."""
+
+    samples: int
+    r2: float
+    mae: float
+
+
+class RegressionScores(Spec):
+    """A regression's scores on the test part. Errors are in the target's units."""
+
+    samples: int
+    r2: float
+    r2_interval: tuple[float, float]
+    """A bootstrap 95% interval, which takes the samples to be independent."""
+    mae: float
+    rmse: float
+    half_width: float | None
+    """Of the 90% interval around each prediction."""
+    coverage: float | None
+    """The share of the test part that lies within its interval."""
+    per_group: dict[str, RegressionGroupScores]
+
+
+class HeldOutPredictions(Spec):
+    """The returned model's answers on the test part, a value for each sample in every list."""
+
+    indices: tuple[int, ...]
+    """Positions in the data set, from 0."""
+    truth: tuple[str, ...] | tuple[float, ...]
+    predicted: tuple[str, ...] | tuple[float, ...]
+    confidence: tuple[float, ...] = ()
+    """The probability of the predicted class."""
+
+
+class Provenance(Spec):
+    """What it takes to repeat a run."""
+
+    data_name: str | None
+    """Of the file or folder; null for arrays."""
+    data_sha256: str
+    """Of the file; for a folder or arrays, of the samples and labels as read."""
+    data_layout: str
+    given: dict[str, JsonValue]
+    """The settings that were given, by dotted key."""
+    versions: dict[str, str]
+
+
 class LeaderboardRow(Spec):
-    """One model. Accuracies and `auc` are of the test part, which took no part in any choice."""
+    """One model's scores on the test part, which took no part in any choice.
+
+    A regression has `r2`, `mae` and `rmse`, and null for the accuracies.
+    """
 
     name: str
     role: Role
     description: str
-    accuracy: float
-    accuracy_interval: tuple[float, float]
-    balanced_accuracy: float
+    accuracy: float | None = None
+    accuracy_interval: tuple[float, float] | None = None
+    balanced_accuracy: float | None = None
     auc: float | None = None
+    r2: float | None = None
+    r2_interval: tuple[float, float] | None = None
+    mae: float | None = None
+    rmse: float | None = None
     val_accuracy: float | None
     """On the validation folds; null for a model that was not scored on them."""
     val_loss: float | None
-    """The calibrated log loss on those folds, by which models are chosen."""
+    """The calibrated log loss on those folds, by which models are chosen. In a regression, the
+    mean squared error as a share of the target's variance."""
     parameters: int
     fit_seconds: float
     """Of its last fit, without the search."""
@@ -77,7 +135,7 @@ class CandidateScores(Spec):
     views: tuple[str, ...]
     learner: LearnerName
     val_loss: float
-    val_accuracy: float
+    val_accuracy: float | None
     parameters: int
     share: float
     """In the mixture of these candidates; 0 for one that was left out."""
@@ -89,7 +147,7 @@ class Comparison(Spec):
     rival: str
     """The baseline that did best on validation, or the best network if a baseline was returned."""
     difference: float
-    """The returned model's accuracy less the rival's."""
+    """The returned model's accuracy, or R², less the rival's."""
     interval: tuple[float, float]
     """A paired 95% interval, over groups if the test part has three or more."""
     within_noise: bool
@@ -120,21 +178,23 @@ class Result(Spec):
     """The record of a finished run."""
 
     format_version: FormatVersion = 2
-    kind: Literal["search", "train"]
+    kind: Literal["search", "train", "rival"]
+    """The run of a `rival` has no model file and no architecture."""
     verdict: str
     """What was returned, how it compares, and whether that is within noise; but first, if so, that
     it is no better than chance."""
     returned: str
     """The leaderboard row that model.safetensors holds. `parameters` and `test` are its own."""
-    best_network: str
+    best_network: str | None
     """The leaderboard row that `architecture` describes."""
     parameters: int
-    test: Scores
+    test: Scores | RegressionScores
     comparison: Comparison | None
     leaderboard: tuple[LeaderboardRow, ...]
-    architecture: Architecture
+    architecture: Architecture | None
     settings: Settings
     classes: tuple[str, ...]
+    """Empty in a regression."""
     samples: dict[Literal["train", "val", "test"], int]
     timing: Timing
     runtime: Runtime
@@ -147,3 +207,6 @@ class Result(Spec):
     view_alphas: tuple[ViewAlphaRecord, ...] = ()
     candidates: tuple[CandidateScores, ...] = ()
     channel_names: tuple[str, ...] = ()
+    predictions: HeldOutPredictions | None = None
+    provenance: Provenance | None = None
+    """Format 1 has neither."""

@@ -22,7 +22,15 @@ from spdcore.spec._training import SearchSettings, TrainSettings
 from spdcore.spec._views import ViewSettings
 
 Preset = Literal["auto", "paper"]
+TaskName = Literal["auto", "classification", "regression"]
+RivalName = Literal["tangent_space", "minimum_distance", "xdawn", "filter_bank_csp"]
 
+RIVAL_TITLES: dict[RivalName, str] = {
+    "tangent_space": "tangent space + logistic",
+    "minimum_distance": "minimum distance to mean",
+    "xdawn": "xDAWN + tangent space",
+    "filter_bank_csp": "filter-bank CSP",
+}
 _AUTO_SECONDS = 300.0
 _AUTO_OPTIMISER = {
     "optimiser": "adamw",
@@ -74,6 +82,10 @@ class Settings(Spec):
 
     preset: Preset = "auto"
     """`auto` returns the best model that it finds in time; `paper` is SPDNetNAS as published."""
+    task: TaskName = "auto"
+    """`auto` is regression for labels that are plainly continuous numbers."""
+    rival: RivalName | None = None
+    """Score this classical pipeline in place of a search. It gives a result, and no model file."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the split, the weights and the order of batches."""
     budget_seconds: float | None = Field(None, ge=1, le=30 * 86_400)
@@ -128,10 +140,19 @@ def resolve_settings(overrides: Mapping[str, Any]) -> Settings:
 def merged_overrides(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     return dict(base) | {
         key: merged_overrides(base[key], value)
-        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping) and key != "events"
         else value
         for key, value in changes.items()
     }
+
+
+def dotted(overrides: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested overrides by the keys that `--set` takes. The events' names are no keys."""
+    flat: dict[str, Any] = {}
+    for key, value in overrides.items():
+        is_section = isinstance(value, Mapping) and key != "events"
+        flat |= dotted(value, f"{prefix}{key}.") if is_section else {prefix + key: value}
+    return flat
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """A study: several methods, each run on the same seeds and folds."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from spdcore.spec._architecture import Architecture
 from spdcore.spec._base import FormatVersion, Spec
+from spdcore.spec._settings import RivalName
 
 STUDY_FILE = "study.json"
 
@@ -19,7 +21,9 @@ StudyName = Literal[
     "means",
     "data_share",
     "transfer",
+    "rivals",
 ]
+Protocol = Literal["within-session", "cross-session", "cross-subject"]
 Overrides = dict[str, JsonValue]
 
 
@@ -29,6 +33,8 @@ class Method(Spec):
     name: str = Field(min_length=1, max_length=80)
     architecture: Architecture | str | None = None
     """The network to train, or a published one's name. Without it the method is a search."""
+    rival: RivalName | None = None
+    """A classical pipeline to score, in place of either."""
     settings: Overrides = Field({})
     """Nested, and ahead of the study's own."""
 
@@ -42,7 +48,7 @@ def _distinct_names(methods: tuple[Method, ...]) -> tuple[Method, ...]:
 class Study(Spec):
     """What to run. The first method is the one that the others are compared with."""
 
-    format_version: Literal[1] = 1
+    format_version: FormatVersion = 2
     methods: (
         StudyName
         | Annotated[
@@ -58,6 +64,26 @@ class Study(Spec):
     """Test on each of this many folds, for each seed."""
     settings: Overrides = Field({})
     """For every run. A method with a `preset` of its own ignores search, train and network."""
+    protocol: Protocol | None = None
+    """Makes it an evaluation, with one seed, whose folds follow the subjects and sessions. Within a
+    session there are `folds`, by default 5."""
+    skipped: dict[str, str] = Field({})
+    """Why the protocol cannot test a subject. Planning fills this in."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _evaluations_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or given.get("protocol") is None:
+            return given
+        return {"methods": "rivals", "seeds": 1, **given}
+
+    @model_validator(mode="after")
+    def _fits_its_protocol(self) -> Self:
+        if self.protocol and self.seeds > 1:
+            raise ValueError("an evaluation has one seed; its spread is over the subjects")
+        if self.folds and self.protocol not in (None, "within-session"):
+            raise ValueError(f"{self.protocol} makes its own folds")
+        return self
 
 
 class StudyRun(Spec):
@@ -73,6 +99,15 @@ class StudyRun(Spec):
     error: str | None = None
     returned: str | None = None
     """The leaderboard row that its figures belong to."""
+    r2: float | None = None
+    """In a regression, in place of the accuracy."""
+    subject: str | None = None
+    session: str | None = None
+    """Those that an evaluation's fold tests."""
+
+    @property
+    def score(self) -> float | None:
+        return self.r2 if self.accuracy is None else self.accuracy
 
 
 class StudyRow(Spec):
@@ -91,6 +126,9 @@ class StudyRow(Spec):
     """Student's 95% interval. Runs share training data, so it says nothing of other data sets."""
     returned: dict[str, int] = Field({})
     """How many runs returned each model."""
+    r2: float | None = None
+    r2_sd: float | None = None
+    """In a regression, in place of the accuracy, also for the difference."""
 
 
 class StudyResult(Spec):

@@ -13,6 +13,8 @@ class Given(NamedTuple):
     size: int
     channels: int
     architecture: Architecture | str | None
+    has_signals: bool
+    has_classes: bool
 
 
 _EUCLIDEAN: Overrides = {"family": "euclidean", "channels": [8, 16]}
@@ -117,6 +119,24 @@ def _transfer(given: Given) -> list[Method]:
     ]
 
 
+def _rivals(given: Given) -> list[Method]:
+    """The networks get `auto`'s optimiser, which needs far fewer epochs than the paper's."""
+    linear = "tangent space + logistic" if given.has_classes else "tangent space + ridge"
+    alone: Overrides = {"preset": "auto", "baselines": "none"}
+    of_signals = [
+        Method(name="xDAWN + tangent space", rival="xdawn"),
+        Method(name="filter-bank CSP", rival="filter_bank_csp"),
+    ]
+    return [
+        Method(name="spdnas", settings={"preset": "auto"}),
+        Method(name=linear, rival="tangent_space"),
+        *[Method(name="minimum distance to mean", rival="minimum_distance")] * given.has_classes,
+        *of_signals * (given.has_classes and given.has_signals),
+        Method(name="SPDNet", architecture="spdnet", settings=alone),
+        Method(name="SPDNetBN", architecture="spdnetbn", settings=alone),
+    ]
+
+
 READY_MADE: dict[StudyName, Callable[[Given], list[Method]]] = {
     "methods": _methods,
     "matched_size": _matched_size,
@@ -131,4 +151,5 @@ READY_MADE: dict[StudyName, Callable[[Given], list[Method]]] = {
     ),
     "data_share": _data_share,
     "transfer": _transfer,
+    "rivals": _rivals,
 }

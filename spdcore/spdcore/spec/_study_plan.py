@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from spdcore.errors import SettingsError
 from spdcore.spec._architecture import Architecture, amended, published_architecture
 from spdcore.spec._data_report import DataReport
+from spdcore.spec._protocols import ProtocolFold, protocol_folds
 from spdcore.spec._result import Result
 from spdcore.spec._settings import Settings, merged_overrides, resolve_settings
 from spdcore.spec._study import Method, Study, StudyResult, StudyRow, StudyRun
 from spdcore.spec._study_catalogue import READY_MADE, Given
 
-_BASE = {"preset": "paper"}
+_BASE: dict[str, Any] = {"preset": "paper"}
+_FOLD_SECONDS = 60
 _PRESET_SECTIONS = {"search", "train", "network"}
 
 
@@ -39,31 +41,59 @@ def _with_baselines(overrides: dict[str, Any]) -> dict[str, Any]:
     return {"baselines": "classical" if overrides["preset"] == "auto" else "none"} | overrides
 
 
+def methods_of(study: Study, report: DataReport) -> Sequence[Method]:
+    if not isinstance(study.methods, str):
+        return study.methods
+    task = shared_settings(study).task
+    has_classes = (report.task if task == "auto" else task) == "classification"
+    given = Given(
+        report.matrix_size,
+        report.channels,
+        study.architecture,
+        report.kind == "signals",
+        has_classes,
+    )
+    return READY_MADE[study.methods](given)
+
+
 def plan_study(study: Study, report: DataReport) -> list[PlannedRun]:
     """All methods get their first seed and fold before any gets its second."""
     first_seed = shared_settings(study).seed
-    methods: Sequence[Method]
-    if isinstance(study.methods, str):
-        given = Given(report.matrix_size, report.channels, study.architecture)
-        methods = READY_MADE[study.methods](given)
+    methods = methods_of(study, report)
+    if study.protocol:
+        folds = protocol_folds(study, report)[0]
     else:
-        methods = study.methods
+        folds = [
+            ProtocolFold(None, None, {"folds": study.folds, "fold": k})
+            for k in range(study.folds or 0)
+        ]
+    numbered: list[tuple[int | None, ProtocolFold]] = [*enumerate(folds)]
     return [
-        _planned(study, method, seed, fold)
+        _planned(study, method, seed, number, fold)
         for seed in range(first_seed, first_seed + study.seeds)
-        for fold in (range(study.folds) if study.folds else [None])
+        for number, fold in numbered or [(None, ProtocolFold(None, None, {}))]
         for method in methods
     ]
 
 
-def _planned(study: Study, method: Method, seed: int, fold: int | None) -> PlannedRun:
+def with_skipped(study: Study, report: DataReport) -> Study:
+    if study.protocol is None:
+        return study
+    return study.model_copy(update={"skipped": protocol_folds(study, report)[1]})
+
+
+def _planned(
+    study: Study, method: Method, seed: int, number: int | None, fold: ProtocolFold
+) -> PlannedRun:
     ignored = _PRESET_SECTIONS if "preset" in method.settings else set()
     shared = {key: value for key, value in study.settings.items() if key not in ignored}
-    overrides = _with_baselines(merged_overrides(_BASE | shared, method.settings)) | {"seed": seed}
-    if fold is not None:
-        overrides = merged_overrides(
-            overrides, {"data": {"split": {"folds": study.folds, "fold": fold}}}
-        )
+    is_timed = study.protocol and not shared_settings(study).race.trials
+    base = _BASE | ({"budget_seconds": _FOLD_SECONDS} if is_timed else {})
+    overrides = _with_baselines(merged_overrides(base | shared, method.settings)) | {"seed": seed}
+    if method.rival is not None:
+        overrides["rival"] = method.rival
+    if fold.split:
+        overrides = merged_overrides(overrides, {"data": {"split": fold.split}})
     architecture = method.architecture
     try:
         settings = resolve_settings(overrides)
@@ -73,14 +103,16 @@ def _planned(study: Study, method: Method, seed: int, fold: int | None) -> Plann
             amended(architecture, settings.network)
     except SettingsError as error:
         raise SettingsError(f"method {method.name!r}: {error}") from None
-    return PlannedRun(StudyRun(method=method.name, seed=seed, fold=fold), architecture, overrides)
+    slot = StudyRun(
+        method=method.name, seed=seed, fold=number, subject=fold.subject, session=fold.session
+    )
+    return PlannedRun(slot, architecture, overrides)
 
 
 def finished(slot: StudyRun, result: Result) -> StudyRun:
     figures = {"parameters": result.parameters, "seconds": result.timing.total_seconds}
-    return slot.model_copy(
-        update=figures | {"accuracy": result.test.accuracy, "returned": result.returned}
-    )
+    score = result.test.model_dump(include={"accuracy", "r2"})
+    return slot.model_copy(update=figures | score | {"returned": result.returned})
 
 
 def summarise(study: Study, runs: Sequence[StudyRun]) -> StudyResult:
@@ -89,18 +121,21 @@ def summarise(study: Study, runs: Sequence[StudyRun]) -> StudyResult:
     for run in runs:
         by_method.setdefault(run.method, []).append(run)
     first, *others = by_method.values()
-    reference = {(run.seed, run.fold): run.accuracy for run in first}
+    reference = {(run.seed, run.fold): run.score for run in first}
     rows = [_row(first, {}), *(_row(own, reference) for own in others)]
     return StudyResult(study=study, rows=rows, runs=runs)
 
 
 def _row(runs: list[StudyRun], reference: dict[tuple[int, int | None], float | None]) -> StudyRow:
     accuracies = [run.accuracy for run in runs if run.accuracy is not None]
-    pairs = [(run.accuracy, reference.get((run.seed, run.fold))) for run in runs]
+    fits = [run.r2 for run in runs if run.r2 is not None]
+    pairs = [(run.score, reference.get((run.seed, run.fold))) for run in runs]
     gains = [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
     return StudyRow(
         method=runs[0].method,
-        runs=len(accuracies),
+        runs=len(accuracies) + len(fits),
+        r2=_mean(fits),
+        r2_sd=stdev(fits) if len(fits) > 1 else None,
         failed=sum(run.error is not None for run in runs),
         accuracy=_mean(accuracies),
         accuracy_sd=stdev(accuracies) if len(accuracies) > 1 else None,
@@ -108,7 +143,7 @@ def _row(runs: list[StudyRun], reference: dict[tuple[int, int | None], float | N
         seconds=_mean(run.seconds for run in runs),
         returned=dict(Counter(run.returned for run in runs if run.returned).most_common()),
         difference=_mean(gains),
-        difference_interval=_student_interval(gains) if len(gains) > 1 else None,
+        difference_interval=student_interval(gains) if len(gains) > 1 else None,
     )
 
 
@@ -117,7 +152,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _student_interval(values: list[float]) -> tuple[float, float]:
+def student_interval(values: list[float]) -> tuple[float, float]:
     from scipy.special import stdtrit  # `spdnas --help` should not wait for SciPy
 
     half = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))

@@ -5,32 +5,34 @@ import io
 from collections.abc import Callable
 
 from spdcore.spec._escaping import for_latex, for_markdown, for_spreadsheet
+from spdcore.spec._settings import RIVAL_TITLES
 from spdcore.spec._study import StudyResult, StudyRow
 
 
 def as_csv(result: StudyResult) -> str:
     """The figures unrounded, as in study.json."""
     text = io.StringIO()
-    names = [
-        name for name in StudyRow.model_fields if name not in ("difference_interval", "returned")
-    ]
+    later = "difference_interval", "returned", "r2", "r2_sd"
+    names = [name for name in StudyRow.model_fields if name not in later]
     writer = csv.writer(text)
-    writer.writerow([*names, "difference_low", "difference_high", "returned"])
+    writer.writerow([*names, "difference_low", "difference_high", *later[1:]])
     for row in result.rows:
         fields = row.model_dump() | {"method": for_spreadsheet(row.method)}
         interval = row.difference_interval or (None, None)
-        writer.writerow([*map(fields.get, names), *interval, _returned(row)])
+        writer.writerow([*map(fields.get, names), *interval, _returned(row), row.r2, row.r2_sd])
     return text.getvalue()
 
 
 def as_markdown(result: StudyResult) -> str:
-    header, *rows = ["| " + " | ".join(map(for_markdown, row)) + " |" for row in cells(result)]
+    header, *rows = [
+        "| " + " | ".join(map(for_markdown, row)) + " |" for row in study_cells(result)
+    ]
     return "\n".join([header, "|---|" + "---:|" * 5, *rows]) + "\n"
 
 
 def as_latex(result: StudyResult) -> str:
     """A tabular for the booktabs package."""
-    header, *rows = [" & ".join(map(for_latex, row)) + r" \\" for row in cells(result)]
+    header, *rows = [" & ".join(map(for_latex, row)) + r" \\" for row in study_cells(result)]
     opening, closing = [r"\begin{tabular}{lrrrrr}", r"\toprule"], [r"\bottomrule", r"\end{tabular}"]
     return "\n".join([*opening, header, r"\midrule", *rows, *closing]) + "\n"
 
@@ -43,10 +45,11 @@ TABLES: dict[str, Callable[[StudyResult], str]] = {
 """By the file's extension."""
 
 
-def cells(result: StudyResult) -> list[list[str]]:
+def study_cells(result: StudyResult) -> list[list[str]]:
     """The header and the rows, as people read them."""
     against = f"Against {result.rows[0].method} (95% interval)"
-    header = ["Method", "Accuracy, %", against, "Parameters", "Seconds", "Runs"]
+    score = "R², %" if any(row.r2 is not None for row in result.rows) else "Accuracy, %"
+    header = ["Method", score, against, "Parameters", "Seconds", "Runs"]
     return [header, *map(_row_cells, result.rows)]
 
 
@@ -56,11 +59,17 @@ def _returned(row: StudyRow) -> str:
 
 def _row_cells(row: StudyRow) -> list[str]:
     low, high = row.difference_interval or (None, None)
+    score, spread = (row.accuracy, row.accuracy_sd) if row.r2 is None else (row.r2, row.r2_sd)
     # A method's name speaks for its network, but not for whatever else `auto` may return.
-    is_network = row.returned.keys() <= {"searched network", "trained network"}
+    is_network = row.returned.keys() <= {
+        "searched network",
+        "trained network",
+        *RIVAL_TITLES.values(),
+        row.method,
+    }
     return [
         row.method if is_network else f"{row.method}: {_returned(row)}",
-        _shown("{:.1f}", row.accuracy, 100) + _shown(" ± {:.1f}", row.accuracy_sd, 100),
+        _shown("{:.1f}", score, 100) + _shown(" ± {:.1f}", spread, 100),
         _shown("{:+.1f}", row.difference, 100)
         + _shown(" ({:+.1f}", low, 100)
         + _shown(" to {:+.1f})", high, 100),

@@ -44,6 +44,7 @@ VIEWS: Table = {
     "time_basis": "spdcore.views._moments:TimeBasis",
     "prototypes": "spdcore.views._prototypes:Prototypes",
     "peaks": "spdcore.views._peaks:Peaks",
+    "sources": "spdcore.views._sources:Sources",
     "delays": "spdcore.views._spectra:Delays",
     "bands": "spdcore.views._spectra:Bands",
     "lifted": "spdcore.views._nonlinear:Lifted",

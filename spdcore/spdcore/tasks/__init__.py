@@ -1,5 +1,6 @@
 """What is to be predicted: the targets, the loss, calibration and the metrics."""
 
+from spdcore.tasks._batch_loss import batch_loss, count_correct
 from spdcore.tasks._classification import (
     Classification,
     Validated,
@@ -7,5 +8,7 @@ from spdcore.tasks._classification import (
     mixed,
     sample_weights,
 )
+from spdcore.tasks._regression import COVERAGE, Regression, half_width
+from spdcore.tasks._regression_scores import compare_errors, score_numbers
 from spdcore.tasks._scores import answers_beyond_chance, compare, ranks_beyond_chance, score
-from spdcore.tasks._validation import Validation, clearly_lower
+from spdcore.tasks._validation import Task, Validation, clearly_lower

@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from torch import Tensor
 
-from spdcore.data import Floats, Rows
+from spdcore.data import Array, Floats, Rows
 
 ClassWeights = Literal["none", "balanced"]
 
@@ -30,16 +30,21 @@ class Validated:
     """The inverse temperature."""
     losses: Floats
     """Each sample's, times its class's weight."""
-    accuracy: float
+    accuracy: float | None
+    """None in a regression."""
 
     @property
     def loss(self) -> float:
         return float(self.losses.mean())
 
 
-def sample_weights(labels: Rows, kind: ClassWeights) -> Floats:
+def sample_weights(labels: Array, kind: ClassWeights) -> Floats:
     """Weights with a mean of one. Under `balanced` those of each class have the same sum."""
-    weights = 1 / np.bincount(labels)[labels] if kind == "balanced" else np.ones(len(labels))
+    weights = (
+        1 / np.bincount(labels)[labels]
+        if kind == "balanced" and labels.dtype.kind == "i"
+        else np.ones(len(labels))
+    )
     scaled: Floats = weights / weights.mean()
     return scaled
 
@@ -57,7 +62,7 @@ def class_probabilities(scores: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Classification:
-    """Some samples' classes. Views and kernel learners know them only through this."""
+    """Some samples' classes. Views and kernel learners know them only as a `Task`."""
 
     labels: Rows
     outputs: int

@@ -8,6 +8,9 @@ import numpy as np
 
 from spdcore.data import Floats, Fold, Rows
 from spdcore.tasks._classification import Classification, Validated
+from spdcore.tasks._regression import Regression
+
+Task = Classification | Regression
 
 
 def clearly_lower(losses: Floats, others: Floats) -> bool:
@@ -18,10 +21,10 @@ def clearly_lower(losses: Floats, others: Floats) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    task: Classification
+    task: Task
     folds: Sequence[Fold]
 
-    def held_out(self, folds: int | None = None) -> Classification:
+    def held_out(self, folds: int | None = None) -> Task:
         """The task on the samples that the first `folds` hold out, in their order."""
         return self.task[np.concatenate([fold.val for fold in self.folds[:folds]])]
 

@@ -56,5 +56,7 @@ def shuffled_batches(samples: int, batch_size: int, seed: Sequence[int]) -> Iter
 
 
 def weighted(batch: Batch, weights: Floats, classes: int) -> Batch:
+    if batch.labels.is_floating_point():
+        return batch
     scale = torch.from_numpy(weights).to(batch.matrices)
     return batch._replace(targets=scale[:, None] * one_hot(batch.labels, classes))

@@ -134,6 +134,6 @@ def as_tensors(nested: Any) -> Any:
     return tree_map_only(np.ndarray, torch.tensor, nested)
 
 
-def _means(outcomes: Sequence[Outcome]) -> tuple[float, float]:
-    loss, correct, samples = map(sum, zip(*outcomes, strict=True))
-    return loss / samples, correct / samples
+def _means(outcomes: Sequence[Outcome]) -> tuple[float, float | None]:
+    losses, correct, samples = zip(*outcomes, strict=True)
+    return sum(losses) / sum(samples), None if None in correct else sum(correct) / sum(samples)

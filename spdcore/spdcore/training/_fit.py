@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import cross_entropy
 
 from spdcore.data import Rows
 from spdcore.models import DerivedNetwork
@@ -16,7 +15,7 @@ from spdcore.nn import batch_norms, with_momentum
 from spdcore.running import Monitor
 from spdcore.search import Outcome, differentiate, outcome_of
 from spdcore.spec import Settings
-from spdcore.tasks import sample_weights
+from spdcore.tasks import batch_loss, sample_weights
 from spdcore.training._batches import Samples, batch_count, shuffled_batches, weighted
 from spdcore.training._epochs import Loop, Schedule
 from spdcore.training._optimisers import scheduled_rate, weight_optimiser
@@ -89,7 +88,7 @@ def _evaluate(
     for rows in np.array_split(np.arange(len(part)), batch_count(len(part), batch_size)):
         matrices, labels, *_ = precision.batch(part, rows)
         scores = network(matrices)
-        outcomes.append(outcome_of(scores, cross_entropy(scores, labels), labels))
+        outcomes.append(outcome_of(scores, batch_loss(scores, labels), labels))
     network.train()
     return outcomes
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from spdcore.data import Rows, some_of
 from spdcore.geometry import shrunk
 from spdcore.spec import VIEWS, look_up
-from spdcore.tasks import Classification
+from spdcore.tasks import Task
 from spdcore.views._batches import Batches
 from spdcore.views._covariances import as_real_matrices, covariances
 from spdcore.views._filters import as_real, band_passed, of_length, typical_covariance
@@ -130,7 +130,7 @@ class FittedView:
 
 
 def fit_view(
-    view: View, inputs: Inputs, task: Classification, parts: Sequence[Rows], stored_domains: int
+    view: View, inputs: Inputs, task: Task, parts: Sequence[Rows], stored_domains: int
 ) -> Iterator[tuple[FittedView, Tensor]]:
     """The view as fitted on each of `parts`, and its vectors of all samples.
 

@@ -20,7 +20,7 @@ class Profile(Spec):
     """The median length of a signal."""
     is_complex: bool
     outputs: int
-    """Columns of the targets: one for each class."""
+    """Columns of the targets: one for each class, or one for a regression."""
     sampling_rate: float | None
     passed: tuple[Band, ...]
     """The frequencies that the user's filters let through."""

@@ -48,9 +48,10 @@ class Prototypes(View):
         return torch.cat([waveforms, state["filters"] @ signals[..., :steps]], 1)
 
     def describe(self, state: State, profile: Profile) -> str:
-        return "the classes' mean responses" + (
-            f" at {profile.span(self.band)}" if self.band else ""
+        what = (
+            "the classes' mean responses" if profile.outputs > 1 else "the response to the target"
         )
+        return what + (f" at {profile.span(self.band)}" if self.band else "")
 
 
 def _leading_rows(matrix: Tensor, count: int) -> Tensor:

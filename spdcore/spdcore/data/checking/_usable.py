@@ -21,8 +21,10 @@ Faults = dict[int, str]
 """What is wrong with each sample that is set aside, by its row."""
 
 
-def find_faults(X: Array, layout: SampleLayout, shortest: int, origin: Origin) -> Faults:
-    """`shortest` is the number of time steps that a signal needs."""
+def find_faults(
+    X: Array, layout: SampleLayout, shortest: int, origin: Origin, widest: float | None
+) -> Faults:
+    """A signal needs `shortest` time steps, and its values may span `widest` at most."""
     tolerance = rounding_tolerance(dtype_of(X))
     faults: Faults = {}
     for rows, batch in layout.batches(X, np.arange(len(X))):
@@ -30,6 +32,10 @@ def find_faults(X: Array, layout: SampleLayout, shortest: int, origin: Origin) -
             found = matrix_faults(batch, tolerance)
         else:
             found = signal_faults(batch, shortest)
+            if widest is not None:
+                spans = np.ptp(np.nan_to_num(batch.real), axis=-1).max(axis=(1, 2))
+                for place in np.flatnonzero((spans > widest) & (found == "")):
+                    found[place] = f"spans more than data.epochs.reject ({spans[place]:.3g})"
         faults |= {int(row): fault for row, fault in zip(rows, found, strict=True) if fault}
     return {row: origin.unreadable.get(row, fault) for row, fault in sorted(faults.items())}
 

@@ -1,6 +1,7 @@
 """The plain matrices: made as the settings say, repaired and whitened."""
 
 from spdcore.data.matrices._estimators import ESTIMATORS, sample_covariance
+from spdcore.data.matrices._filters import filter_bank
 from spdcore.data.matrices._originals import Originals
 from spdcore.data.matrices._preprocessor import Preprocessor, Transformed, embeds, fit_preprocessor
 from spdcore.data.matrices._repair import fit_repair, measure_ranks

@@ -26,7 +26,9 @@ from spdcore.data.samples import (
     Floats,
     Rows,
     SampleLayout,
+    as_epochs_say,
     counted,
+    domains_of,
     listing,
     match_layout,
     mismatch,
@@ -40,8 +42,8 @@ from spdcore.spec import DataSettings, FormatVersion, Spec, explain
 # A slip between milli and whole units, a factor of 1000, lands beyond this for most data.
 _FAR_OFF = 30.0
 _WITHOUT_GROUPS = (
-    "This model recentres each group and was given no groups, so it took all samples as one. If "
-    "they are of several subjects or sessions, the answers are poor: give `groups`. scikit-learn "
+    "This model recentres its {0} and was given no {0}, so it took all samples as one. If "
+    "they are of several subjects or sessions, the answers are poor: give `{0}`. scikit-learn "
     "passes them on after sklearn.set_config(enable_metadata_routing=True)."
 )
 
@@ -58,6 +60,8 @@ class _Record(Spec):
     channel_names: tuple[str, ...] = ()
     left_out: tuple[int, ...] = ()
     """Positions of the training data's channels that were no measurements."""
+    given_rate: float | None = None
+    """Of signals that state none, before `data.epochs.resample`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,9 @@ class Transformed:
     _matrices: WhitenedMatrices = field(repr=False)
     warnings: Mapping[int, str] = field(default_factory=dict)
     """For the rows of the input in which a channel has failed: which one, and how."""
+    times: Array | None = None
+    recordings: Array | None = None
+    """As in `Dataset`."""
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -101,7 +108,9 @@ class Preprocessor:
         settings = self._record.settings
         stacks = "samples" if self._record.layout.stacks == 1 else "channels"
         read = settings.read.model_copy(update={"strict": False, "stacks": stacks})
-        return settings.model_copy(update={"read": read})
+        rate = self._record.given_rate or settings.signal.sampling_rate
+        signal = settings.signal.model_copy(update={"sampling_rate": rate})
+        return settings.model_copy(update={"read": read, "signal": signal})
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -117,14 +126,16 @@ class Preprocessor:
     def transform(self, dataset: Dataset) -> Transformed:
         """Labels are not read. Unless groups are recentred, no sample affects another."""
         settings, trained = self._record.settings, self._record.layout
-        dataset = with_diagonals(dataset, settings)
+        dataset = as_epochs_say(with_diagonals(dataset, settings), self.settings)
         X, layout = self._arranged(dataset)
         if layout.is_complex and not trained.is_complex and not settings.real_part:
             raise DataError("the data is complex, but the model was trained on real data")
         if layout.kind == "signals":
             with_rate(settings.signal, dataset.sampling_rate)
         check_size(len(X), layout, settings, dataset._origin.limits)
-        faults = find_faults(X, layout, shortest_length(settings.signal), dataset._origin)
+        faults = find_faults(
+            X, layout, shortest_length(settings.signal), dataset._origin, settings.epochs.reject
+        )
         sources = dataset._origin.sources if len(X) == len(dataset) else None
         notices = [
             *(dataset._origin.notes if len(X) == len(dataset) else ()),
@@ -134,11 +145,21 @@ class Preprocessor:
         if not len(rows):
             raise DataError(f"no sample is usable. {' '.join(notices)}")
         source = make_source(X, rows, layout, settings, embeds(trained, settings))
-        whitened, _, remarks = self._whitened(source, [rows], dataset.groups)
+        whitened, _, remarks = self._whitened(
+            source, [rows], domains := domains_of(dataset, settings)
+        )
         warnings, failures = self._failed_channels(source, rows)
-        if settings.recenter and dataset.groups is None:
-            notices.append(_WITHOUT_GROUPS)
-        return Transformed(rows, len(X), (*notices, *failures, *remarks), whitened, warnings)
+        if settings.recenter and domains is None:
+            notices.append(_WITHOUT_GROUPS.format(settings.recenter_by))
+        return Transformed(
+            rows,
+            len(X),
+            (*notices, *failures, *remarks),
+            whitened,
+            warnings,
+            dataset.times,
+            dataset.recordings,
+        )
 
     def _arranged(self, dataset: Dataset) -> tuple[Array, SampleLayout]:
         """The samples with the training data's channels: by name, if both have names."""
@@ -229,11 +250,12 @@ def fit_preprocessor(
     dataset: Dataset,
     left_out: Sequence[int],
     settings: DataSettings,
+    given_rate: float | None,
 ) -> tuple[Preprocessor, list[str]]:
     """Fit on the training `rows`. `settings` has no `auto` left in what concerns signals."""
     probe = source.take(source.probe(rows))
     repair, notices = fit_repair(probe, source.noise, settings.shrinkage)
-    centres = Centres.fit(source, repair, rows, dataset.groups, settings)
+    centres = Centres.fit(source, repair, rows, domains_of(dataset, settings), settings)
     scales = source.scales(rows)
     if (packing := dataset._origin.packing) != "auto":
         read = settings.read.model_copy(update={"packing": packing})
@@ -246,6 +268,7 @@ def fit_preprocessor(
         groups=centres.groups,
         channel_names=dataset.channel_names,
         left_out=left_out,
+        given_rate=given_rate,
     )
     ranges = channel_ranges(source.samples, source.layout, rows)
     return Preprocessor(record, repair, centres, ranges), notices

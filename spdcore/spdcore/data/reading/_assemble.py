@@ -11,7 +11,14 @@ from spdcore.data.reading._indices import index_variables, split_from_indices
 from spdcore.data.reading._join import join
 from spdcore.data.reading._names import key_of, rank_as, take_part, usual
 from spdcore.data.reading._packing import matrices_or_signals
-from spdcore.data.reading._roles import ROLES, Columns, assign_roles, could_be_labels, named
+from spdcore.data.reading._roles import (
+    ROLES,
+    Columns,
+    assign_roles,
+    could_be_labels,
+    named,
+    names_people_or_times,
+)
 from spdcore.data.reading._variables import Variables, length_of
 from spdcore.data.samples import (
     Array,
@@ -107,7 +114,9 @@ def _assemble_one(variables: Variables, reading: Reading) -> Dataset:
         reading.notes += [f"Not used: {text}." for text in skipped[:_MOST_UNREADABLE]]
     places = {"samples": name, **{str(role): found for role, found in roles.names.items()}}
     description = ", ".join(f"{role} in {printable(found)}" for role, found in places.items())
-    return replace(dataset, _origin=Origin(description))
+    start = variables.arrays.get("tmin", np.empty(0))
+    is_stated = start.size == 1 and start.dtype.kind in "iuf" and np.isfinite(start).all()
+    return replace(dataset, _origin=Origin(description, start=start.item() if is_stated else 0))
 
 
 def _count(variables: Variables, samples: str, read: ReadSettings) -> int | None:
@@ -132,7 +141,11 @@ def _columns(
         own = np.atleast_1d(np.squeeze(array))
         if name in taken or rank_as("rate", name) is not None or not _holds_values(own):
             continue
-        if count and own.size == 1 and (name == read.groups or rank_as("groups", name) is not None):
+        if (
+            count
+            and own.size == 1
+            and (name in (read.groups, read.sessions) or names_people_or_times(name))
+        ):
             own = own.repeat(count)  # One subject's file.
         if count and len(own) != count:
             continue

@@ -1,7 +1,9 @@
 """Archives and folders: a file for each sample, for each subject or part, or for each variable."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +19,11 @@ from spdcore.data.reading._formats import (
 from spdcore.data.reading._join import join
 from spdcore.data.reading._names import key_of, take_part, usual
 from spdcore.data.reading._numpy import read_array
-from spdcore.data.reading._paths import data_files, find_places
+from spdcore.data.reading._paths import data_files, entities, find_places
+from spdcore.data.reading._recording import MarkersQuestion, NoSamplesError
 from spdcore.data.reading._sample_files import read_sample_files
 from spdcore.data.reading._variables import Variables
-from spdcore.data.samples import AmbiguousDataError, Dataset, counted
+from spdcore.data.samples import AmbiguousDataError, Dataset, as_epochs_say, counted, subjects_of
 from spdcore.errors import DataError, LimitError
 
 _MOST_VARIABLE_FILES = 20
@@ -28,7 +31,9 @@ _PROBED_FILES = 3
 
 
 def read_collection(files: Sequence[File], reading: Reading) -> Dataset:
-    files = data_files([_opened(file, reading) for file in files], reading)
+    everything = [_opened(file, reading) for file in files]
+    reading.beside = lambda file: [own for own in everything if own.folders == file.folders]
+    files = data_files(everything, reading)
     if len(files) == 1:
         with blamed_on(files[0].name):
             return read_whole(files[0], reading)
@@ -72,8 +77,9 @@ def _holds_dataset(file: File, reading: Reading) -> bool:
     try:
         with blamed_on(file.name):
             if file.suffix in TABLES:
-                labels = read_whole(file, trial).y
-                return labels is not None and len(set(labels)) < len(labels)
+                dataset = read_whole(file, trial)
+                labels = () if dataset.y is None else dataset.y
+                return dataset.times is not None or len(set(labels)) < len(labels)
             variables = VARIABLE_READERS[file.suffix](file, trial)
             names = [variables.named("labels", reading.settings.read), *variables.known("labels")]
             names += [name for name in variables.arrays if key_of(name) == "trialinfo"]
@@ -81,30 +87,79 @@ def _holds_dataset(file: File, reading: Reading) -> bool:
     except LimitError:
         raise
     except DataError as error:  # reading the file in earnest reports it
-        return file.suffix in TABLES and isinstance(error, AmbiguousDataError)
+        if isinstance(error, MarkersQuestion):  # A sample's file may have a constant label.
+            return sum(error.counts.values()) > 1
+        return file.suffix in TABLES and isinstance(error, AmbiguousDataError | NoSamplesError)
     return any(name and np.squeeze(variables.arrays[name]).ndim == 1 for name in names)
 
 
 def _read_datasets(files: Sequence[File], reading: Reading) -> Dataset:
-    datasets = []
-    for file in files:
-        with blamed_on(file.name):
-            datasets.append(read_whole(file, reading))
+    by_file = _read_each(files, reading)
+    files, datasets = list(by_file), list(by_file.values())
     labelled = any(dataset.y is not None for dataset in datasets)
-    places = find_places(files, labelled, reading)
-    mentioned, names = zip(*(take_part(file.stem) for file in files), strict=True)
-    parts = places.parts or (list(mentioned) if all(mentioned) else [])
-    groups = places.groups or (places.classes if labelled else [])
-    if not groups and len(set(names)) > 1 and all(one.groups is None for one in datasets):
-        groups = list(names) if any(mentioned) else [file.stem for file in files]
-        reading.notes.append("Each file was taken as one group, such as a subject.")
-    by_file = {"y": [] if labelled else places.classes, "groups": groups, "split": parts}
+    told = _told_by_paths(files, datasets, labelled, reading)
     for place, dataset in enumerate(datasets):
-        absent = {
-            column: np.full(len(dataset), values[place])
-            for column, values in by_file.items()
-            if values and getattr(dataset, column) is None
+        own: dict[str, Any] = {name: getattr(dataset, name) for name in told} | {
+            "groups": subjects_of(dataset)
         }
-        datasets[place] = replace(dataset, **absent)  # type: ignore[arg-type]
+        own |= {
+            name: np.full(len(dataset), values[place])
+            for name, values in told.items()
+            if values and own[name] is None
+        }
+        levels = (own.get(name, getattr(dataset, name)) for name in ("groups", "sessions", "runs"))
+        own["groups"] = next((level for level in levels if level is not None), None)
+        datasets[place] = replace(dataset, **own)
     description = f"{counted(len(files), 'file')} with {datasets[0]._origin.description}"
     return join(datasets, [file.name for file in files], description, reading)
+
+
+def _read_each(files: Sequence[File], reading: Reading) -> dict[File, Dataset]:
+    datasets, markers, empty = {}, Counter[str](), []
+    for file in files:
+        try:
+            with blamed_on(file.name):
+                datasets[file] = as_epochs_say(read_whole(file, reading), reading.settings)
+        except MarkersQuestion as question:
+            markers.update(question.counts)
+        except NoSamplesError as error:
+            empty.append(error)
+    if markers:
+        raise MarkersQuestion.about(markers)
+    if not datasets:
+        raise empty[0]
+    reading.notes += [f"Skipped {error}." for error in empty]
+    return datasets
+
+
+def _told_by_paths(
+    files: Sequence[File], datasets: Sequence[Dataset], labelled: bool, reading: Reading
+) -> dict[str, list[str]]:
+    """For some of a data set's columns, each file's value."""
+    are_cut = all(dataset.times is not None for dataset in datasets)
+    by_setting = reading.settings.read.folders != "auto"
+    places = find_places(
+        files,
+        labelled,
+        reading,
+        parts_only=(labelled or not reading.settings.read.strict) and not by_setting,
+    )
+    mentioned, names = zip(*(take_part(file.stem) for file in files), strict=True)
+    told = {
+        "y": [] if labelled else places.classes,
+        "split": places.parts or (list(mentioned) if all(mentioned) else []),
+        "groups": places.groups or (places.classes if labelled else []),
+    }
+    found = entities(files, labelled or not reading.settings.read.strict, reading)
+    told |= {name: own for name, own in found.items() if not told.get(name)}
+    if are_cut and told["groups"]:
+        told["runs"] = [file.stem for file in files]
+    elif (
+        not told["groups"]
+        and not found
+        and len(set(names)) > 1
+        and all(one.groups is None for one in datasets)
+    ):
+        told["groups"] = list(names) if any(mentioned) else [file.stem for file in files]
+        reading.notes.append("Each file was taken as one group, such as a subject.")
+    return told

@@ -5,7 +5,7 @@ import io
 import os
 import posixpath
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -52,6 +52,8 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     unpacked: int = 0
     packing: Packing = "auto"
+    beside: Callable[[File], Sequence[File]] = lambda _: ()
+    """The files in the folder of this one, where a recording may keep its data or its events."""
 
     def reserve(self, size: int) -> None:
         """Call before taking `size` bytes."""
@@ -66,7 +68,9 @@ def blamed_on(name: str) -> Iterator[None]:
     try:
         yield
     except AmbiguousDataError as error:
-        raise AmbiguousDataError(f"{name}: {error.cause}", error.setting, error.choices) from None
+        error.cause = f"{name}: {error.cause}"
+        error.args = error.cause, *error.args[1:]
+        raise
     except SpdnasError as error:
         raise type(error)(f"{name}: {error}") from error.__cause__
     except PermissionError as error:

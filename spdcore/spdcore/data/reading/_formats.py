@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from spdcore.data.reading._amplifiers import RECORDINGS, read_with_mne
 from spdcore.data.reading._assemble import assemble
-from spdcore.data.reading._fif import read_fif
 from spdcore.data.reading._files import File, Reading
 from spdcore.data.reading._hdf5 import read_hdf5
 from spdcore.data.reading._matlab import read_mat
@@ -26,7 +26,7 @@ DATASET_READERS: dict[str, Callable[[File, Reading], Dataset]] = {
     ".tsv": read_table,
     ".xlsx": read_table,
     ".ts": read_ts,
-    ".fif": read_fif,
+    **dict.fromkeys(RECORDINGS, read_with_mne),
 }
 SUFFIXES = (*VARIABLE_READERS, *DATASET_READERS)
 TABLES = (".csv", ".tsv", ".xlsx")

@@ -7,6 +7,7 @@ import numpy as np
 
 from spdcore.data.reading._files import Reading
 from spdcore.data.samples import (
+    COLUMNS,
     MISSING,
     Array,
     Dataset,
@@ -39,15 +40,12 @@ def join(
         X = as_samples([sample for X in arrays for sample in X])
     else:
         X = np.concatenate(arrays)
-    y, groups, split = (_column(datasets, name) for name in ("y", "groups", "split"))
+    columns = {name: _column(datasets, name) for name in COLUMNS}
+    if (stretches := columns["_stretches"]) is not None:
+        owners = np.repeat([f"{k}/" for k in range(len(datasets))], list(map(len, datasets)))
+        columns["_stretches"] = np.char.add(owners, stretches)
     joined = Dataset.from_arrays(
-        X,
-        y,
-        groups=groups,
-        split=split,
-        sampling_rate=next(iter(rates), None),
-        channel_names=datasets[0].channel_names,
-        missing=(),
+        X, sampling_rate=next(iter(rates), None), channel_names=datasets[0].channel_names
     )
     origin = Origin(
         description,
@@ -57,12 +55,16 @@ def join(
             for row in range(len(one))
         ],
         signals=all(dataset._origin.signals for dataset in datasets),
+        start=datasets[0]._origin.start,
     )
-    return replace(joined, _origin=origin)
+    return replace(joined, **columns, _origin=origin)  # type: ignore[arg-type]
 
 
-def _column(datasets: Sequence[Dataset], name: str) -> Array:
+def _column(datasets: Sequence[Dataset], name: str) -> Array | None:
     columns = [getattr(dataset, name) for dataset in datasets]
+    lacking = [column is None for column in columns]
+    if all(lacking) or (any(lacking) and name in ("times", "_stretches")):
+        return None
     return np.concatenate(
         [
             np.full(len(dataset), MISSING) if column is None else column

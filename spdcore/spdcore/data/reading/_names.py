@@ -6,16 +6,18 @@ from typing import Literal
 
 from spdcore.data.samples import PART_NAMES, words_of
 
-NameRole = Literal["samples", "labels", "groups", "split"]
+NameRole = Literal["samples", "labels", "groups", "split", "sessions", "runs"]
 
-Kind = Literal["labels", "groups", "split", "rate", "channels"]
+Kind = Literal["labels", "groups", "split", "sessions", "runs", "rate", "channels"]
 
 _ID = r"s?(ids?|no|nr|num|number|code|name)?"
 SUBJECT = re.compile(rf"(sub|subj|subject|participant|patient|person){_ID}")
 # Within a kind, the earlier wins.
 _USUAL: dict[Kind, tuple[re.Pattern[str] | str, ...]] = {
     "labels": ("y", "labels?|class(es|label)?|targets?"),
-    "groups": ("groups", SUBJECT, "group", f"session{_ID}"),
+    "groups": ("groups", SUBJECT, "group"),
+    "sessions": (f"(session|ses){_ID}",),
+    "runs": ("runs",),
     "split": ("splits?",),
     "rate": ("fsample", "samplingrate|samplerate|sfreq|srate", "fs"),
     "channels": (

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spdcore.data.reading._amplifiers import RECORDINGS
 from spdcore.data.reading._files import File, Reading
 from spdcore.data.reading._formats import PICKLE_ADVICE, PICKLES, SUFFIXES, TABLES
 from spdcore.data.samples import (
@@ -21,6 +22,14 @@ from spdcore.data.samples import (
 from spdcore.errors import DataError
 
 _SUBJECT = re.compile(r"(s|p|sub|subj|subject|participant|patient|ses|session)[-_ ]?\d+", re.I)
+_ENTITIES = {
+    field: re.compile(rf"(?<![A-Za-z])({bids}-[A-Za-z0-9]+|(?i:{words})[-_ ]?\d+)")
+    for field, bids, words in (
+        ("groups", "sub", "s|p|sub|subj|subject|participant|patient"),
+        ("sessions", "ses", "ses|sess|session|day"),
+        ("runs", "run", "r|run"),
+    )
+}
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 
 
@@ -36,6 +45,8 @@ class Places:
 def data_files(files: Sequence[File], reading: Reading) -> list[File]:
     """The files that hold data, in natural order, without the indexes and notes beside them."""
     visible = [file for file in files if not _is_hidden(file)]
+    if recordings := [file for file in visible if _is_recording(file)]:
+        return sorted(recordings, key=lambda file: natural_key(file.name))
     chosen = [file for file in visible if file.suffix in SUFFIXES]
     if sum(file.suffix in PICKLES for file in visible) > len(chosen):
         raise DataError(PICKLE_ADVICE)
@@ -59,13 +70,21 @@ def data_files(files: Sequence[File], reading: Reading) -> list[File]:
     return sorted(chosen, key=lambda file: natural_key(file.name))
 
 
+def _is_recording(file: File) -> bool:
+    """Beside these, a folder's other files are their events and notes. BIDS has two for copies."""
+    is_copy = not {"derivatives", "sourcedata"}.isdisjoint(file.folders)
+    return file.suffix in RECORDINGS and not file.stem.endswith("-eve") and not is_copy
+
+
 def _is_hidden(file: File) -> bool:
     names = [*file.folders, file.name.rpartition("/")[2]]
     hidden = any(name.startswith((".", "~$")) or name == "__MACOSX" for name in names)
     return hidden or names[-1].lower() in _SYSTEM_FILES
 
 
-def find_places(files: Sequence[File], self_labelled: bool, reading: Reading) -> Places:
+def find_places(
+    files: Sequence[File], self_labelled: bool, reading: Reading, parts_only: bool = False
+) -> Places:
     """`self_labelled` says that the files' content or names could give the classes."""
     levels = _varying_levels(files)
     parts: list[str] = []
@@ -76,6 +95,8 @@ def find_places(files: Sequence[File], self_labelled: bool, reading: Reading) ->
             parts = named
             levels.remove(level)
             break
+    if parts_only:
+        return Places(parts, [], [])
     meaning = _meaning(levels, self_labelled, reading).split("/") if levels else []
     roles = dict(zip(meaning, levels, strict=False))
     return Places(parts, roles.get("classes", []), roles.get("groups", []))
@@ -132,3 +153,24 @@ def pieces_of_names(files: Sequence[File]) -> dict[str, Array]:
         return {}
     columns = enumerate(np.array(pieces).T, start=1)
     return {f"name.{place}": own for place, own in columns if 1 < len(set(own)) < len(own)}
+
+
+def entities(files: Sequence[File], labelled: bool, reading: Reading) -> dict[str, list[str]]:
+    """The `groups`, `sessions` and `runs` of files that hold many samples each, as far as told.
+
+    Names such as sub-01_ses-2_run-1 or S007R04 come first. Else folders are subjects and sessions.
+    """
+    found = {}
+    for field, pattern in _ENTITIES.items():
+        matches = [pattern.findall(file.name) for file in files]
+        if all(matches):
+            found[field] = [own[-1] for own in matches]
+    if not labelled or reading.settings.read.folders != "auto":
+        return found
+    levels = [
+        own for own in _varying_levels(files) if not {n.lower() for n in own} & set(PART_NAMES)
+    ]
+    # A level that names sessions or runs has been read already.
+    levels = [own for own in levels if not any(all(map(p.search, own)) for p in _ENTITIES.values())]
+    open_fields = [field for field in ("groups", "sessions") if field not in found]
+    return found | dict(zip(open_fields, levels, strict=False))

@@ -11,7 +11,7 @@ from spdcore.data.reading._formats import read_whole
 from spdcore.data.reading._packing import matrices_or_signals
 from spdcore.data.reading._roles import Role
 from spdcore.data.reading._table import read_frame
-from spdcore.data.samples import Dataset, Limits, enforce, is_epochs
+from spdcore.data.samples import Dataset, Limits, as_epochs_say, enforce, is_epochs
 from spdcore.errors import DataError
 from spdcore.spec import DataSettings
 
@@ -30,19 +30,23 @@ def read_dataset(
     reading = Reading(settings, limits or Limits.from_environment())
     with blamed_on(path.name or path.absolute().name):
         description, dataset = _read(path, reading)
+        origin = replace(dataset._origin, path=path, limits=reading.limits)
+        dataset = as_epochs_say(replace(dataset, _origin=origin), settings)
     return _finished(dataset, f"{description} ({dataset._origin.description})", reading)
 
 
-def read_samples(X: Any, y: Any, groups: Any, settings: DataSettings) -> Dataset:
+def read_samples(
+    X: Any, y: Any, groups: Any, settings: DataSettings, sessions: Any = None
+) -> Dataset:
     """An array, a data frame or MNE's Epochs, understood as a file with that content would be."""
     reading = Reading(settings, Limits.from_environment())
-    given: dict[Role, Any] = {"labels": y, "groups": groups}
+    given: dict[Role, Any] = {"labels": y, "groups": groups, "sessions": sessions}
     if is_epochs(X):
         dataset = read_epochs(X, given, reading)
     elif hasattr(X, "columns") and hasattr(X, "iloc"):
         dataset = read_frame(X, given, reading)
     else:
-        dataset = Dataset.from_arrays(X, y, groups=groups)
+        dataset = Dataset.from_arrays(X, y, groups=groups, sessions=sessions)
         dataset = replace(dataset, X=matrices_or_signals(dataset.X, reading))
     return _finished(dataset, dataset._origin.description, reading)
 
@@ -67,8 +71,13 @@ def _read(path: Path, reading: Reading) -> tuple[str, Dataset]:
     if not size:
         raise DataError("the file is empty")
     enforce(reading.limits, "max_bytes", size, "the file has {} bytes")
-    file = gunzipped(File(path.name, size, lambda: path.open("rb")), reading)
+    file = gunzipped(_on_disk(path), reading)
     if file.suffix != ".zip":
+        reading.beside = lambda _: [_on_disk(own) for own in path.parent.iterdir() if own.is_file()]
         return f"{file.suffix} file", read_whole(file, reading)
     with file.open() as stream:
         return "zip archive", read_collection(zip_files(stream, reading.limits), reading)
+
+
+def _on_disk(path: Path) -> File:
+    return File(path.name, path.stat().st_size, lambda: path.open("rb"))

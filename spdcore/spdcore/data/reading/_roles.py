@@ -6,7 +6,7 @@ Every reader hands all that it has here, so that nothing goes unused without a w
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -26,8 +26,8 @@ from spdcore.data.samples import (
 from spdcore.errors import DataError
 from spdcore.spec import MISSING_SPELLINGS, ReadSettings
 
-Role = Literal["labels", "groups", "split"]
-ROLES: tuple[Role, ...] = ("labels", "groups", "split")
+Role = Literal["labels", "groups", "split", "sessions", "runs"]
+ROLES: tuple[Role, ...] = get_args(Role)
 Columns = Mapping[str, Array]
 """Vectors with a value for each sample, by name."""
 
@@ -39,8 +39,10 @@ class Roles:
     values: dict[Role, Array]
 
     def dataset(self, X: Any, **more: Any) -> Dataset:
-        labels, groups, split = map(self.values.get, ROLES)
-        return Dataset.from_arrays(X, labels, groups=groups, split=split, missing=(), **more)
+        columns: dict[str, Any] = {
+            role: own for role, own in self.values.items() if role != "labels"
+        }
+        return Dataset.from_arrays(X, self.values.get("labels"), missing=(), **columns, **more)
 
 
 def assign_roles(
@@ -69,8 +71,9 @@ def assign_roles(
         names["split"] = found[0]
     if is_open("labels") and (name := _labels_among(spare(), guess, reading)):
         names["labels"] = name
-    if is_open("groups") and (found := usual("groups", spare())):
-        names["groups"] = found[0]
+    for role in ROLES:
+        if role not in ("labels", "split") and is_open(role) and (found := usual(role, spare())):
+            names[role] = found[0]
     _mention(spare(), reading)
     values |= {role: _spelled(columns[name], name, role, reading) for role, name in names.items()}
     return Roles(names, values)
@@ -99,6 +102,10 @@ def only(names: list[str], role: str, cause: str) -> str | None:
     return names[0] if names else None
 
 
+def names_people_or_times(name: str) -> bool:
+    return any(rank_as(role, name) is not None for role in ("groups", "sessions", "runs"))
+
+
 def could_be_labels(column: Array) -> bool:
     if column.dtype.kind == "f" and (np.nan_to_num(column) % 1).any():
         return False
@@ -118,7 +125,7 @@ def _labels_among(columns: Columns, guess: bool, reading: Reading) -> str | None
 
 def _possible_labels(columns: Columns) -> list[str]:
     repeating = [name for name, column in columns.items() if could_be_labels(column)]
-    found = [n for n in repeating if rank_as("groups", n) is None and not is_bookkeeping(n)]
+    found = [n for n in repeating if not (names_people_or_times(n) or is_bookkeeping(n))]
     # A study's `group` is often the diagnosis: then something finer tells the people apart.
     for group in (name for name in repeating if key_of(name) in ("group", "groups")):
         people = [n for n in columns if n != group and _lies_within(columns[n], columns[group])]
@@ -162,6 +169,6 @@ def _mention(unused: Columns, reading: Reading) -> None:
     likeliest = sorted(unused, key=lambda name: not could_be_labels(unused[name]))
     reading.notes.append(
         f"Not used, though with a value for each sample: {listing(map(quoted, likeliest))}. Name "
-        "one that holds subjects or sessions in data.read.groups, or scores may be too high; "
-        "data.read.labels and data.read.split name the classes and the parts."
+        "one that holds subjects in data.read.groups, or scores may be too high; "
+        "data.read.sessions, .runs, .labels and .split give the other roles."
     )

@@ -1,5 +1,6 @@
 """Tables: CSV, TSV and .xlsx files, and data frames."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from spdcore.data.reading._columns import (
 )
 from spdcore.data.reading._fields import FEWEST_HEAD_LINES, Cells, name_in, read_cells, read_rows
 from spdcore.data.reading._files import File, Reading, text_of
+from spdcore.data.reading._long_table import looks_long, read_long_table
 from spdcore.data.reading._packing import DESCRIPTIONS, unpack
 from spdcore.data.reading._roles import Role, assign_roles
 from spdcore.data.reading._variables import Variables
@@ -49,9 +51,10 @@ def read_grid(file: File, reading: Reading) -> tuple[Array, Variables]:
 
 
 def read_table(file: File, reading: Reading) -> Dataset:
-    """A row for each sample."""
+    """A row for each sample, or else for each time step."""
     cells = _cells_of(file, reading)
-    values = value_columns(cells, with_titles_for_numbers(cells, reading))
+    if (values := _values_unless_long(cells, reading)) is None:
+        return read_long_table(cells, file.name, reading)
     rows, texts, lines = read_rows(cells, values.columns, _others(cells, values), reading)
     if len(rows) > 3 and values.packing != "grid" and _ends_in_totals(rows):
         reading.notes.append(f"Skipped line {lines.pop()}, which is the sum of the rows above.")
@@ -74,6 +77,22 @@ def read_frame(frame: Any, given: Mapping[Role, Any], reading: Reading) -> Datas
     rows = as_samples(frame.iloc[:, values.columns].to_numpy(na_value=np.nan))
     others = {c: frame.iloc[:, c].to_numpy(object, na_value=None) for c in _others(cells, values)}
     return _dataset(cells, values, rows, others, given, reading)
+
+
+def _values_unless_long(cells: Cells, reading: Reading) -> Values | None:
+    is_long = looks_long(cells, reading)
+    try:
+        values = value_columns(cells, with_titles_for_numbers(cells, reading))
+    except DataError:
+        if is_long:
+            return None
+        raise
+    # Three channels with offsets pass for a 2×2 triangle, and small values for correlations.
+    is_sure = values.packing in ("full", "grid") or bool(values.channel_names)
+    if values.packing in ("upper", "lower"):
+        named_so = all(re.search(r"\d\D?\d$", cells.titles[column]) for column in values.columns)
+        is_sure |= named_so or len(values.columns) > 3 or reading.settings.read.packing != "auto"
+    return None if is_long and not is_sure else values
 
 
 def _cells_of(file: File, reading: Reading) -> Cells:

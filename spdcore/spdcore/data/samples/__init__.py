@@ -23,8 +23,25 @@ from spdcore.data.samples._channels import (
     with_fitting_names,
 )
 from spdcore.data.samples._connectomes import with_diagonals
-from spdcore.data.samples._dataset import Dataset, Origin, as_rate, as_samples, noting
-from spdcore.data.samples._epochs import is_epochs
+from spdcore.data.samples._cutting import (
+    as_epochs_say,
+    picked_places,
+    resampled,
+    steps_in,
+    windows_in,
+)
+from spdcore.data.samples._dataset import (
+    COLUMNS,
+    Dataset,
+    Origin,
+    as_rate,
+    as_samples,
+    domains_of,
+    levels_of,
+    noting,
+    subjects_of,
+)
+from spdcore.data.samples._epochs import is_epochs, signal_channels
 from spdcore.data.samples._labels import (
     MISSING,
     PART_NAMES,
@@ -51,5 +68,6 @@ from spdcore.data.samples._screen import (
     semidefinite_share,
     signal_faults,
 )
+from spdcore.data.samples._targets import Target, as_numbers, task_of
 from spdcore.data.samples._titles import describes_samples, is_bookkeeping, words_of
 from spdcore.data.samples._wording import counted, dimensions, listing, printable, quoted

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,10 @@ from spdcore.data.samples._limits import Limits
 from spdcore.data.samples._screen import look_symmetric
 from spdcore.data.samples._wording import dimensions, listing, quoted
 from spdcore.errors import DataError
-from spdcore.spec import MISSING_SPELLINGS, Packing
+from spdcore.spec import MISSING_SPELLINGS, DataSettings, Packing
+
+COLUMNS = ("y", "groups", "split", "sessions", "runs", "times", "recordings", "_stretches")
+"""A data set's fields that hold a value for each sample."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Origin:
     """The format holds channels by time, whatever the shape suggests."""
     packing: Packing = "auto"
     """How the rows held the matrices, where a single row might not show it."""
+    start: float = 0.0
+    """The time of a sample's first step, in seconds from its marker."""
+    path: Path | None = None
     unreadable: Mapping[int, str] = field(default_factory=dict)
     """Why a sample's file could not be read, by row. Such a sample is all zero."""
     limits: Limits = field(default_factory=Limits.from_environment)
@@ -49,6 +56,14 @@ class Dataset:
     sampling_rate: float | None = None
     _origin: Origin = field(default_factory=Origin, repr=False)
     channel_names: tuple[str, ...] = ()
+    sessions: Array | None = None
+    runs: Array | None = None
+    times: Array | None = None
+    """For samples cut from longer signals: the second of the marker, or of the window's start."""
+    recordings: Array | None = None
+    """For those, the name of the file, or the number of the longer sample."""
+    _stretches: Array | None = field(default=None, repr=False)
+    """Windows with the same name here are never parted by a split."""
 
     @classmethod
     def from_arrays(
@@ -59,6 +74,8 @@ class Dataset:
         groups: Any = None,
         split: Any = None,
         sampling_rate: float | None = None,
+        sessions: Any = None,
+        runs: Any = None,
         channel_names: Any = (),
         missing: Collection[str] = MISSING_SPELLINGS,
     ) -> Self:
@@ -74,6 +91,8 @@ class Dataset:
             "labels": None if y is None else as_names(y, "labels", missing),
             "groups": None if groups is None else as_names(groups, "groups", missing),
             "split": None if split is None else as_parts(split),
+            "sessions": None if sessions is None else as_names(sessions, "sessions", missing),
+            "runs": None if runs is None else as_names(runs, "runs", missing),
         }
         lengths = {what: len(column) for what, column in columns.items() if column is not None}
         samples = as_samples(X)
@@ -86,12 +105,43 @@ class Dataset:
                     f"there are {len(samples)} samples (shape {dimensions(samples.shape)}) "
                     f"but {length} values in the {what}"
                 )
-        labels, groups, split = map(_unless_blank, columns.values())
+        labels, groups, split, sessions, runs = map(_unless_blank, columns.values())
+        groups = next((own for own in (groups, sessions, runs) if own is not None), None)
         names = tuple(map(str, as_names(channel_names, "channel names")))
-        return cls(samples, labels, groups, split, as_rate(sampling_rate), origin, names)
+        return cls(
+            samples, labels, groups, split, as_rate(sampling_rate), origin, names, sessions, runs
+        )
 
     def __len__(self) -> int:
         return len(self.X)
+
+
+def subjects_of(dataset: Dataset) -> Array | None:
+    """The groups, unless they only stand in for the sessions or the runs."""
+    groups, finer = dataset.groups, (dataset.sessions, dataset.runs)
+    stand_in = any(own is not None and np.array_equal(own, groups) for own in finer)  # type: ignore[arg-type]
+    return None if stand_in else groups
+
+
+def levels_of(dataset: Dataset) -> dict[str, Array]:
+    """Each sample's group, its session within that, and its run within that, as far as known."""
+    levels: dict[str, Array] = {}
+    for name, own in (
+        ("group", subjects_of(dataset)),
+        ("session", dataset.sessions),
+        ("run", dataset.runs),
+    ):
+        if own is not None:
+            outer = list(levels.values())
+            levels[name] = np.char.add(np.char.add(outer[-1], "/"), own) if outer else own
+    return levels
+
+
+def domains_of(dataset: Dataset, settings: DataSettings) -> Array | None:
+    """The names of the samples that are recentred together."""
+    return (
+        levels_of(dataset).get("session") if settings.recenter_by == "sessions" else dataset.groups
+    )
 
 
 def noting(dataset: Dataset, *notes: str) -> Dataset:
@@ -104,7 +154,7 @@ def _from_epochs(epochs: Any) -> tuple[Array, list[str], Origin]:
     names = [epochs.ch_names[place] for place in places]
     others = [quoted(name) for name in epochs.ch_names if name not in names]
     notes = [f"Left out channels that are bad or hold no data: {listing(others)}."] * bool(others)
-    origin = Origin("epochs", notes=tuple(notes), signals=True)
+    origin = Origin("epochs", notes=tuple(notes), signals=True, start=epochs.tmin)
     return epochs.get_data(places, verbose="error"), names, origin
 
 
@@ -119,6 +169,8 @@ def as_samples(X: Any) -> Array:
 
 
 def _numeric(values: Any) -> Array:
+    if hasattr(values, "toarray"):
+        raise DataError("the samples are a sparse matrix; make it dense with toarray()")
     try:
         array = np.asarray(values)
         array = array.astype(np.float64) if is_ragged(array) else array

@@ -27,4 +27,4 @@ def signal_channels(epochs: Any) -> list[int]:
     for places in (pick_types(info, ref_meg=False, **brain), pick_types(info, emg=True), measuring):
         if len(places):
             return list(map(int, places))
-    raise DataError("the epochs have only bad channels and stimulus channels")
+    raise DataError("it has only bad channels and stimulus channels")

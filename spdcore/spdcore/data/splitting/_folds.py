@@ -4,8 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from spdcore.data.samples import Array, Rows
+from spdcore.data.samples import Rows
 from spdcore.data.splitting import _holdout as holdout
+from spdcore.data.splitting._units import Units
 from spdcore.spec import SplitSettings
 
 
@@ -20,26 +21,28 @@ class _Labelled(Protocol):
     @property
     def indices(self) -> Rows: ...
     @property
-    def labels(self) -> Rows: ...
+    def _strata(self) -> Rows: ...
+
     @property
-    def groups(self) -> Array | None: ...
+    def _units(self) -> Units: ...
 
 
 def validation_folds(part: _Labelled, count: int, settings: SplitSettings, seed: int) -> list[Fold]:
     """Up to `count` folds that are held out as the test part is: by group, by time, or by class."""
-    rng, labels = np.random.default_rng([seed, 4]), part.labels
-    groups = np.zeros_like(labels)
-    if part.groups is not None:
-        groups = np.unique(part.groups, return_inverse=True)[1]
-    assigned = None
+    rng, units = np.random.default_rng([seed, 4]), part._units
+    leaders, places = units.leaders(part.indices)
+    labels, assigned = part._strata[np.unique(places, return_index=True)[1]], None
     if settings.method == "chronological":
-        order = np.argsort(part.indices)
+        groups, order = units.codes(units.level(leaders, 1), leaders), np.argsort(leaders)
         times = holdout.positions_in_time(groups[order])[np.argsort(order)]
         assigned = (times * count).astype(np.int64)
-    elif settings.method != "stratified" and groups.max() > 0:
+    elif settings.method != "stratified" and (level := units.level(leaders, 2)):
+        groups = units.codes(level, leaders)
         assigned = holdout.group_folds(labels, groups, min(count, groups.max() + 1), rng)
-    folds = [] if assigned is None else _usable_folds(labels, assigned)
-    return folds or _usable_folds(labels, holdout.stratified_folds(labels, count, rng))
+    folds = [] if assigned is None else _usable_folds(part._strata, assigned[places])
+    return folds or _usable_folds(
+        part._strata, holdout.stratified_folds(labels, count, rng)[places]
+    )
 
 
 def _usable_folds(labels: Rows, assigned: Rows) -> list[Fold]:
@@ -48,6 +51,6 @@ def _usable_folds(labels: Rows, assigned: Rows) -> list[Fold]:
     for number in np.unique(assigned):
         train = np.flatnonzero(assigned != number)
         val = np.flatnonzero((assigned == number) & np.isin(labels, labels[train]))
-        if len(val) and len(np.unique(labels[train])) > 1:
+        if len(val) and len(np.unique(labels[train])) >= min(2, len(np.unique(labels))):
             folds.append(Fold(train, val))
     return folds

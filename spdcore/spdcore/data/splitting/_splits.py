@@ -1,14 +1,17 @@
 """Divides the usable samples into training, validation and test parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from spdcore.data.samples import Array, Dataset, Rows, counted, listing, quoted, tally
 from spdcore.data.splitting import _holdout as holdout
+from spdcore.data.splitting._units import Units
 from spdcore.errors import DataError, SettingsError
 from spdcore.spec import SplitSettings
+
+_Taken = tuple[Rows, Rows, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +27,18 @@ class Split:
 def follows_given_split(dataset: Dataset, settings: SplitSettings) -> bool:
     if settings.method == "given" and dataset.split is None:
         raise SettingsError("data.split.method is `given`, but the data has no split of its own")
-    chosen = settings.method not in ("auto", "given") or settings.folds or settings.test_groups
+    chosen = (
+        settings.method not in ("auto", "given")
+        or settings.folds
+        or settings.test_groups
+        or settings.test_sessions
+    )
     return dataset.split is not None and not chosen
 
 
 def split_rows(
     dataset: Dataset,
+    units: Units,
     rows: Rows,
     settings: SplitSettings,
     seed: int,
@@ -37,7 +46,7 @@ def split_rows(
     touching: Callable[[Rows, Rows], Array],
 ) -> Split:
     """Divide `rows`, which all have a label. `touching` tells which rows overlap some others."""
-    divider = _Divider(dataset, settings, np.random.default_rng(seed))
+    divider = _Divider(dataset, units, settings, np.random.default_rng(seed))
     train, val, test = rows, rows[:0], rows[:0]
     notices = []
     if dataset.split is not None and follows_given_split(dataset, settings):
@@ -53,13 +62,13 @@ def split_rows(
     elif dataset.split is not None:
         notices.append("The data's own split was not used, as data.split asks for another.")
     if with_test and not len(test):
-        train, test, how = divider.take_test(train)
+        train, test, how = divider.by_stretch(divider.take_test, train)
         notices.append(f"The test part is {counted(len(test), 'sample')}, {how}.")
         if settings.method == "chronological" and (near := touching(train, test)).any():
             train = train[~near]
             notices.append(f"Left out {counted(near.sum(), 'sample')} that overlap the test part.")
     if not len(val):
-        train, val, how = divider.take_val(train)
+        train, val, how = divider.by_stretch(divider.take_val, train)
         notices.append(
             f"The validation part is {counted(len(val), 'sample')} of the training data, {how}."
         )
@@ -67,10 +76,16 @@ def split_rows(
         train, val = divider.thin(train), divider.thin(val)
         notices.append(f"data.split.train_share leaves {len(train) + len(val)} samples to fit.")
     if not (len(train) and len(val) and (len(test) or not with_test)):
+        count = len(units.leaders(rows)[0])
+        what = (
+            counted(count, "usable sample")
+            if count == len(rows)
+            else counted(count, "stretch", "stretches")
+        )
         raise DataError(
-            f"{counted(len(rows), 'usable sample')} in "
-            f"{counted(len(np.unique(_codes(dataset.y, rows))), 'class', 'classes')} cannot fill a "
-            "training, a validation and a test part; each class needs several samples"
+            f"{what} in {counted(units.classes(rows).max() + 1, 'class', 'classes')} cannot fill a "
+            "training, a validation and a test part; each class needs several"
+            + (" samples" if count == len(rows) else ", and data.epochs.block makes more")
         )
     return Split(train, val, test, notices, "stratified" in divider.methods_used)
 
@@ -80,49 +95,60 @@ class _Divider:
     """Each method returns the rows kept, the rows held out, and how they were chosen."""
 
     dataset: Dataset
+    units: Units
     settings: SplitSettings
     rng: np.random.Generator
     methods_used: set[str] = field(default_factory=set)
 
-    def take_test(self, rows: Rows) -> tuple[Rows, Rows, str]:
-        settings = self.settings
+    def by_stretch(self, take: Callable[[Rows], _Taken], rows: Rows) -> _Taken:
+        """A stretch's windows go where its first one goes."""
+        leaders, places = self.units.leaders(rows)
+        _, taken, how = take(leaders)
+        held = np.isin(leaders, taken)[places]
+        return rows[~held], rows[held], how + ", by whole stretches" * (len(leaders) < len(rows))
+
+    def take_test(self, rows: Rows) -> _Taken:
+        settings, dataset = self.settings, self.dataset
         if settings.test_groups:
-            return self._named_groups(rows)
-        method = self._method(rows, fewest_groups=2)
+            return _named(rows, dataset.groups, settings.test_groups, "groups")
+        if settings.test_sessions:
+            return _named(rows, dataset.sessions, settings.test_sessions, "sessions")
+        method, level = self._method(rows, fewest=2)
         if settings.method == "group" and method != "group":
             raise SettingsError("data.split.method is `group`, but the data has under two groups")
         if settings.folds:
-            held = self._folds(rows, method, settings.folds) == settings.fold
-            how = f"fold {settings.fold} of {settings.folds}, {self._how(method, rows[held])}"
-            return rows[~held], rows[held], how
-        return self._take(rows, method, settings.test_fraction, is_test=True)
+            held = self._folds(rows, method, level, settings.folds) == settings.fold
+            how = self._how(method, level, rows[held])
+            return rows[~held], rows[held], f"fold {settings.fold} of {settings.folds}, {how}"
+        return self._take(rows, method, level, settings.test_fraction, is_test=True)
 
-    def take_val(self, rows: Rows) -> tuple[Rows, Rows, str]:
+    def take_val(self, rows: Rows) -> _Taken:
         fraction = self.settings.val_fraction / (1 - self.settings.test_fraction)
-        method = self._method(rows, fewest_groups=3)
-        kept, held, how = self._take(rows, method, fraction)
+        method, level = self._method(rows, fewest=3)
+        kept, held, how = self._take(rows, method, level, fraction)
         if method == "group" and self._classes(kept) < min(2, self._classes(rows)):
-            return self._take(rows, "stratified", fraction)
+            return self._take(rows, "stratified", None, fraction)
         return kept, held, how
 
     def thin(self, rows: Rows) -> Rows:
         """Every class keeps a sample."""
-        labels, unused = _codes(self.dataset.y, rows), 1 - self.settings.train_share
-        return rows[~holdout.stratified(labels, unused, self.rng)]
+        unused = 1 - self.settings.train_share
+        return rows[~holdout.stratified(self.units.classes(rows), unused, self.rng)]
 
     def _classes(self, rows: Rows) -> int:
-        return len(np.unique(_codes(self.dataset.y, rows)))
+        return len(np.unique(self.units.classes(rows)))
 
-    def _method(self, rows: Rows, fewest_groups: int) -> str:
+    def _method(self, rows: Rows, fewest: int) -> tuple[str, str | None]:
+        """And the level that it holds out, or within which time runs."""
         if self.settings.method in ("stratified", "chronological"):
-            return self.settings.method
-        groups = len(np.unique(_codes(self.dataset.groups, rows)))
-        return "group" if groups >= fewest_groups else "stratified"
+            return self.settings.method, self.units.level(rows, 1)
+        level = self.units.level(rows, fewest)
+        return "stratified" if level is None else "group", level
 
     def _take(
-        self, rows: Rows, method: str, fraction: float, is_test: bool = False
-    ) -> tuple[Rows, Rows, str]:
-        labels, groups = _codes(self.dataset.y, rows), _codes(self.dataset.groups, rows)
+        self, rows: Rows, method: str, level: str | None, fraction: float, is_test: bool = False
+    ) -> _Taken:
+        labels, groups = self.units.classes(rows), self.units.codes(level, rows)
         if len(rows) < 2:
             held = np.zeros(len(rows), bool)
         elif method == "group":
@@ -132,14 +158,14 @@ class _Divider:
             held = holdout.latest(groups, fraction)
         else:
             held = holdout.stratified(labels, fraction, self.rng)
-        return rows[~held], rows[held], self._how(method, rows[held])
+        return rows[~held], rows[held], self._how(method, level, rows[held])
 
-    def _folds(self, rows: Rows, method: str, folds: int) -> Rows:
-        labels, groups = _codes(self.dataset.y, rows), _codes(self.dataset.groups, rows)
-        units, noun = (groups.max() + 1, "group") if method == "group" else (len(rows), "sample")
+    def _folds(self, rows: Rows, method: str, level: str | None, folds: int) -> Rows:
+        labels, groups = self.units.classes(rows), self.units.codes(level, rows)
+        units, noun = (groups.max() + 1, level) if method == "group" else (len(rows), "sample")
         if folds > units:
             raise SettingsError(
-                f"data.split.folds is {folds}, but the data has only {counted(units, noun)}"
+                f"data.split.folds is {folds}, but the data has only {counted(units, str(noun))}"
             )
         if method == "group":
             blind = holdout.classes_span_groups(labels, groups)
@@ -148,26 +174,41 @@ class _Divider:
             return (holdout.positions_in_time(groups) * folds).astype(np.int64)
         return holdout.stratified_folds(labels, folds, self.rng)
 
-    def _named_groups(self, rows: Rows) -> tuple[Rows, Rows, str]:
-        groups, wanted = self.dataset.groups, self.settings.test_groups
-        present = {} if groups is None else tally(groups[rows])
-        if groups is None or not set(wanted) < set(present):
-            raise SettingsError(
-                "data.split.test_groups must name some, but not all, of the data's groups: "
-                f"{listing(map(quoted, present)) if present else 'it has none'}"
-            )
-        held = np.isin(groups[rows], wanted)
-        return rows[~held], rows[held], self._how("group", rows[held])
-
-    def _how(self, method: str, held: Rows) -> str:
+    def _how(self, method: str, level: str | None, held: Rows) -> str:
         self.methods_used.add(method)
-        if method == "group" and self.dataset.groups is not None:
-            return f"by whole groups ({listing(map(quoted, tally(self.dataset.groups[held])))})"
-        return "in the order of the file" if method == "chronological" else "stratified by class"
+        if method == "group" and level is not None:
+            return (
+                f"by whole {level}s ({listing(map(quoted, tally(self.units.levels[level][held])))})"
+            )
+        if method == "chronological":
+            return "in the order of the file"
+        return "stratified by class" if self.units.strata.dtype.kind == "U" else "at random"
 
 
-def _codes(names: Array | None, rows: Rows) -> Rows:
-    """Numbers for the names of `rows` alone, so that no other row can affect a draw."""
-    if names is None:
-        return np.zeros(len(rows), np.int64)
-    return np.unique(names[rows], return_inverse=True)[1]
+def _named(rows: Rows, names: Array | None, wanted: Sequence[str], plural: str) -> _Taken:
+    present = {} if names is None else tally(names[rows])
+    if names is None or not set(wanted) < set(present):
+        raise SettingsError(
+            f"data.split.test_{plural} must name some, but not all, of the data's {plural}: "
+            f"{listing(map(quoted, present)) if present else 'it has none'}"
+        )
+    held = np.isin(names[rows], wanted)
+    return (
+        rows[~held],
+        rows[held],
+        f"by whole {plural} ({listing(map(quoted, tally(names[rows[held]])))})",
+    )
+
+
+def chosen_rows(dataset: Dataset, rows: Rows, settings: SplitSettings) -> Rows:
+    """Those of the groups and sessions that the settings keep to."""
+    for plural, names in (("groups", dataset.groups), ("sessions", dataset.sessions)):
+        if wanted := getattr(settings, plural):
+            present = {} if names is None else tally(names[rows])
+            if names is None or not set(wanted) <= set(present):
+                raise SettingsError(
+                    f"data.split.{plural} names {listing(map(quoted, wanted))}, but the data's "
+                    f"{plural} are {listing(map(quoted, present))}"
+                )
+            rows = rows[np.isin(names[rows], wanted)]
+    return rows

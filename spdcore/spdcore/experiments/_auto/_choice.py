@@ -6,9 +6,9 @@ from typing import NamedTuple
 from spdcore.experiments._outcome import (
     ENSEMBLE,
     SEARCHED_VIEWS,
-    TANGENT_SPACE,
     TRAINED,
     TRAINED_VIEWS,
+    linear_name,
 )
 from spdcore.learners import Blend, Candidate, Problem, best_team, choose, fit_together
 from spdcore.tasks import Validated
@@ -39,7 +39,7 @@ def choose_rows(
         )
     best_network = next(own.name for own in networks if problem.allows(own.parameters))
     table = _table(problem, rows.values(), folds)
-    anchors = [own for own in closed_form if own.name in (TANGENT_SPACE, SEARCHED_VIEWS)]
+    anchors = [own for own in closed_form if own.name in (linear_name(problem), SEARCHED_VIEWS)]
     # These two have every fold, however far the race got.
     complete = _table(problem, anchors, len(problem.all_folds))
     incumbent = choose(complete, favourite) if complete else None

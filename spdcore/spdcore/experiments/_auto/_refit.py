@@ -107,4 +107,5 @@ def _ensemble(ensemble: Blend, models: Mapping[str, TrainedModel]) -> TrainedMod
         sum(own.fit_seconds for own, _ in parts),
         ensemble.validated,
         ensemble.validated.scale,
+        ensemble.validated.losses,
     )

@@ -12,7 +12,7 @@ from spdcore.experiments._auto._network_search import NetworkSearch
 from spdcore.experiments._auto._refit import refit
 from spdcore.experiments._auto._view_search import search_views
 from spdcore.experiments._matching import matched_size
-from spdcore.experiments._outcome import SEARCHED_VIEWS, TANGENT_SPACE, RunOutcome
+from spdcore.experiments._outcome import SEARCHED_VIEWS, RunOutcome, linear_name
 from spdcore.experiments._references import classical_candidates
 from spdcore.experiments._transfer import DESCRIBING_KEYS, binding_settings, data_settings_for
 from spdcore.learners import Problem
@@ -45,6 +45,7 @@ def select_automatically(
         dataset,
         data_settings,
         settings.seed,
+        settings.task,
         with_test=with_test,
         fit_on_validation=settings.train.include_validation,
     )
@@ -87,7 +88,7 @@ def _search(
     ranking = networks.run(plan.supernet, RACE_END * monitor.budget - closing_seconds(predicting))
     # Plain matrices of signals lose too much to be favoured, but given ones are hard to improve on.
     choice = choose_rows(
-        problem, closed_form, ranking, SEARCHED_VIEWS if on_signals else TANGENT_SPACE
+        problem, closed_form, ranking, SEARCHED_VIEWS if on_signals else linear_name(problem)
     )
     models, best = refit(problem, [*closed_form, *ranking], choice, tested, pool, monitor)
 

@@ -74,8 +74,11 @@ def view_table(
                 learner, candidate, problem.validation.judge(candidate.fit["held_out"])
             )
 
-    for kind, _, loss in (name.partition("_") for name in names):
-        enter(KernelLearner(kernels[kind], loss == "logistic"))
+    wanted = [
+        (name.split("_")[0], "logistic" in name and not problem.is_regression) for name in names
+    ]
+    for kind, is_logistic in dict.fromkeys(wanted):
+        enter(KernelLearner(kernels[kind], is_logistic))
     for kernel in kernels.values():
         kernel.forget()
     if alone and table and len(views) > 1:

@@ -1,0 +1,87 @@
+"""Figures as inline SVG, so that a report needs no script and no network."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+from typing import NamedTuple, Self
+
+from spdcore.evidence._html import figure
+
+_BLUE, _GREY, _LINE = "#2b7bbf", "#8a94a0", "#e0e4ea"
+_LEFT, _WIDTH, _ROW, _LONGEST_NAME, _MOST_POINTS = 200, 720, 28, 30, 2000
+
+
+class Strip(NamedTuple):
+    name: str
+    value: float
+    interval: tuple[float, float] | None = None
+    points: Sequence[float] = ()
+
+
+class _Axis(NamedTuple):
+    low: float
+    high: float
+    start: float
+    end: float
+
+    @classmethod
+    def over(cls, values: Sequence[float], start: float, end: float) -> Self:
+        margin = (max(values) - min(values)) / 20 or 0.05
+        return cls(min(values) - margin, max(values) + margin, start, end)
+
+    def at(self, value: float) -> float:
+        return round(
+            self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1
+        )
+
+    def ticks(self) -> list[float]:
+        power = 10 ** math.floor(math.log10((self.high - self.low) / 8))
+        step = next(own * power for own in (1, 2, 5, 10) if own * power * 8 >= self.high - self.low)
+        return [
+            k * step for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        ]
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'
+
+
+def _line(x1: float, y1: float, x2: float, y2: float, colour: str, width: float = 1) -> str:
+    return f'<path d="M{x1} {y1}L{x2} {y2}" stroke="{colour}" stroke-width="{width}"/>'
+
+
+def _dot(x: float, y: float, radius: float, colour: str, opacity: float = 1) -> str:
+    return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{colour}" opacity="{opacity}"/>'
+
+
+def strips(rows: Sequence[Strip], tick_format: str, caption: str) -> str:
+    if not rows:
+        return ""
+    values = [own for row in rows for own in (row.value, *(row.interval or ()), *row.points)]
+    axis, bottom, drawing = _Axis.over(values, _LEFT, _WIDTH - 20), _ROW * len(rows), []
+    for tick in axis.ticks():
+        x = axis.at(tick)
+        drawing += [_line(x, 0, x, bottom, _LINE), _text(x, bottom + 16, format(tick, tick_format))]
+    for place, row in enumerate(rows):
+        y = _ROW * (place + 0.5)
+        name = row.name if len(row.name) <= _LONGEST_NAME else row.name[: _LONGEST_NAME - 1] + "…"
+        drawing.append(_text(_LEFT - 8, y + 4, name, "end"))
+        if row.interval:
+            drawing.append(
+                _line(axis.at(row.interval[0]), y, axis.at(row.interval[1]), y, _BLUE, 2)
+            )
+        drawing += [_dot(axis.at(own), y, 3.5, _GREY, 0.6) for own in row.points]
+        drawing.append(_dot(axis.at(row.value), y, 5.5, _BLUE))
+    return figure(drawing, _WIDTH, bottom + 24, caption)
+
+
+def against_truth(truth: Sequence[float], predicted: Sequence[float]) -> str:
+    across, up = (_Axis.over([*truth, *predicted], *ends) for ends in ((60, 440), (380, 10)))
+    drawing = [_line(60, 380, 440, 10, _GREY), _text(250, 416, "True")]
+    for tick in across.ticks():
+        x, y = across.at(tick), up.at(tick)
+        drawing += [_line(x, 10, x, 380, _LINE), _line(60, y, 440, y, _LINE)]
+        drawing += [_text(x, 396, f"{tick:g}"), _text(54, y + 4, f"{tick:g}", "end")]
+    pairs = list(zip(truth, predicted, strict=True))[:: math.ceil(len(truth) / _MOST_POINTS)]
+    drawing += [_dot(across.at(x), up.at(y), 2.5, _BLUE, 0.45) for x, y in pairs]
+    return figure(drawing, 460, 424, "Predicted against true values, on the test part.")

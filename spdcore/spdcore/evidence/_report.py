@@ -1,0 +1,249 @@
+"""One self-contained HTML file of a run, a study or an evaluation."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from spdcore.evidence._figures import Strip, against_truth, strips
+from spdcore.evidence._html import bullets, element, page, section, table
+from spdcore.evidence._methods import (
+    REFERENCES,
+    methods_of_evaluation,
+    methods_of_run,
+    methods_of_study,
+)
+from spdcore.evidence._tables import METRIC_TITLES, method_cells, subject_cells
+from spdcore.spec import (
+    Evaluation,
+    Provenance,
+    RegressionScores,
+    Result,
+    Scores,
+    Study,
+    StudyResult,
+    dotted,
+    leaderboard_cells,
+    study_cells,
+)
+
+REPORT_FILE = "report.html"
+_MOST_CONFUSED_CLASSES = 25
+
+
+def html_report(
+    outcome: Result | StudyResult | Evaluation, provenance: Provenance | None = None
+) -> str:
+    """A study's table does not know its data, so it takes the `provenance` of one of its runs."""
+    if isinstance(outcome, StudyResult):
+        return _of_study(outcome, provenance)
+    return _of_run(outcome) if isinstance(outcome, Result) else _of_evaluation(outcome)
+
+
+def _of_run(result: Result) -> str:
+    test, provenance = result.test, result.provenance
+    rows = [
+        Strip(row.name, value, row.accuracy_interval or row.r2_interval)
+        for row in result.leaderboard
+        if (value := row.r2 if row.accuracy is None else row.accuracy) is not None
+    ]
+    what, ticks = ("accuracy", ".0%") if isinstance(test, Scores) else ("R²", "g")
+    given = (
+        provenance.given
+        if provenance
+        else dotted(result.settings.model_dump(mode="json", exclude_defaults=True))
+    )
+    command = (
+        ["train", "--architecture", "architecture.json"] if result.kind == "train" else ["search"]
+    )
+    views = [["View", "Weight"], *([own.name, f"{own.weight:.0%}"] for own in result.views)]
+    parts = [
+        element("p", result.verdict, "lead"),
+        section(
+            "Models",
+            table(leaderboard_cells(result)),
+            element("p", "* The returned model. Intervals take the samples to be independent."),
+            strips(rows, ticks, f"Test {what}, with 95% intervals."),
+        ),
+        section(
+            "The returned model",
+            *(_by_class(result, test) if isinstance(test, Scores) else _errors(result, test)),
+        ),
+        section("The chosen views", table(views)),
+        section("What the run did on its own", bullets(result.notices)),
+        *_closing(methods_of_run(result), provenance, command, given, result.channel_names),
+    ]
+    return page(f"spdnas on {_data_name(provenance)}", parts)
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def _by_class(result: Result, test: Scores) -> Iterator[str]:
+    classes = [
+        [n, str(own.samples), _percent(own.recall), _percent(own.precision)]
+        for n, own in test.per_class.items()
+    ]
+    yield table([["Class", "Test samples", "Recall", "Precision"], *classes])
+    if len(result.classes) <= _MOST_CONFUSED_CLASSES:
+        counts = [
+            [name, *map(str, row)] for name, row in zip(result.classes, test.confusion, strict=True)
+        ]
+        yield table([["True ↓, predicted →", *result.classes], *counts])
+    groups = [
+        [name, str(own.samples), _percent(own.accuracy)] for name, own in test.per_group.items()
+    ]
+    yield table([["Group", "Test samples", "Accuracy"], *groups])
+
+
+def _errors(result: Result, test: RegressionScores) -> Iterator[str]:
+    if test.half_width is not None:
+        yield element(
+            "p",
+            f"Its 90% intervals of ±{test.half_width:.3g} cover {_percent(test.coverage)} of the "
+            "test part.",
+        )
+    if own := result.predictions:
+        yield against_truth(list(map(float, own.truth)), list(map(float, own.predicted)))
+    groups = [
+        [name, str(own.samples), f"{own.r2:.3f}", f"{own.mae:.3g}"]
+        for name, own in test.per_group.items()
+    ]
+    yield table([["Group", "Test samples", "R²", "MAE"], *groups])
+
+
+def _of_study(result: StudyResult, provenance: Provenance | None) -> str:
+    scores = {
+        row.method: [r.score for r in result.runs if r.method == row.method and r.score is not None]
+        for row in result.rows
+    }
+    rows = [Strip(name, sum(own) / len(own), points=own) for name, own in scores.items() if own]
+    ended = f"{sum(map(len, scores.values()))} of {len(result.runs)} runs have a result."
+    parts = [
+        element("p", ended, "lead"),
+        section(
+            "Scores",
+            table(study_cells(result)),
+            strips(rows, ".0%", "The test score of each run, and the mean."),
+        ),
+        section(
+            "Failed runs",
+            bullets(
+                f"{run.method}, seed {run.seed}: {run.error}" for run in result.runs if run.error
+            ),
+        ),
+        *_closing(
+            methods_of_study(result),
+            provenance,
+            ["study", *_flags(result.study)],
+            dotted(result.study.settings),
+        ),
+    ]
+    return page(f"A study on {_data_name(provenance)}", parts)
+
+
+def _of_evaluation(evaluation: Evaluation) -> str:
+    study, title = evaluation.study, METRIC_TITLES[evaluation.metric]
+    rows = [
+        Strip(
+            own.method,
+            own.score,
+            points=[
+                r.score for r in evaluation.rows if r.method == own.method and r.score is not None
+            ],
+        )
+        for own in evaluation.methods
+        if own.score is not None
+    ]
+    ticks = ".0%" if evaluation.metric == "balanced_accuracy" else "g"
+    runs = [fold.run for fold in evaluation.folds if fold.run.error]
+    left_out = [f"{name} {why}." for name, why in evaluation.skipped.items()]
+    command = ["evaluate", "--protocol", evaluation.protocol, *_flags(study)]
+    parts = [
+        element("p", evaluation.verdict, "lead"),
+        section(
+            "Scores",
+            table(method_cells(evaluation)),
+            element("p", "Differences are to the first method, and their p has Holm's correction."),
+            strips(rows, ticks, f"The {title} of each subject, and the mean."),
+        ),
+        section(
+            "By subject",
+            table(subject_cells(evaluation)),
+            element("p", "* Above chance, after Holm's correction."),
+        ),
+        section(
+            "Left out",
+            bullets([*left_out, *(f"{r.method} on {r.subject}: {r.error}" for r in runs)]),
+        ),
+        *_closing(
+            methods_of_evaluation(evaluation),
+            evaluation.provenance,
+            command,
+            dotted(study.settings),
+        ),
+    ]
+    return page(
+        f"{evaluation.protocol.capitalize()} evaluation on {_data_name(evaluation.provenance)}",
+        parts,
+    )
+
+
+def _flags(study: Study) -> list[str]:
+    if not isinstance(study.methods, str) or study.architecture is not None:
+        return ["--study", "study.json"]
+    seeds = [] if study.protocol else ["--seeds", str(study.seeds)]
+    return ["--study", study.methods, *seeds, *["--folds", str(study.folds)] * bool(study.folds)]
+
+
+def _data_name(provenance: Provenance | None) -> str:
+    return (provenance and provenance.data_name) or "DATA"
+
+
+def _closing(
+    methods: str,
+    provenance: Provenance | None,
+    command: list[str],
+    given: Mapping[str, Any],
+    channels: Sequence[str] = (),
+) -> Iterator[str]:
+    yield section("Methods", element("p", methods))
+    yield section(
+        "References",
+        bullets(f"{who}. {what}" for who, what in REFERENCES.items() if who in methods),
+    )
+    facts = {"Channels": ", ".join(channels)}
+    if provenance is not None:
+        versions = ", ".join(f"{name} {own}" for name, own in provenance.versions.items())
+        facts = {
+            "Data": _data_name(provenance),
+            "SHA-256": provenance.data_sha256,
+            "Read as": provenance.data_layout,
+            **facts,
+            "Versions": versions,
+        }
+    sets = [
+        word
+        for key, value in given.items()
+        for word in ("--set", f"{key}={json.dumps(value, ensure_ascii=False)}")
+    ]
+    yield section(
+        "To repeat it",
+        table([["Item", "Value"], *([name, own] for name, own in facts.items() if own)], "words"),
+        element(
+            "pre",
+            shlex.join(
+                [
+                    "spdnas",
+                    command[0],
+                    _data_name(provenance),
+                    "--out",
+                    "again",
+                    *command[1:],
+                    *sets,
+                ]
+            ),
+        ),
+        element("p", "What a budget in seconds finds depends on the machine."),
+    )

@@ -1,0 +1,52 @@
+"""A leaderboard as people read it, with the scores that suit its task first."""
+
+from collections.abc import Callable
+
+from spdcore.spec._result import LeaderboardRow, RegressionScores, Result, Scores
+
+_IMBALANCE = 1.5
+
+
+def is_imbalanced(scores: Scores) -> bool:
+    """If so, accuracy flatters a model that favours the common classes."""
+    sizes = [own.samples for own in scores.per_class.values() if own.samples]
+    return bool(sizes) and max(sizes) > _IMBALANCE * min(sizes)
+
+
+def leaderboard_cells(result: Result) -> list[list[str]]:
+    """The header, then a row for each model. The returned one has a star."""
+
+    def column(template: str, name: str) -> Callable[[LeaderboardRow], str]:
+        def cell(row: LeaderboardRow) -> str:
+            value = getattr(row, name)
+            return (
+                ""
+                if value is None
+                else template.format(*(value if isinstance(value, tuple) else [value]))
+            )
+
+        return cell
+
+    if isinstance(result.test, RegressionScores):
+        columns = {
+            "Validation loss": column("{:.3f}", "val_loss"),
+            "Test R²": column("{:.3f}", "r2"),
+            "95% interval": column("{:.3f} to {:.3f}", "r2_interval"),
+            "MAE": column("{:.4g}", "mae"),
+            "RMSE": column("{:.4g}", "rmse"),
+        }
+    else:
+        plain = {
+            "Validation": column("{:.1%}", "val_accuracy"),
+            "Test accuracy": column("{:.1%}", "accuracy"),
+            "95% interval": column("{:.1%} to {:.1%}", "accuracy_interval"),
+        }
+        even = {"Balanced": column("{:.1%}", "balanced_accuracy")}
+        even |= {} if result.test.auc is None else {"AUC": column("{:.3f}", "auc")}
+        columns = even | plain if is_imbalanced(result.test) else plain | even
+    columns["Parameters"] = column("{:,}", "parameters")
+    rows = [
+        [row.name + " *" * (row.name == result.returned), *(cell(row) for cell in columns.values())]
+        for row in result.leaderboard
+    ]
+    return [["Model", *columns], *rows]

@@ -1,0 +1,50 @@
+"""scikit-learn's own checks. Their samples are a few numbers, which become diagonal matrices."""
+
+import numpy as np
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from spdcore import SPDNetNASClassifier, SPDNetNASRegressor
+
+BRIEF = {
+    "race": {"trials": 1, "folds": 2, "tune_data": False},
+    "train": {"epochs": 1},
+    "baselines": "classical",
+}
+DO_NOT_APPLY = {
+    "check_n_features_in": "a sample is a matrix, with no count of features",
+    "check_n_features_in_after_fitting": "the same",
+    "check_estimators_empty_data_messages": "the same",
+    "check_complex_data": "complex samples are supported",
+    "check_estimators_nan_inf": "a sample with NaN is set aside, with a notice",
+}
+
+
+def as_matrices(X):
+    if hasattr(X, "toarray") or np.asarray(X).ndim != 2:
+        return X
+    diagonals = np.exp(np.arcsinh(np.c_[np.asarray(X, float), np.zeros(len(np.asarray(X)))]))
+    return diagonals[:, None] * np.eye(diagonals.shape[1])
+
+
+class Classifier(SPDNetNASClassifier):
+    def fit(self, X, y, groups=None):
+        return super().fit(as_matrices(X), y, groups)
+
+    def predict_proba(self, X, groups=None, sessions=None):
+        return super().predict_proba(as_matrices(X), groups, sessions)
+
+
+class Regressor(SPDNetNASRegressor):
+    def fit(self, X, y, groups=None):
+        return super().fit(as_matrices(X), y, groups)
+
+    def predict(self, X, groups=None, sessions=None):
+        return super().predict(as_matrices(X), groups, sessions)
+
+
+@parametrize_with_checks(
+    [kind(random_state=0, settings=BRIEF) for kind in (Classifier, Regressor)],
+    expected_failed_checks=lambda _: DO_NOT_APPLY,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)

@@ -1,0 +1,93 @@
+"""Evaluations, regressions, recordings and reports, through the API."""
+
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyriemann.estimation import Covariances
+from pyriemann.tangentspace import TangentSpace
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from service.deployments import Deployment
+from service.harness import assert_refused, kill_outright, npz, wait_until
+from spdcore.spec import Evaluation
+from spdnas_backend.schemas import Predictions
+from synthetic import powers, subjects
+
+BRIEF = {
+    "race": {"trials": 1, "folds": 2},
+    "views": {"kinds": ["covariance"]},
+    "baselines": "classical",
+}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with closing(
+        Deployment(tmp_path_factory.mktemp("evaluation"), SPDNAS_LEASE_SECONDS="5")
+    ) as site:
+        site.start_api()
+        site.start_worker()
+        yield site
+
+
+def test_an_evaluation_on_two_workers_survives_the_loss_of_one(site):
+    api, data, doomed = site.api, subjects(), site.start_worker()
+    wait_until(lambda: api.read("/health")["workers"] == 2)
+    study = api.submit(api.add_dataset(npz(**data)), BRIEF, "study", protocol="cross-subject")
+
+    def holds_a_run():
+        running, _ = site.store.jobs.page(limit=9, offset=0, state="running", study_id=study)
+        return any(row.worker.endswith(f":{doomed.pid}") for row in running)
+
+    wait_until(holds_a_run)
+    kill_outright(doomed.pid)
+    assert api.ended(study)["protocol"] == "cross-subject"
+
+    evaluation = Evaluation.model_validate(api.read(f"/jobs/{study}/evaluation"))
+    assert [own.subjects for own in evaluation.methods] == [4] * 7
+    pipeline = make_pipeline(Covariances(), TangentSpace(), LogisticRegression())
+    expected = cross_val_score(
+        pipeline, data["X"], data["y"], groups=data["groups"], cv=LeaveOneGroupOut()
+    )
+    ours = [row.accuracy for row in evaluation.rows if row.method == "tangent space + logistic"]
+    np.testing.assert_allclose(ours, expected, atol=0.025)
+    assert len(api.get(f"/jobs/{study}/evaluation?format=csv").text.splitlines()) == 29
+    assert evaluation.verdict in api.get(f"/jobs/{study}/report").text
+
+    rival = next(
+        job for job in api.read("/jobs", study_id=study)["items"] if "CSP" in job["method"]
+    )
+    assert_refused(api.get(f"/jobs/{rival['id']}/model"), 409, "rival")
+    assert_refused(api.get(f"/jobs/{rival['id']}/evaluation"), 409, "protocol")
+
+
+def test_a_protocol_that_the_data_cannot_serve_is_refused(site):
+    body = {"dataset_id": site.api.add_dataset(), "protocol": "cross-subject"}
+    assert_refused(site.api.post("/jobs/study", json=body), 422, "two subjects")
+
+
+def test_a_recording_is_asked_about_regressed_on_and_predicted_with_times(site):
+    api, data = site.api, powers(120, tested=0, channels=4, steps=50)
+    frame = pd.DataFrame(np.concatenate(data["X"], axis=1).T).add_prefix("ch")
+    frame["time"], frame["target"] = np.arange(6000) / 50, data["y"].repeat(50)
+    content = frame.to_csv(index=False).encode()
+    marked = frame.drop(columns="target").assign(marker=(np.arange(6000) % 100 == 0) * 7)
+
+    question = api.upload(marked.to_csv().encode(), "a.csv")
+    assert_refused(question, 422, "'7' (60)")
+    assert (question.json()["setting"], question.json()["choices"]) == ("data.epochs.events", ["7"])
+
+    job_id = api.submit(api.add_dataset(content, "a.csv", {"epochs": {"window": 1}}), BRIEF)
+    assert api.succeeded(job_id)["test"]["r2"] == api.job(job_id)["summary"]["test_r2"] > 0.6
+    reply = api.post(f"/jobs/{job_id}/predict", files={"file": ("new.csv", content)})
+    predictions = Predictions.model_validate_json(reply.content)
+    assert predictions.times == list(range(120))
+    assert np.corrcoef(predictions.values, data["y"])[0, 1] > 0.85
+    assert all(
+        low < own < high
+        for own, (low, high) in zip(predictions.values, predictions.intervals, strict=True)
+    )
