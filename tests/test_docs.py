@@ -60,9 +60,15 @@ def test_the_python_examples(tmp_path):
     given = (
         "import numpy as np; X, y = map(np.load('data.npz').get, 'Xy')\n"
         "signals = np.linalg.cholesky(X) @ np.random.default_rng(0).normal(size=(len(X), 6, 99))\n"
+        "groups = np.arange(len(X)) // 60\n"
     )
     script = "\n".join(
-        [given, *examples("README.md", "python"), *examples("docs/python.md", "python")]
+        [
+            given,
+            *examples("README.md", "python"),
+            *examples("docs/python.md", "python"),
+            *examples("docs/evaluation.md", "python"),
+        ]
     )
     assert "test samples" in run(sys.executable, "-c", script, folder=tmp_path)
 

@@ -73,7 +73,7 @@ def test_a_regression_shows_its_errors_everywhere(service, page):
     api, data = service.api, powers(200, tested=60)
     dataset_id = api.add_dataset(npz(**data, groups=np.arange(200) // 20))
     ids = [api.submit(dataset_id, BRIEF, seed=seed) for seed in (0, 1)]
-    test = [api.succeeded(own) for own in ids][0]["test"]
+    test, _ = (api.succeeded(own)["test"] for own in ids)
 
     page.goto(f"{service.dashboard}/data?id={dataset_id}")
     expect(page.get_by_role("button", name="Search on this data")).to_be_enabled()

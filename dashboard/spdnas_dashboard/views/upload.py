@@ -11,9 +11,8 @@ from spdnas_dashboard.site import Site
 
 _FORMATS = (
     "Matrices or signals with their labels: `.npz`, `.npy`, `.mat`, `.h5`, `.csv`, `.tsv`, "
-    "`.xlsx`, "
-    "`.ts` or `.fif`. Recordings: `.edf`, `.bdf`, `.gdf` or `.set`. Folders, and BrainVision's "
-    "three files, as a `.zip`. The plainest is an `.npz` with `X` and `y`."
+    "`.xlsx`, `.ts` or `.fif`. Recordings: `.edf`, `.bdf`, `.gdf` or `.set`. Folders, and "
+    "BrainVision's three files, as a `.zip`. The plainest is an `.npz` with `X` and `y`."
 )
 _EVENTS = "data.epochs.events"
 
