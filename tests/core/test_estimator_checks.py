@@ -14,7 +14,6 @@ DO_NOT_APPLY = {
     "check_n_features_in_after_fitting": "a sample is a matrix, with no count of features",
     "check_fit2d_predict1d": "the same",
     "check_estimators_empty_data_messages": "the same",
-    "check_complex_data": "complex samples are supported",
     "check_estimators_nan_inf": "a sample with NaN is set aside, with a notice",
 }
 

@@ -1,6 +1,7 @@
 """Whole `auto` runs on signals."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from spdcore import SPDNetNASClassifier, load
 from spdcore.data import Dataset
 from spdcore.errors import RunCancelledError, SettingsError
 from spdcore.experiments import run_search, run_train
+from spdcore.experiments._auto._view_survey import _affordable, _Surveyed
 from spdcore.spec import Architecture, TrialRecord, ViewAlphaRecord, load_architecture
 from spdcore.spec._tables import VIEWS, look_up
 from synthetic import quick_auto, rhythms
@@ -181,3 +183,17 @@ def test_the_estimator_searches_the_views_of_signals_of_unequal_length():
     estimator = SPDNetNASClassifier(random_state=0, settings=FEW).fit(X[:80], DATA["y"][:80])
     assert estimator.score(X[80:], DATA["y"][80:]) > 0.9
     assert "cycles per step" in estimator.views_[0].name
+
+
+def test_the_heaviest_view_is_kept_although_lighter_ones_would_be_quicker():
+    def surveyed(seconds):
+        view = SimpleNamespace(
+            width=1, stored_bytes=1, view=SimpleNamespace(reads_labels=False), seconds=seconds
+        )
+        return _Surveyed(view, [], seconds / 10)
+
+    problem = SimpleNamespace(samples=range(10), settings=quick_auto(), classes=2, allows=bool)
+    views, weights = [surveyed(1), surveyed(3), surveyed(1)], [0.2, 0.5, 0.3]
+    for most_seconds, expected in ((4, [3]), (2.5, [1, 1])):
+        kept = _affordable(views, weights, problem, 2, most_seconds)
+        assert [view.seconds for view, _ in kept] == expected

@@ -153,7 +153,8 @@ def _verdict(methods: list[MethodScores], metric: str, lacking: int) -> str:
     )
     if rivals := [own for own in others if own.difference is not None]:
         best = max(rivals, key=lambda own: own.difference or 0)
-        text += f" The best rival, {best.method}, has {shown(best.score, metric)}"
+        stands = "is ahead with" if (best.difference or 0) > 0 else "has"
+        text += f" The best rival, {best.method}, {stands} {shown(best.score, metric)}"
         if best.p_difference is not None:
             noise = "beyond" if best.p_difference < LEVEL else "within"
             text += (

@@ -77,7 +77,11 @@ def strips(rows: Sequence[Strip], tick_format: str, caption: str) -> str:
 
 def against_truth(truth: Sequence[float], predicted: Sequence[float]) -> str:
     across, up = (_Axis.over([*truth, *predicted], *ends) for ends in ((60, 440), (380, 10)))
-    drawing = [_line(60, 380, 440, 10, _GREY), _text(250, 416, "True")]
+    drawing = [
+        _line(60, 380, 440, 10, _GREY),
+        _text(250, 416, "True"),
+        _text(66, 22, "Predicted", "start"),
+    ]
     for tick in across.ticks():
         x, y = across.at(tick), up.at(tick)
         drawing += [_line(x, 10, x, 380, _LINE), _line(60, y, 440, y, _LINE)]

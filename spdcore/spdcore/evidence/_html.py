@@ -11,6 +11,7 @@ h2 { margin-top: 2rem; border-bottom: 1px solid #d5dae1 }
 .table { overflow-x: auto; margin: 1rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #e6e9ee }
+.figures td + td { white-space: nowrap }
 th:first-child, td:first-child, .words td, .words th { text-align: left }
 .words { overflow-wrap: anywhere }
 pre { background: #f3f5f8; padding: .8rem; white-space: pre-wrap }

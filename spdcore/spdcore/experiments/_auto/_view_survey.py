@@ -69,7 +69,9 @@ def survey_views(
     deadline = began + plan.views + plan.alphas
     found = _search(surveyed, validation, settings, monitor, deadline)
     seconds = began + plan.view_search - monitor.seconds
-    kept = _affordable(surveyed, found.weights, problem, seconds / 2)
+    kept = _affordable(
+        surveyed, found.weights, problem, seconds / 2, (monitor.budget - monitor.seconds) / 2
+    )
     total = sum(weight for _, weight in kept)
     chosen = [described(view, weight / total).model_dump(mode="json") for view, weight in kept]
     return Design(views=chosen, sharpness=found.sharpness, penalty=found.penalty)
@@ -106,11 +108,20 @@ def _search(
 
 
 def _affordable(
-    surveyed: list[_Surveyed], weights: list[float], problem: Problem, seconds: float
+    surveyed: list[_Surveyed],
+    weights: list[float],
+    problem: Problem,
+    seconds: float,
+    most_seconds: float,
 ) -> list[tuple[FittedView, float]]:
-    """The heaviest views, as far as time, memory and the model's size allow, but at least one."""
+    """The heaviest views, as far as time, memory and the model's size allow, but at least one.
+
+    No light views make up for the heaviest, so it may take up to `most_seconds`.
+    """
     samples, kept = len(problem.samples), list[tuple[_Surveyed, float]]()
     ranked = sorted(zip(surveyed, weights, strict=True), key=lambda pair: -pair[1])
+    if (needed := samples * ranked[0][0].seconds_per_sample) <= most_seconds:
+        seconds = max(seconds, needed)
     for own, weight in ranked:
         together = [own, *(other for other, _ in kept)]
         width = sum(other.fitted.width for other in together)
