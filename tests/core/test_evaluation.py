@@ -230,6 +230,9 @@ def test_a_reports_command_repeats_it(command, tmp_path, monkeypatch):
         assert first.predictions == second.predictions
         assert printed.split()[1:3] == ["Balanced", "AUC"]
         assert "has balanced accuracy" in first.verdict
+        rows = {row.name: row.balanced_accuracy for row in first.leaderboard}
+        gain = rows[first.returned] - rows[first.comparison.rival]
+        assert first.balanced_comparison.difference == pytest.approx(gain)
     else:
         assert (
             Path("first/predictions.csv").read_bytes() == Path("again/predictions.csv").read_bytes()

@@ -45,7 +45,13 @@ BRIEF = {"race": {"trials": 1, "folds": 2}, "train": {"epochs": 2}, "baselines":
 
 def verdict_on(labels, second_class):
     scores = score(labels, np.c_[1 - second_class, second_class], ("rest", "target"), None)
-    return verdict(TrainedModel("linear", "baseline", "", [], 0), scores, None, ("rest", "target"))
+    return verdict(
+        TrainedModel("linear", "baseline", "", [], 0, validated=True),
+        scores,
+        None,
+        None,
+        ("rest", "target"),
+    )
 
 
 def test_the_verdict_opens_with_a_model_that_has_learned_nothing():

@@ -11,7 +11,7 @@ import numpy as np
 from spdcore.data import Array, Floats, Part, PreparedData, as_numbers
 from spdcore.experiments._outcome import CHANCE, MEAN, TrainedModel
 from spdcore.spec import Comparison, HeldOutPredictions, LeaderboardRow, RegressionScores, Scores
-from spdcore.tasks import compare, compare_errors, score, score_numbers
+from spdcore.tasks import compare, compare_errors, sample_weights, score, score_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +32,14 @@ class Judge:
             return score(test.labels, answers, self.data.classes, test.groups)
         return score_numbers(self._truth, answers[:, 0], target.half_width, test.groups)
 
-    def comparison(self, ours: Floats, theirs: Floats, rival: str) -> Comparison:
+    def comparison(
+        self, ours: Floats, theirs: Floats, rival: str, balanced: bool = False
+    ) -> Comparison:
         test, truth = self.data.test, self._truth
         if self.data.target is None:
-            return compare(
-                ours.argmax(1) == test.labels, theirs.argmax(1) == test.labels, rival, test.groups
-            )
+            hits, rival_hits = (own.argmax(1) == test.labels for own in (ours, theirs))
+            weights = sample_weights(test.labels + 1, "balanced" if balanced else "none")
+            return compare(hits, rival_hits, rival, test.groups, weights)
         return compare_errors(truth, ours[:, 0] - truth, theirs[:, 0] - truth, rival, test.groups)
 
     def blind(self) -> tuple[TrainedModel, Floats]:

@@ -24,16 +24,17 @@ from spdcore.models import (
 from spdcore.running import Journal
 from spdcore.spec import (
     AlphaRecord,
-    Comparison,
     EpochRecord,
     LeaderboardRow,
     Notice,
     Result,
     Runtime,
+    Scores,
     Settings,
     Timing,
     TrialRecord,
     ViewAlphaRecord,
+    is_imbalanced,
 )
 from spdcore.tasks import mixed
 
@@ -47,10 +48,11 @@ def build_result(
     test, returned, rival = _TestPart(outcome), models[outcome.returned], _rival(outcome)
     judge = Judge(data, data.train + data.val if settings.train.include_validation else data.train)
     answers = test.answers(returned)
-    comparison = judge.comparison(answers, test.answers(rival), rival.name) if rival else None
     rows = [judge.row(own, test.answers(own), test.latency(own)) for own in models.values()]
     return Result(
-        **judged(judge, returned, answers, rows, comparison),
+        **judged(
+            judge, returned, answers, rows, (test.answers(rival), rival.name) if rival else None
+        ),
         kind=kind,
         best_network=outcome.best_network,
         architecture=outcome.architecture,
@@ -84,18 +86,22 @@ def judged(
     returned: TrainedModel,
     answers: Floats,
     rows: list[LeaderboardRow],
-    comparison: Comparison | None,
+    rival: tuple[Floats, str] | None,
 ) -> dict[str, Any]:
     """The fields of a result that the test part decides."""
     data, scores, (blind, guesses) = judge.data, judge.scores(returned, answers), judge.blind()
+    comparison = judge.comparison(answers, *rival) if rival else None
+    is_skewed = isinstance(scores, Scores) and is_imbalanced(scores)
+    balanced = judge.comparison(answers, *rival, balanced=True) if rival and is_skewed else None
     against_blind = judge.comparison(answers, guesses, blind.name)
     rows = sorted(rows, key=lambda row: row.name != returned.name)
     return {
-        "verdict": verdict(returned, scores, comparison, against_blind, data.classes),
+        "verdict": verdict(returned, scores, balanced or comparison, against_blind, data.classes),
         "returned": returned.name,
         "parameters": returned.parameters,
         "test": scores,
         "comparison": comparison,
+        "balanced_comparison": balanced,
         "leaderboard": (*rows, judge.row(blind, guesses, latency=0)),
         "predictions": judge.predictions(answers),
         "classes": data.classes,

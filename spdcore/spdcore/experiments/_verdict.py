@@ -79,7 +79,7 @@ def _standing(
     if isinstance(scores, RegressionScores):
         size = f"{abs(comparison.difference):.3f}"
     else:
-        size = f"{abs(points):.1f} points" + " of accuracy" * is_imbalanced(scores)
+        size = f"{abs(points):.1f} points" + " of balanced accuracy" * is_imbalanced(scores)
     gap = f"{size} {side}" if points else "level with"
     noise = "within" if comparison.within_noise else "beyond"
     return f"{opening}, {gap} {rival}, which is {noise} sampling noise."

@@ -210,3 +210,5 @@ class Result(Spec):
     predictions: HeldOutPredictions | None = None
     provenance: Provenance | None = None
     """Format 1 has neither."""
+    balanced_comparison: Comparison | None = None
+    """In balanced accuracy, where the classes are imbalanced. The verdict then rests on it."""

@@ -89,13 +89,17 @@ def _wilson(share: float, count: int) -> tuple[float, float]:
 
 
 def compare(
-    hits: NDArray[np.bool_], rival_hits: NDArray[np.bool_], rival: str, groups: Groups
+    hits: NDArray[np.bool_],
+    rival_hits: NDArray[np.bool_],
+    rival: str,
+    groups: Groups,
+    weights: NDArray[np.float64] | float = 1.0,
 ) -> Comparison:
     """A paired interval over the samples (Agresti and Min, 2005), widened to that over groups."""
-    gains = hits.astype(np.float64) - rival_hits
+    gains = weights * (hits.astype(np.float64) - rival_hits)
     count, difference = len(gains) + 2, float(gains.mean())
     centre = gains.sum() / count
-    half = _Z * np.sqrt(((np.abs(gains).sum() + 1) / count - centre**2) / count)
+    half = _Z * np.sqrt(((np.square(gains).sum() + 1) / count - centre**2) / count)
     low, high = centre - half, centre + half
     if groups is not None and (units := len(np.unique(groups))) >= _FEWEST_GROUPS:
         residuals = np.bincount(np.unique(groups, return_inverse=True)[1], gains - difference)

@@ -66,7 +66,9 @@ def split_rows(
         notices.append(f"The test part is {counted(len(test), 'sample')}, {how}.")
         if settings.method == "chronological" and (near := touching(train, test)).any():
             train = train[~near]
-            notices.append(f"Left out {counted(near.sum(), 'sample')} that overlap the test part.")
+            notices.append(
+                f"Left out {counted(near.sum(), 'sample')}, for overlapping the test part."
+            )
     if not len(val):
         train, val, how = divider.by_stretch(divider.take_val, train)
         notices.append(

@@ -116,12 +116,19 @@ def _affordable(
 ) -> list[tuple[FittedView, float]]:
     """The heaviest views, as far as time, memory and the model's size allow, but at least one.
 
-    No light views make up for the heaviest, so it may take up to `most_seconds`.
+    Quick views cannot stand in for the heaviest, nor for a heavy one that reads labels. Those two
+    come first, and may take up to `most_seconds`.
     """
     samples, kept = len(problem.samples), list[tuple[_Surveyed, float]]()
     ranked = sorted(zip(surveyed, weights, strict=True), key=lambda pair: -pair[1])
-    if (needed := samples * ranked[0][0].seconds_per_sample) <= most_seconds:
-        seconds = max(seconds, needed)
+    supervised = [own for own in ranked[1:] if own[0].fitted.view.reads_labels]
+    first = [ranked[0], *(own for own in supervised[:1] if 2 * own[1] >= ranked[0][1])]
+    for count in range(1, len(first) + 1):
+        if (
+            needed := samples * sum(own.seconds_per_sample for own, _ in first[:count])
+        ) <= most_seconds:
+            seconds = max(seconds, needed)
+    ranked.sort(key=lambda pair: not any(pair is own for own in first))
     for own, weight in ranked:
         together = [own, *(other for other, _ in kept)]
         width = sum(other.fitted.width for other in together)
@@ -139,5 +146,6 @@ def _affordable(
             and problem.allows((width + 1) * problem.classes)
         ):
             kept.append((own, max(weight, _LEAST_WEIGHT)))
+    kept.sort(key=lambda pair: -pair[1])
     smallest = min(surveyed, key=lambda own: own.fitted.width)
     return [(own.fitted, weight) for own, weight in kept or [(smallest, 1.0)]]
