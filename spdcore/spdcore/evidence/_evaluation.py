@@ -24,10 +24,9 @@ from spdcore.spec import (
     Result,
     StudyResult,
     SubjectScores,
+    are_uneven,
     student_interval,
 )
-
-_IMBALANCE = 1.5
 
 
 def evaluation_of(table: StudyResult, results: Iterable[Result | None]) -> Evaluation:
@@ -80,9 +79,7 @@ def _metric(answered: Sequence[HeldOutPredictions]) -> Literal["balanced_accurac
     if answered and not answered[0].confidence:
         return "r2"
     sizes = Counter(label for own in answered for label in own.truth).values()
-    return (
-        "auc" if len(sizes) == 2 and max(sizes) > _IMBALANCE * min(sizes) else "balanced_accuracy"
-    )
+    return "auc" if len(sizes) == 2 and are_uneven(sizes) else "balanced_accuracy"
 
 
 def _figures(folds: Sequence[HeldOutPredictions], aucs: Sequence[float]) -> dict[str, Any]:

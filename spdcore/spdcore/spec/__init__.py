@@ -13,7 +13,7 @@ from spdcore.spec._architecture import (
     published_architecture,
 )
 from spdcore.spec._base import FormatVersion, Spec, explain, explain_problems
-from spdcore.spec._columns import is_imbalanced, leaderboard_cells
+from spdcore.spec._columns import are_uneven, is_imbalanced, leaderboard_cells
 from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
 from spdcore.spec._data_report import DataReport, SessionCounts, SetAside, Spread
 from spdcore.spec._data_settings import (

@@ -1,16 +1,19 @@
 """A leaderboard as people read it, with the scores that suit its task first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from spdcore.spec._result import LeaderboardRow, RegressionScores, Result, Scores
 
 _IMBALANCE = 1.5
 
 
-def is_imbalanced(scores: Scores) -> bool:
+def are_uneven(class_sizes: Collection[int]) -> bool:
     """If so, accuracy flatters a model that favours the common classes."""
-    sizes = [own.samples for own in scores.per_class.values() if own.samples]
-    return bool(sizes) and max(sizes) > _IMBALANCE * min(sizes)
+    return bool(class_sizes) and max(class_sizes) > _IMBALANCE * min(class_sizes)
+
+
+def is_imbalanced(scores: Scores) -> bool:
+    return are_uneven([own.samples for own in scores.per_class.values() if own.samples])
 
 
 def leaderboard_cells(result: Result) -> list[list[str]]:
