@@ -21,7 +21,8 @@ DO_NOT_APPLY = {
 def as_matrices(X):
     if hasattr(X, "toarray") or np.asarray(X).ndim != 2:
         return X
-    diagonals = np.exp(np.arcsinh(np.c_[np.asarray(X, float), np.zeros(len(np.asarray(X)))]))
+    X = np.asarray(X, float)
+    diagonals = np.exp(np.arcsinh(np.pad(X, [(0, 0), (0, max(0, 2 - X.shape[1]))])))
     return diagonals[:, None] * np.eye(diagonals.shape[1])
 
 

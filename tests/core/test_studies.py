@@ -43,8 +43,11 @@ def spdnas(*arguments):
 def test_every_ready_made_study_runs_methods_that_differ(name, tmp_path):
     result = run_study(DATA, Study(methods=name, seeds=1, settings=TINY), tmp_path)
     assert [run.error for run in result.runs] == [None] * len(result.rows)
-    curves = {tuple(r.train_loss for r in run.history) for run in results_in(tmp_path).values()}
-    assert len(curves) == len(result.rows) > 1
+    courses = {  # A closed-form rival has no curve.
+        tuple(r.train_loss for r in run.history) or tuple(run.predictions.confidence)
+        for run in results_in(tmp_path).values()
+    }
+    assert len(courses) == len(result.rows) > 1
     assert StudyResult.model_validate_json((tmp_path / "study.json").read_text()) == result
     assert (tmp_path / "study.md").read_text(encoding="utf-8") == as_markdown(result)
 

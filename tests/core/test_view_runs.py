@@ -97,7 +97,10 @@ def test_a_design_with_wrong_options_is_refused_by_name(searched, tmp_path):
         run_train(Dataset.from_arrays(**DATA), Architecture(**fields), quick_auto(**FEW), tmp_path)
 
 
-@pytest.mark.parametrize("kind", [name for name in VIEWS if look_up(VIEWS, name).reads_labels])
+READ_LABELS = {name for name in VIEWS if look_up(VIEWS, name).reads_labels}
+
+
+@pytest.mark.parametrize("kind", sorted(READ_LABELS - {"sources"}))  # That one is for regression.
 def test_a_view_that_reads_labels_learns_nothing_from_shuffled_ones(kind, tmp_path):
     """With so many channels, a fit outside the folds would score far above chance."""
     data = rhythms(samples=300, channels=16, steps=128)

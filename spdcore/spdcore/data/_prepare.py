@@ -121,7 +121,7 @@ def prepare_parts(
     dataset: Dataset,
     settings: DataSettings,
     seed: int,
-    task: TaskName,
+    task: TaskName = "classification",
     *,
     with_test: bool,
     fit_on_validation: bool,
