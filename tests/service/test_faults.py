@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.numpy
 
@@ -267,7 +268,8 @@ def test_a_dead_template_process_is_replaced(site, dataset_id):
         lambda: not site.trainers() and descendants(site.workers[0].pid, "forkserver")
     )
     os.kill(*template, signal.SIGKILL)
-    wait_until(lambda: not alive(template))
+    dying = psutil.Process(*template)  # Its parent can tell only once every thread has ended.
+    wait_until(lambda: (dying.status(), dying.num_threads()) == (psutil.STATUS_ZOMBIE, 1))
     job_id = site.api.submit(dataset_id)
     site.api.succeeded(job_id)
     assert site.api.job(job_id)["attempt"] == 1
