@@ -97,7 +97,8 @@ class SPDNetNASClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
 
     After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
     single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
-    `notices_`. With scikit-learn's metadata routing, every method asks for `groups`.
+    `notices_`. The search chose by the validation scores, so they flatter: score the estimator on
+    other data. With scikit-learn's metadata routing, every method asks for `groups`.
     """
 
     __metadata_request__predict_proba: ClassVar = {"groups": True}
@@ -153,11 +154,8 @@ class SPDNetNASClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
     ) -> float:
         """The accuracy."""
         hits = self.predict(X, groups, sessions) == column_or_1d(y)
-        return float(
-            np.average(
-                hits, weights=np.asarray(sample_weight) if sample_weight is not None else None
-            )
-        )
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        return float(np.average(hits, weights=weights))
 
 
 class SPDNetNASRegressor(RegressorMixin, _Search):  # type: ignore[misc]

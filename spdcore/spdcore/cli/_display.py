@@ -14,6 +14,7 @@ from rich.table import Table
 
 from spdcore.spec import (
     EARLIER_FOLDER,
+    VALIDATION_CAVEAT,
     Event,
     Notice,
     Progress,
@@ -77,6 +78,8 @@ def print_table(cells: list[list[str]]) -> None:
 
 def print_summary(result: Result, out: Path) -> None:
     print_table(leaderboard_cells(result))
+    if any(row.val_loss is not None for row in result.leaderboard):
+        typer.echo(VALIDATION_CAVEAT)
     typer.echo(f"\n{result.verdict}")
     if isinstance(test := result.test, RegressionScores) and test.half_width is not None:
         typer.echo(
@@ -86,12 +89,13 @@ def print_summary(result: Result, out: Path) -> None:
     if result.architecture is None:
         typer.echo(f"Wrote result.json to {out}.")
         return
-    best = next(row for row in result.leaderboard if row.name == result.best_network)
     if result.views:
         typer.echo("Views:")
     for view in result.views:
         typer.echo(f"{view.weight:6.0%}  {view.name}")
-    typer.echo(f"Best network: {best.description}")
+    for row in result.leaderboard:
+        if row.name == result.best_network:
+            typer.echo(f"Best network: {row.description}")
     for kind, cell in result.architecture.cells.items():
         nodes = (" + ".join(f"{edge.operation}({edge.source})" for edge in node) for node in cell)
         typer.echo(f"{kind.capitalize()} cell: {'; '.join(nodes)}")

@@ -1,7 +1,6 @@
 """From a data set to three parts of matrices that a network can train on."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -79,10 +78,6 @@ class Part:
     @property
     def _strata(self) -> Rows:
         return self.labels if self.labels.dtype.kind == "i" else np.zeros(len(self), np.int64)
-
-    @cached_property
-    def _domains(self) -> Rows:
-        return self._originals.domains
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from spdcore.evidence._methods import (
 )
 from spdcore.evidence._tables import METRIC_TITLES, method_cells, subject_cells
 from spdcore.spec import (
+    VALIDATION_CAVEAT,
     Evaluation,
     Provenance,
     RegressionScores,
@@ -63,6 +64,7 @@ def _of_run(result: Result) -> str:
             "Models",
             table(leaderboard_cells(result)),
             element("p", "* The returned model. Intervals take the samples to be independent."),
+            element("p", VALIDATION_CAVEAT),
             strips(rows, ticks, f"Test {what}, with 95% intervals."),
         ),
         section(

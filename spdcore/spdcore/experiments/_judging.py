@@ -69,6 +69,7 @@ class Judge:
             parameters=model.parameters,
             fit_seconds=model.fit_seconds,
             latency_seconds=latency,
+            cut_short=model.cut_short,
         )
 
     def predictions(self, answers: Floats) -> HeldOutPredictions:

@@ -35,6 +35,7 @@ class TrainedModel:
     """The inverse temperature that calibrates its members' scores."""
     held_out_losses: Floats | None = None
     """At that scale."""
+    cut_short: bool = False
 
     @property
     def calibrated(self) -> list[Member]:
@@ -66,6 +67,7 @@ class TrainedModel:
             judge(fit["held_out"][:compared_on]) if comparable else None,
             whole.scale if whole else 1.0,
             whole.losses if whole else None,
+            fit["cut_short"],
         )
 
 
@@ -74,7 +76,7 @@ class RunOutcome:
     data: PreparedData
     models: dict[str, TrainedModel]
     returned: str
-    best_network: str
+    best_network: str | None
     architecture: Architecture
     dtype: Literal["float32", "float64"]
     train_seconds: float

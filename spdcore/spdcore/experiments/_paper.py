@@ -13,7 +13,7 @@ from spdcore.experiments._outcome import SEARCHED, TRAINED, RunOutcome, TrainedM
 from spdcore.experiments._references import classical_candidates, reference_networks
 from spdcore.experiments._supernet_phase import search_supernet
 from spdcore.experiments._transfer import fitted_architecture
-from spdcore.learners import NetworkLearner, Problem, fitting, members_of, train_network
+from spdcore.learners import NetworkLearner, Problem, fitting, members_of
 from spdcore.models import Member
 from spdcore.running import AS_PUBLISHED, Monitor, Pool, run_remembered
 from spdcore.spec import Architecture, Settings
@@ -40,13 +40,11 @@ def select_as_published(
         if settings.match_size:
             architecture = widened_to_match(architecture, problem)
     else:
-        architecture = fitted_architecture(given, problem)
+        architecture = fitted_architecture(given, problem, monitor.journal)
         if given.views:
             monitor.journal.notice("The paper preset trains the network alone, without the views.")
-    trained = train_network(
+    trained = NetworkLearner(architecture).train(
         problem,
-        architecture,
-        problem.fitted,
         monitor,
         monitor.budget * (1 if settings.baselines == "none" else AS_PUBLISHED.training_end),
         validation=None if settings.train.include_validation else data.val,
@@ -55,7 +53,10 @@ def select_as_published(
     monitor.begin("score")
     name = SEARCHED if given is None else TRAINED
     description = describe(architecture, problem.size, problem.channels)
-    entry = TrainedModel(name, "network", description, [Member(trained.network)], trained.seconds)
+    members, cut_short = [Member(trained.network)], trained.cut_short
+    entry = TrainedModel(
+        name, "network", description, members, trained.seconds, cut_short=cut_short
+    )
     if problem.is_regression:
         entry = replace(
             entry, held_out_losses=_held_out_errors(problem, architecture, monitor, trained.seconds)
@@ -116,5 +117,7 @@ def _baselines(
             )
         description = describe(reference, problem.size, problem.channels)
         members = members_of(final, problem)
-        models[name] = TrainedModel(name, "baseline", description, members, final["seconds"])
+        models[name] = TrainedModel(
+            name, "baseline", description, members, final["seconds"], cut_short=final["cut_short"]
+        )
     return models

@@ -15,10 +15,10 @@ from spdcore.experiments._outcome import RunOutcome, TrainedModel
 from spdcore.experiments._verdict import verdict
 from spdcore.linalg import backend
 from spdcore.models import (
-    KernelMachine,
+    OnFront,
     answers_from,
     for_prediction,
-    machine_scores,
+    front_scores,
     scores_by_classifier,
 )
 from spdcore.running import Journal
@@ -124,25 +124,26 @@ class _TestPart:
     def latency(self, model: TrainedModel) -> float:
         """The seconds that one sample takes on its own."""
         ready = [self._ready[own] for own, _ in model.members]
-        machines = [own for own in ready if isinstance(own, KernelMachine)]
+        readers = [own for own in ready if isinstance(own, OnFront)]
         one = torch.from_numpy(self._part.matrices(np.arange(1)))
         original = self._part._originals[np.arange(1)]
 
         @torch.no_grad()
         def predict() -> None:
-            for own in (own for own in ready if own not in machines):
+            for own in (own for own in ready if own not in readers):
                 own(one)
-            if machines:
-                machine_scores(machines, replace(original, domains=0 * original.domains))
+            if readers:
+                front_scores(readers, replace(original, domains=0 * original.domains))
 
         return statistics.median(timeit.repeat(predict, number=1, repeat=_LATENCY_REPEATS))
 
 
 def _rival(outcome: RunOutcome) -> TrainedModel | None:
     """Chosen on validation too: the best of several test scores would be too good to be true."""
-    returned, models = outcome.models[outcome.returned], outcome.models.values()
+    returned = outcome.models[outcome.returned]
+    models = [own for own in outcome.models.values() if not own.cut_short and own is not returned]
     if returned.role == "baseline":
-        return next((model for model in models if model.role == "network"), None)
+        return next((model for model in models if model.name == outcome.best_network), None)
     losses = {
         e: e.validated.loss for e in models if e.role == "baseline" and e.validated is not None
     }

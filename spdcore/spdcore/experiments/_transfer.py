@@ -2,18 +2,31 @@
 
 from spdcore.errors import SettingsError
 from spdcore.experiments._matching import widened_to_match
-from spdcore.learners import Problem
+from spdcore.learners import Feed, NetworkLearner, Problem
 from spdcore.models import resize
+from spdcore.running import Journal
 from spdcore.spec import Architecture, DataSettings, Recipe, Settings, SignalSettings, amended
 
 DESCRIBING_KEYS = {"sampling_rate", "time_axis"}
 """The signal settings that describe a file, and so do not carry over to other data."""
 
 
-def fitted_architecture(architecture: Architecture, problem: Problem) -> Architecture:
-    """Its network. Given settings come first, then under `auto` the recipe, then the preset."""
+def fitted_architecture(
+    architecture: Architecture, problem: Problem, journal: Journal, feed: Feed | None = None
+) -> Architecture:
+    """Its network. Given settings come first, then under `auto` the recipe, then the preset.
+
+    Without a `feed`, its layers read the plain matrices.
+    """
     settings = problem.settings
-    fitted = amended(resize(architecture, problem.size), settings.network)
+    if feed is None and (architecture.filters or architecture.stems):
+        journal.notice(
+            f"The network's {'filters' if architecture.filters else 'stems'} were left out, as "
+            "they do not suit this data or preset. It reads the plain matrices."
+        )
+        plain = {"filters": None, "stems": None, "domain_norm": False}
+        architecture = architecture.model_copy(update=plain)
+    fitted = amended(architecture if feed else resize(architecture, problem.size), settings.network)
     recipe = None
     if settings.preset == "auto":
         recipe = architecture.recipe or Recipe(train=settings.train)
@@ -26,11 +39,13 @@ def fitted_architecture(architecture: Architecture, problem: Problem) -> Archite
         "views": (),
         "learner": None,
         "signal": None,
+        "domain_norm": fitted.domain_norm and settings.data.recenter,
     }
     fitted = fitted.model_copy(update=network_alone)
-    if settings.match_size:
+    if settings.match_size and feed is None and (fitted.cells or fitted.network.stem_sizes):
         fitted = widened_to_match(fitted, problem)
-    if not problem.allows(parameters := problem.parameters(fitted)):
+    parameters = NetworkLearner(fitted, feed, bool(fitted.filters)).parameters(problem)
+    if not problem.allows(parameters):
         raise SettingsError(
             f"max_parameters is {settings.max_parameters:,}, but on this data the architecture "
             f"has {parameters:,}"

@@ -71,6 +71,10 @@ def _standing(
     opening = f"The {subject} {scored}"
     if returned.role == "baseline" and returned.validated and not has_failed:
         opening = f"A baseline won on validation and is returned: {returned.name} {scored}"
+    if returned.cut_short:
+        return (
+            f"{opening}. The budget cut its training short, so more time may give a better score."
+        )
     if comparison is None:
         return f"{opening}."
     points, rival = 100 * comparison.difference, comparison.rival

@@ -38,10 +38,14 @@ def view_alphas(
     validation: Validation,
     relaxation: Relaxation,
     clock: Clock,
+    held_at: Tensor | None = None,
 ) -> Iterator[ViewAlphas]:
-    """Yields the start, and the state after each update, for each view's `squared_distances`."""
+    """Yields the start, and the state after each update, for each view's `squared_distances`.
+
+    With alphas that are `held_at` some values, only the kernel and the penalty are tuned.
+    """
     count, start = len(distances), ChosenLearner(name="rbf_ridge")
-    alphas = nn.Parameter(torch.zeros(count, dtype=torch.float64))
+    alphas = nn.Parameter(torch.zeros(count, dtype=torch.float64) if held_at is None else held_at)
 
     def weights() -> Tensor:
         relaxed = RELAXATIONS[relaxation](alphas[None])[0]
@@ -59,7 +63,7 @@ def view_alphas(
     rate = _ALPHA_RATE / (count if relaxation.startswith("sparsemax") else 1)
     optimisers = [
         RiemannianAdam(nn.ParameterList([own]), own_rate, betas=_BETAS)
-        for own, own_rate in ((alphas, rate), (logs, _LOG_RATE))
+        for own, own_rate in ((alphas, rate * (held_at is None)), (logs, _LOG_RATE))
     ]
     bounds = torch.tensor([_SHARPNESS_RANGE, _PENALTY_RANGE]).log().T
     for step in itertools.count():

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, Self, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, Self, TypedDict
 
 from spdcore.data import Floats
 from spdcore.learners._problem import Problem
@@ -27,6 +27,10 @@ class Fit(TypedDict):
     """For one fit."""
     epochs: float
     seconds_per_prediction: float
+    cut_short: bool
+    dtype: Literal["float32", "float64"]
+    history: NotRequired[list[dict[str, Any]]]
+    """The epochs on the first fold, of a network that is not refitted."""
 
 
 class Learner(Protocol):
@@ -47,6 +51,8 @@ def solved(
         seconds=seconds,
         epochs=0,
         seconds_per_prediction=per_prediction,
+        cut_short=False,
+        dtype="float32",
     )
 
 

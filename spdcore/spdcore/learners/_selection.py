@@ -1,7 +1,7 @@
 """Choices from a table of out-of-fold scores. These are pure functions of it and of the task."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import torch
@@ -50,12 +50,6 @@ def greedy_shares(table: ScoreTable, task: Task, allows: Allows) -> dict[str, fl
         path.append((loss, count))
     _, count = min(path)
     return {name: times / count for name, times in Counter(picked[:count]).items()}
-
-
-def best_team(table: ScoreTable, teams: Iterable[Sequence[str]], task: Task) -> Blend | None:
-    """Of some teams, each at equal weights, the one with the least loss."""
-    blends = [blend(table, dict.fromkeys(team, 1 / len(team)), task) for team in teams]
-    return min(blends, key=lambda own: own.validated.loss, default=None)
 
 
 def choose(table: ScoreTable, incumbent: str | None = None) -> str:

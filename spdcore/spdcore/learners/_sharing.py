@@ -1,14 +1,16 @@
-"""Matrices in a form that a pool's processes can take with them."""
+"""Arrays in a form that a pool's processes can take with them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spdcore.data import Rows
+from spdcore.data import Array, Rows
 from spdcore.errors import SpdnasError
 from spdcore.models import bounded_batches
 from spdcore.running import Pool
@@ -17,40 +19,61 @@ from spdcore.training import Samples
 
 @dataclass(frozen=True, eq=False)
 class _OnDisk:
-    """All processes read them through the system's cache."""
+    """All processes read it through the system's cache."""
 
     path: Path
     shape: tuple[int, ...]
+    dtype: str
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """Without the map, which would be sent as a copy of the file."""
+        return type(self), (self.path, self.shape, self.dtype)
+
+    @cached_property
+    def _mapped(self) -> NDArray[Any]:
+        return np.memmap(self.path, self.dtype, "r", shape=self.shape)
+
+    def __getitem__(self, rows: Rows) -> Array:
+        return np.asarray(self._mapped[rows])
+
+
+Table = Array | _OnDisk
+"""A row for each sample."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored:
+    table: Table
     labels: Rows
-    _domains: Rows
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
-        """Without the map, which would be sent as a copy of the file."""
-        return type(self), (self.path, self.shape, self.labels, self._domains)
-
-    @cached_property
-    def _mapped(self) -> NDArray[Any]:
-        return np.memmap(self.path, np.float64, "r", shape=self.shape)
-
     def matrices(self, rows: Rows) -> NDArray[np.floating]:
-        return np.asarray(self._mapped[rows])
+        return self.table[rows]
 
 
 def shared(samples: Samples, pool: Pool) -> Samples:
     """Unrounded, so that the number of processes changes no result."""
     if pool.folder is None:
         return samples
-    path = pool.folder / "matrices"
+    batches = (batch.numpy() for _, batch in bounded_batches(samples))
+    return _Stored(_written(batches, pool.folder), samples.labels)
+
+
+def shared_table(table: Array, pool: Pool) -> Table:
+    return table if pool.folder is None else _written([table], pool.folder)
+
+
+def _written(batches: Iterable[Array], folder: Path) -> _OnDisk:
+    rows = 0
     try:
-        with path.open("xb") as file:
-            for _, batch in bounded_batches(samples):
-                file.write(batch.numpy().tobytes())
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
+            for batch in batches:
+                file.write(np.ascontiguousarray(batch).data)
+                rows += len(batch)
     except OSError as error:
         raise SpdnasError(
             f"The temporary folder cannot take the data ({error.strerror}); TMPDIR moves it."
         ) from error
-    shape = len(samples), *batch.shape[1:]
-    return _OnDisk(path, shape, samples.labels, samples._domains)
+    return _OnDisk(Path(file.name), (rows, *batch.shape[1:]), batch.dtype.str)

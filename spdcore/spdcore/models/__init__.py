@@ -1,18 +1,21 @@
 """Networks built from an architecture, and trained models as they are saved and loaded."""
 
 from spdcore.models._baselines import MinimumDistance, TangentClassifier, tangent_vectors
+from spdcore.models._fed_network import FedNetwork, with_domains
 from spdcore.models._file import load, serialise
 from spdcore.models._inference import (
     Matrices,
     bounded_batches,
     class_scores,
     for_prediction,
-    machine_scores,
+    front_scores,
     scores_by_classifier,
 )
 from spdcore.models._machine import KernelMachine, rbf_kernel
 from spdcore.models._members import (
     Member,
+    Network,
+    OnFront,
     PackedMembers,
     PlainShape,
     pack_members,

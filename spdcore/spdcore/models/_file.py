@@ -18,6 +18,7 @@ from spdcore.models._members import (
     pack_members,
     section,
     unpack_members,
+    views_of,
 )
 from spdcore.models._model import Model
 from spdcore.spec import FormatVersion, explain
@@ -100,7 +101,9 @@ def _assemble(header: _Header, arrays: dict[str, Any]) -> Model:
     shape = header.matrix_size, outputs, header.channels
     members = unpack_members(PackedMembers(record=record, arrays=arrays), shape)
     preprocessor = Preprocessor.from_state(header.preprocessing, section(arrays, _PREPROCESSING))
+    for view in views_of(own for own, _ in members).values():
+        view.check(preprocessor._domains)
     for classifier, _ in members:
         if isinstance(classifier, KernelMachine):
-            classifier.check(outputs, preprocessor._domains)
+            classifier.check(outputs)
     return Model(header.name, members, preprocessor, header.classes, header.target)

@@ -2,19 +2,21 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
-from spdcore.data import Floats, Originals, Part, Transformed
+from spdcore.data import Floats, Originals, Part, Rows, Transformed
+from spdcore.models._fed_network import FedNetwork, with_domains
 from spdcore.models._machine import KernelMachine
-from spdcore.models._members import Classifier, views_of
+from spdcore.models._members import Classifier, OnFront, views_of
+from spdcore.views import FittedView, Inputs
 
-_ENTRIES_PER_BATCH, _VECTOR_VALUES = 2**19, 2**22
+_ENTRIES_PER_BATCH, _VECTOR_VALUES, _NETWORK_BATCH = 2**19, 2**22, 64
 
 
 class Matrices(Protocol):
@@ -43,25 +45,60 @@ def for_prediction(classifier: Classifier) -> Classifier:
     return copy.deepcopy(classifier).cpu().double().eval()
 
 
+@torch.no_grad()
 def scores_by_classifier(
     classifiers: Sequence[Classifier], samples: Part | Transformed
 ) -> dict[Classifier, Floats]:
     """For classifiers that are ready `for_prediction`. A view that they share is made once."""
-    machines = [own for own in classifiers if isinstance(own, KernelMachine)]
-    scores = {own: class_scores(own, samples) for own in classifiers if own not in machines}
-    if machines:
-        scores.update(zip(machines, machine_scores(machines, samples._originals), strict=True))
+    readers = [own for own in classifiers if isinstance(own, OnFront)]
+    plain = [own for own in classifiers if own not in readers]
+    scores: dict[Classifier, Floats] = {}
+    if plain:
+        by_batch = [[own(batch) for own in plain] for _, batch in bounded_batches(samples)]
+        scores.update(zip(plain, _joined(by_batch), strict=True))
+    if readers:
+        scores.update(zip(readers, front_scores(readers, samples._originals), strict=True))
     return scores
 
 
 @torch.no_grad()
-def machine_scores(machines: Sequence[KernelMachine], samples: Originals) -> list[Floats]:
-    inputs = machines[0].views[0].front.inputs(samples, torch.float64)
-    views = {key: view.meeting(inputs) for key, view in views_of(machines).items()}
-    values = len(inputs) * sum(view.width for view in views.values())
+def front_scores(readers: Sequence[OnFront], samples: Originals) -> list[Floats]:
+    inputs = readers[0].front.inputs(samples, torch.float64)
+    views = {key: view.meeting(inputs) for key, view in views_of(readers).items()}
+    met = [
+        own if isinstance(own, KernelMachine) else _meeting(own, inputs, views) for own in readers
+    ]
+    each = inputs.values_each + sum(view.width for view in views.values())
+    count = min(len(inputs), math.ceil(len(inputs) * each / _VECTOR_VALUES))
     scores = []
-    for rows in np.array_split(np.arange(len(inputs)), math.ceil(values / _VECTOR_VALUES)):
+    for rows in np.array_split(np.arange(len(inputs)), count):
         some = inputs if len(rows) == len(inputs) else inputs[rows]
         vectors = {key: view.vectors(some) for key, view in views.items()}
-        scores.append([own([vectors[view.key] for view in own.views]) for own in machines])
-    return [torch.cat(parts).numpy() for parts in zip(*scores, strict=True)]
+        scores.append([_scores(own, some, vectors) for own in met])
+    return _joined(scores)
+
+
+def _scores(reader: OnFront, inputs: Inputs, vectors: Mapping[str, Tensor]) -> Tensor:
+    own = [vectors[view.key] for view in reader.views]
+    if isinstance(reader, KernelMachine):
+        return reader.forward(own)
+    return torch.cat([reader(x) for x in fed(reader, inputs, own).split(_NETWORK_BATCH)])
+
+
+def fed(network: FedNetwork, inputs: Inputs, vectors: Sequence[Tensor]) -> Tensor:
+    """Its input, from the samples and from the `vectors` of its views."""
+    columns = [view.unfolded(own) for view, own in zip(network.views, vectors, strict=True)]
+    return with_domains(columns or [inputs.flattened()], inputs.samples.domains)
+
+
+def _meeting(network: FedNetwork, inputs: Inputs, views: Mapping[str, FittedView]) -> FedNetwork:
+    def some(rows: Rows) -> Tensor:
+        own = inputs[rows]
+        return fed(network, own, [views[view.key].vectors(own) for view in network.views])
+
+    known = 0 if network.norm is None else len(network.norm.means)
+    return network.meeting(some, inputs.samples.domains, known)
+
+
+def _joined(by_batch: Sequence[Sequence[Tensor]]) -> list[Floats]:
+    return [torch.cat(parts).numpy() for parts in zip(*by_batch, strict=True)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from spdcore.views import FittedView
+from spdcore.views import FittedView, Front
 
 HALF_PRECISION = ("landmarks", "projection_")
 """These tensors are rounded to 16 bits before the model is fitted, and stored so."""
@@ -43,6 +43,10 @@ class KernelMachine(nn.Module):
         for name, tensor in tensors.items():
             self.register_parameter(name, nn.Parameter(tensor, requires_grad=False))
 
+    @property
+    def front(self) -> Front:
+        return self.views[0].front
+
     def forward(self, vectors: Sequence[Tensor]) -> Tensor:
         if self.sharpness is None:
             return torch.cat(list(vectors), 1) @ self.weight + self.bias
@@ -57,10 +61,8 @@ class KernelMachine(nn.Module):
         state = self.state_dict().items()
         return {k: own.half() if k.startswith(HALF_PRECISION) else own.float() for k, own in state}
 
-    def check(self, classes: int, domains: int) -> None:
+    def check(self, classes: int) -> None:
         """Raises unless its tensors fit together, as those of a damaged file may not."""
-        for view in self.views:
-            view.check(domains)
         blank = [torch.zeros(1, view.width).double() for view in self.views]
         if self(blank).shape != (1, classes):
             raise ValueError(f"a member does not score {classes} classes")

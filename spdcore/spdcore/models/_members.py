@@ -9,12 +9,16 @@ from torch import Tensor
 
 from spdcore.data import Array
 from spdcore.models._baselines import MinimumDistance, TangentClassifier
+from spdcore.models._fed_network import FedNetwork
 from spdcore.models._machine import KernelMachine
 from spdcore.models._network import DerivedNetwork, blank_network
 from spdcore.spec import Architecture, Spec, ViewKind
 from spdcore.views import FittedView, Front, FrontRecord, build_view
 
-Classifier = DerivedNetwork | TangentClassifier | MinimumDistance | KernelMachine
+Network = DerivedNetwork | FedNetwork
+OnFront = KernelMachine | FedNetwork
+"""These read samples through a `Front`. The others read the plain matrices."""
+Classifier = DerivedNetwork | TangentClassifier | MinimumDistance | OnFront
 PlainShape = tuple[int, int, int]
 """The size of the plain matrices, the classes, and the matrices per sample."""
 
@@ -32,8 +36,8 @@ def scaled(members: Iterable[Member], factor: float) -> list[Member]:
 
 def views_of(classifiers: Iterable[Classifier]) -> dict[str, FittedView]:
     """Each once, by its key."""
-    machines = [own for own in classifiers if isinstance(own, KernelMachine)]
-    return {view.key: view for machine in machines for view in machine.views}
+    readers = [own for own in classifiers if isinstance(own, OnFront)]
+    return {view.key: view for reader in readers for view in reader.views}
 
 
 class _ViewRecord(Spec):
@@ -50,10 +54,19 @@ class _MachineRecord(Spec):
     gains: tuple[float, ...]
 
 
+class _FedRecord(Spec):
+    architecture: Architecture
+    views: tuple[Annotated[int, Field(ge=0)], ...]
+    """Those of its stems."""
+
+
+_Described = Architecture | _MachineRecord | _FedRecord
+
+
 class _MemberRecord(Spec):
     """Its tensors have the prefix `member.0.`, and so on."""
 
-    classifier: Architecture | _MachineRecord | Literal["tangent_space", "minimum_distance"]
+    classifier: _Described | Literal["tangent_space", "minimum_distance"]
     weight: float
 
 
@@ -72,12 +85,13 @@ class PackedMembers(TypedDict):
 def pack_members(members: Sequence[Member]) -> PackedMembers:
     views = views_of(member.classifier for member in members)
     tensors: dict[str, Tensor] = {}
+    front = None
     for place, (own, _) in enumerate(members):
         state = own.stored_state() if isinstance(own, KernelMachine) else own.state_dict()
+        front = own.front if isinstance(own, OnFront) else front
         tensors |= {f"member.{place}.{name}": tensor for name, tensor in state.items()}
-    front = None
     for place, view in enumerate(views.values()):
-        tensors[f"view.{place}.whiteners"], front = view.whiteners, view.front
+        tensors[f"view.{place}.whiteners"] = view.whiteners
         tensors |= {f"view.{place}.state.{name}": tensor for name, tensor in view.state.items()}
     arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
     if front is not None:
@@ -93,9 +107,11 @@ def pack_members(members: Sequence[Member]) -> PackedMembers:
     return PackedMembers(record=record.model_dump(mode="json"), arrays=arrays)
 
 
-def _described(classifier: Classifier, keys: list[str]) -> Architecture | _MachineRecord | str:
-    if isinstance(classifier, KernelMachine):
+def _described(classifier: Classifier, keys: list[str]) -> _Described | str:
+    if isinstance(classifier, OnFront):
         places = [keys.index(view.key) for view in classifier.views]
+        if isinstance(classifier, FedNetwork):
+            return _FedRecord(architecture=classifier.architecture, views=places)
         return _MachineRecord(views=places, sharpness=classifier.sharpness, gains=classifier.gains)
     return classifier.architecture if isinstance(classifier, DerivedNetwork) else classifier.kind
 
@@ -106,7 +122,7 @@ def unpack_members(packed: PackedMembers, shape: PlainShape) -> list[Member]:
     def tensors(prefix: str) -> dict[str, Tensor]:
         return {name: torch.tensor(array) for name, array in section(arrays, prefix).items()}
 
-    views = []
+    views, front = [], None
     if record.front is not None:
         front = Front(record.front, arrays["front.offset"], arrays["front.scale"])
         for place, own in enumerate(record.views):
@@ -114,7 +130,7 @@ def unpack_members(packed: PackedMembers, shape: PlainShape) -> list[Member]:
             view = build_view(own.kind, own.options)
             views.append(FittedView(view, front, state, torch.tensor(whiteners)))
     return [
-        Member(_classifier(own, tensors(f"member.{place}."), views, shape), own.weight)
+        Member(_classifier(own, tensors(f"member.{place}."), front, views, shape), own.weight)
         for place, own in enumerate(record.members)
     ]
 
@@ -124,14 +140,24 @@ def section(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
 
 
 def _classifier(
-    record: _MemberRecord, state: dict[str, Tensor], views: list[FittedView], shape: PlainShape
+    record: _MemberRecord,
+    state: dict[str, Tensor],
+    front: Front | None,
+    views: list[FittedView],
+    shape: PlainShape,
 ) -> Classifier:
     described = record.classifier
     classifier: Classifier
     if isinstance(described, _MachineRecord):
         own = [views[place] for place in described.views]
         return KernelMachine(own, state, described.sharpness, described.gains).double()
-    if isinstance(described, Architecture):
+    if isinstance(described, _FedRecord):
+        if front is None:
+            raise ValueError("a member needs the front, which is missing")
+        own, domains = [views[k] for k in described.views], len(state.get("norm.means", ()))
+        with torch.random.fork_rng(devices=[]):
+            classifier = FedNetwork(described.architecture, shape[1], front, own, domains)
+    elif isinstance(described, Architecture):
         classifier = blank_network(described, *shape)
     else:
         classifier = (TangentClassifier if described == "tangent_space" else MinimumDistance)(

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from spdcore.data import Preprocessor, Target, Transformed, read_dataset, read_samples
 from spdcore.errors import DataError, SettingsError
 from spdcore.models._inference import for_prediction, scores_by_classifier
-from spdcore.models._members import Member, views_of
-from spdcore.models._network import DerivedNetwork
+from spdcore.models._members import Member, Network, views_of
 from spdcore.search import count_parameters
 from spdcore.spec import Architecture
 from spdcore.tasks import class_probabilities, mixed
@@ -70,10 +69,9 @@ class Model:
 
     @property
     def architecture(self) -> Architecture | None:
-        """None unless the model is a single network."""
-        first = self._members[0].classifier
-        alone = len(self._members) == 1
-        return first.architecture if alone and isinstance(first, DerivedNetwork) else None
+        """None unless the model is a single network, or the mean of its fits on the folds."""
+        found = [own.architecture if isinstance(own, Network) else None for own, _ in self._members]
+        return found[0] if all(own == found[0] for own in found) else None
 
     @property
     def views(self) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """From matrices to class scores."""
 
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from spdcore.linalg import logm, powm
 from spdcore.nn._shapes import require_batch
@@ -34,7 +33,8 @@ class LogLinearHead(Head):
 
     def forward(self, x: Tensor) -> Tensor:
         require_batch(x, self.channels, self.size)
-        return linear(self._flattened(x).flatten(1), self.linear.weight, self.linear.bias)
+        scores: Tensor = self.linear(self._flattened(x).flatten(1))
+        return scores
 
     def _flattened(self, x: Tensor) -> Tensor:
         return logm(x)

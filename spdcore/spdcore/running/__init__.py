@@ -4,13 +4,17 @@ from spdcore.running._budget import (
     AS_PUBLISHED,
     FOR_MATRICES,
     FOR_SIGNALS,
+    FOR_TRAINING,
+    GIVEN_SHARE_OF_REFITS,
+    HEATS_SHARE,
+    LAYER_SHARES,
     LINEAR_SHARE_OF_BASELINES,
-    NETWORK_FIT_SHARE,
-    RACE_END,
     AutoPlan,
     Clock,
     closing_seconds,
+    fit_seconds,
     heat_deadlines,
+    longest_step,
 )
 from spdcore.running._journal import Journal, Report
 from spdcore.running._monitor import Monitor, StopFlag

@@ -1,5 +1,6 @@
 """How a run divides its time. Every figure is a share of the budget."""
 
+import math
 import time
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -23,12 +24,25 @@ class AutoPlan(NamedTuple):
     def view_search(self) -> float:
         return self.views + self.alphas + self.learners
 
-    def in_seconds(self, monitor: Monitor) -> Self:
+    def in_seconds(self, monitor: Monitor, with_networks: bool) -> Self:
         """As shares of the time that reading and preparing the data have left."""
         if not monitor.journal.has("prepared at"):
             monitor.journal.remember("prepared at", monitor.seconds)
         left = max(monitor.budget / 4, monitor.budget - monitor.journal.recall("prepared at"))
-        return type(self)(*(share * left for share in self))
+        # Views gain little after the first minute, and networks go on gaining.
+        slower = min(left, math.sqrt(_FIRST_MINUTE * left)) if with_networks else left
+        return self._make(share * slower for share in self)._replace(supernet=self.supernet * left)
+
+
+class LayerShares(NamedTuple):
+    """Of the networks' time, for the race of SPD layers. Filters and refits have the rest."""
+
+    alone: float = 0.82
+    beside_filters: float = 0.45
+    baselines: float = 0.08
+    """Where they are all that it holds."""
+    given: float = 0.3
+    """To calibrate a given network on the folds, beside the baselines."""
 
 
 class PaperPlan(NamedTuple):
@@ -41,20 +55,33 @@ class PaperPlan(NamedTuple):
 
 # On signals the views decide the outcome. Matrices leave them little to choose.
 FOR_SIGNALS = AutoPlan(views=0.34, alphas=0.07, learners=0.22, baselines=0.1, supernet=0.03)
-FOR_MATRICES = AutoPlan(views=0.08, alphas=0.04, learners=0.1, baselines=0.4, supernet=0.1)
-AS_PUBLISHED = PaperPlan()
+FOR_MATRICES = AutoPlan(views=0.15, alphas=0.05, learners=0.15, baselines=0.3, supernet=0.08)
+FOR_TRAINING = AutoPlan(views=0, alphas=0, learners=0.35, baselines=0.12, supernet=0)
+AS_PUBLISHED, LAYER_SHARES = PaperPlan(), LayerShares()
 
-RACE_END = 0.85
-"""The rest is for the refits and the test part."""
+HEATS_SHARE = 0.3
+"""Of the learned filters' time, to choose their designs."""
+GIVEN_SHARE_OF_REFITS = 0.8
 LINEAR_SHARE_OF_BASELINES = 0.75
 """The linear model is the one to beat."""
-NETWORK_FIT_SHARE = 1 / 60
-"""For one fit in each of up to two lanes, so that the race sees many networks on any data."""
+
+_FIRST_MINUTE = 60.0
+# For one fit in each of up to two lanes, so that the race sees many networks on any data.
+_FIT_SHARE, _FEWEST_STEPS = 1 / 60, 15
 
 # The race's time for new networks, for variations of the leaders, and for each later rung.
 _NEW_TIME, _VARIATION_TIME, _RUNG_TIME = 4, 2, 2
 # The test part is predicted in float64, by one process, and the files must still be written.
 _SCORING_SLOWDOWN, _WRITING_SECONDS = 3.0, 0.3
+
+
+def fit_seconds(budget: float, lanes: int) -> float:
+    return _FIT_SHARE * min(2, lanes) * budget
+
+
+def longest_step(seconds: float) -> float:
+    """Of a network that is worth starting, in a fit of so many seconds."""
+    return seconds / _FEWEST_STEPS
 
 
 def heat_deadlines(monitor: Monitor, end: float, later_rungs: int) -> Iterator[float]:

@@ -19,8 +19,6 @@ class Batch(NamedTuple):
     labels: Tensor
     targets: Tensor | None = None
     """One-hot labels times each sample's weight, where samples are weighted."""
-    domains: Tensor | None = None
-    """Samples that were recentred together have the same number."""
 
 
 class Outcome(NamedTuple):

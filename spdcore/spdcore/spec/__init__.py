@@ -13,7 +13,7 @@ from spdcore.spec._architecture import (
     published_architecture,
 )
 from spdcore.spec._base import FormatVersion, Spec, explain, explain_problems
-from spdcore.spec._columns import are_uneven, is_imbalanced, leaderboard_cells
+from spdcore.spec._columns import VALIDATION_CAVEAT, are_uneven, is_imbalanced, leaderboard_cells
 from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
 from spdcore.spec._data_report import DataReport, SessionCounts, SetAside, Spread
 from spdcore.spec._data_settings import (
@@ -26,6 +26,7 @@ from spdcore.spec._data_settings import (
     SignalSettings,
     SplitSettings,
 )
+from spdcore.spec._entries import Augmentation, LearnedFilters, ViewStems
 from spdcore.spec._escaping import for_spreadsheet
 from spdcore.spec._evaluation import (
     EVALUATION_FILE,
@@ -71,6 +72,7 @@ from spdcore.spec._result import (
 )
 from spdcore.spec._settings import (
     RIVAL_TITLES,
+    NetworkKind,
     Preset,
     RaceSettings,
     RivalName,

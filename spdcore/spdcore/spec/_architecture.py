@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from spdcore.errors import SettingsError
 from spdcore.spec._base import FormatVersion, Spec, explain
 from spdcore.spec._data_settings import SignalSettings
+from spdcore.spec._entries import LearnedFilters, ViewStems
 from spdcore.spec._network import CellKind, FamilyName, NetworkSettings
 from spdcore.spec._tables import (
     EUCLIDEAN_OPERATIONS,
@@ -61,7 +62,20 @@ class Architecture(Spec):
     """The views that a search on signals chose, the heaviest first."""
     learner: ChosenLearner | None = None
     signal: SignalSettings | None = None
-    """The `data.signal` settings that the user gave, which came before each of the views."""
+    """The `data.signal` settings that the user gave, which came before any view or filter."""
+    filters: LearnedFilters | None = None
+    stems: ViewStems | None = None
+    """With either, the network reads their matrices in place of the plain ones."""
+    domain_norm: bool = False
+    """Those matrices are recentred by subject or session, where `data.recenter` allows it."""
+
+    @model_validator(mode="after")
+    def _has_one_entry(self) -> Self:
+        if self.filters and self.stems:
+            raise ValueError("give filters or stems, not both")
+        if self.domain_norm and not (self.filters or self.stems):
+            raise ValueError("domain_norm needs filters or stems")
+        return self
 
     @model_validator(mode="after")
     def _views_have_a_learner(self) -> Self:

@@ -5,6 +5,10 @@ from collections.abc import Callable, Collection
 from spdcore.spec._result import LeaderboardRow, RegressionScores, Result, Scores
 
 _IMBALANCE = 1.5
+VALIDATION_CAVEAT = (
+    "Models were chosen by their validation scores, so those flatter. The test scores took no part "
+    "in any choice."
+)
 
 
 def are_uneven(class_sizes: Collection[int]) -> bool:
@@ -49,7 +53,10 @@ def leaderboard_cells(result: Result) -> list[list[str]]:
         columns = even | plain if is_imbalanced(result.test) else plain | even
     columns["Parameters"] = column("{:,}", "parameters")
     rows = [
-        [row.name + " *" * (row.name == result.returned), *(cell(row) for cell in columns.values())]
+        [
+            row.name + " (cut short)" * row.cut_short + " *" * (row.name == result.returned),
+            *(cell(row) for cell in columns.values()),
+        ]
         for row in result.leaderboard
     ]
     return [["Model", *columns], *rows]

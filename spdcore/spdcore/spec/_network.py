@@ -73,8 +73,6 @@ class NetworkSettings(Spec):
             raise ValueError("the euclidean family needs a cell")
         if self.stem_channels is not None and len(self.stem_channels) != len(self.stem_sizes):
             raise ValueError("stem_channels needs one width for each of the stem_sizes")
-        if not (self.cells or self.stem_sizes or self.full_stem):
-            raise ValueError("a network needs a cell, one of stem_sizes, or the full stem")
         if len(self.reduced_sizes) > self.cells.count("reduction"):
             raise ValueError("reduced_size lists more sizes than there are reduction cells")
         return self

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from spdcore.spec._architecture import Architecture, Cell
 from spdcore.spec._base import Spec
 from spdcore.spec._network import CellKind
@@ -56,6 +58,9 @@ class AlphaRecord(Spec):
     edges: dict[CellKind, tuple[EdgeAlphas, ...]]
     derived: dict[CellKind, Cell]
     """The cells that the search would return if it ended here."""
+    views: dict[str, float] = Field(default_factory=dict)
+    heads: dict[str, float] = Field(default_factory=dict)
+    """Their weights by name, in a supernet over views."""
 
 
 class ViewAlphaRecord(Spec):

@@ -118,7 +118,8 @@ class LeaderboardRow(Spec):
     mae: float | None = None
     rmse: float | None = None
     val_accuracy: float | None
-    """On the validation folds; null for a model that was not scored on them."""
+    """On the validation folds; null for a model that was not scored on them. Models are chosen on
+    those folds, so it flatters."""
     val_loss: float | None
     """The calibrated log loss on those folds, by which models are chosen. In a regression, the
     mean squared error as a share of the target's variance."""
@@ -127,6 +128,8 @@ class LeaderboardRow(Spec):
     """Of its last fit, without the search."""
     latency_seconds: float
     """To predict one prepared sample on its own."""
+    cut_short: bool = False
+    """The budget left it under half of its training, so its scores may be too low."""
 
 
 class CandidateScores(Spec):
@@ -145,7 +148,8 @@ class Comparison(Spec):
     """The returned model against its rival, on the same test samples."""
 
     rival: str
-    """The baseline that did best on validation, or the best network if a baseline was returned."""
+    """The baseline that did best on validation, or the best network if a baseline was returned.
+    Never one that was cut short."""
     difference: float
     """The returned model's accuracy, or R², less the rival's."""
     interval: tuple[float, float]
@@ -186,7 +190,7 @@ class Result(Spec):
     returned: str
     """The leaderboard row that model.safetensors holds. `parameters` and `test` are its own."""
     best_network: str | None
-    """The leaderboard row that `architecture` describes."""
+    """The leaderboard row that `architecture` describes; null if no network was trained."""
     parameters: int
     test: Scores | RegressionScores
     comparison: Comparison | None

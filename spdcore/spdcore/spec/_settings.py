@@ -24,6 +24,7 @@ from spdcore.spec._views import ViewSettings
 Preset = Literal["auto", "paper"]
 TaskName = Literal["auto", "classification", "regression"]
 RivalName = Literal["tangent_space", "minimum_distance", "xdawn", "filter_bank_csp"]
+NetworkKind = Literal["plain", "views", "filters", "spdnet", "spdnetbn"]
 
 RIVAL_TITLES: dict[RivalName, str] = {
     "tangent_space": "tangent space + logistic",
@@ -39,6 +40,7 @@ _AUTO_OPTIMISER = {
     "weight_decay": 0.1,
     "schedule": "cosine",
     "batch_size": 32,
+    "solve_head": True,
 }
 _AUTO_DEFAULTS: dict[str | None, dict[str, object]] = {
     "train": _AUTO_OPTIMISER | {"epochs": 15},
@@ -63,6 +65,10 @@ class RaceSettings(Spec):
     """Validation folds, cut from the training and validation parts together."""
     proposals: Literal["supernet", "random"] = "supernet"
     """`random` draws every network blindly from the same space, as a control."""
+    networks: tuple[NetworkKind, ...] | None = Field(None, max_length=5)
+    """The kinds to try; with [] none. By default `filters` on signals, and otherwise `plain`."""
+    cells: Literal["derived", "random"] = "derived"
+    """`random` draws the cells blindly, without a supernet, and changes nothing else."""
     heads: tuple[Annotated[str, AfterValidator(known_head)], ...] = Field(
         ("log", "power", "subspace", "probe"), min_length=1, max_length=16
     )

@@ -53,6 +53,9 @@ VIEWS: Table = {
     "squashed": "spdcore.views._nonlinear:Squashed",
     "coherence": "spdcore.views._spectra:Coherence",
     "matrices": "spdcore.views._matrices:GivenMatrices",
+    "correlations": "spdcore.views._matrices:Correlations",
+    "blocks": "spdcore.views._matrices:Blocks",
+    "powers": "spdcore.views._matrices:Powers",
 }
 
 # The paper's Table 1, in the order of the alphas. Any other operation serves both kinds of edge.

@@ -30,6 +30,8 @@ class OptimiserSettings(Spec):
     """Largest norm of the whole Riemannian gradient."""
     batch_size: int = Field(30, ge=2, le=4096)
     """Most samples in one step."""
+    solve_head: bool = False
+    """Set a linear head by ridge regression: early in a short training; in each search epoch."""
 
 
 class SearchSettings(OptimiserSettings):
@@ -62,6 +64,8 @@ class TrainSettings(OptimiserSettings):
     """Passes over the training data."""
     include_validation: bool = True
     """Train on the validation part too. When false, it is scored after each epoch."""
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    """The share of each label that is spread over all classes."""
 
 
 class Recipe(Spec):

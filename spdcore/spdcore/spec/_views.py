@@ -20,6 +20,8 @@ class ViewSettings(Spec):
     """Most views in the model."""
     steps: int = Field(24, ge=0, le=1000)
     """Updates of the views' alphas, under `search.relaxation`."""
+    weights: Literal["alphas", "uniform", "random"] = "alphas"
+    """The controls `uniform` and `random` hold the alphas still, and change nothing else."""
     learners: tuple[LearnerName, ...] = Field(get_args(LearnerName), min_length=1, max_length=4)
     """The closed-form learners to try on the views."""
 

@@ -5,7 +5,7 @@ from spdcore.training._epochs import as_tensors
 from spdcore.training._fit import fit, seeded
 from spdcore.training._optimisers import RiemannianAdam, RiemannianSGD
 from spdcore.training._precision import Precision, starting_dtype, usable_device
+from spdcore.training._room import require_room
 from spdcore.training._search import search, search_passes
 
 __all__ = ["RiemannianAdam", "RiemannianSGD"]
-from spdcore.training._room import require_room

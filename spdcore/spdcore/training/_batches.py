@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Protocol
 
@@ -20,22 +21,15 @@ class Samples(Matrices, Protocol):
     @property
     def labels(self) -> Rows: ...
 
-    @property
-    def _domains(self) -> Rows: ...
-
 
 @dataclass(frozen=True, eq=False)
 class Subset:
     whole: Samples
     rows: Rows
 
-    @property
+    @cached_property
     def labels(self) -> Rows:
         return self.whole.labels[self.rows]
-
-    @property
-    def _domains(self) -> Rows:
-        return self.whole._domains[self.rows]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,8 +49,9 @@ def shuffled_batches(samples: int, batch_size: int, seed: Sequence[int]) -> Iter
         yield from np.array_split(order, batch_count(samples, batch_size))
 
 
-def weighted(batch: Batch, weights: Floats, classes: int) -> Batch:
+def weighted(batch: Batch, weights: Floats, classes: int, smoothing: float = 0.0) -> Batch:
     if batch.labels.is_floating_point():
         return batch
     scale = torch.from_numpy(weights).to(batch.matrices)
-    return batch._replace(targets=scale[:, None] * one_hot(batch.labels, classes))
+    targets = (1 - smoothing) * one_hot(batch.labels, classes) + smoothing / classes
+    return batch._replace(targets=scale[:, None] * targets)

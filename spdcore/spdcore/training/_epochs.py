@@ -23,8 +23,6 @@ class Schedule(NamedTuple):
     """On the run's clock; infinite without a budget."""
     spare_steps: float
     """The time to keep for what follows the loop, in its own steps."""
-    fewest_steps: int = 0
-    """These are taken even past the deadline."""
 
 
 class Epoch(NamedTuple):
@@ -57,13 +55,11 @@ class Loop:
         """From 0 to 1, by the steps or by the time, whichever will run out first."""
         left = max(1e-9, self._schedule.deadline - self._monitor.seconds - self._spare_seconds)
         by_time = self.seconds / (self.seconds + left)
-        if self._owes_steps:
-            by_time = min(by_time, self.steps_done / self._schedule.fewest_steps)
         return max(self.steps_done / self._planned, by_time)
 
     @property
-    def _owes_steps(self) -> bool:
-        return self.steps_done < self._schedule.fewest_steps
+    def was_cut_short(self) -> bool:
+        return 2 * self.steps_done < self._planned
 
     @property
     def _spare_seconds(self) -> float:
@@ -81,7 +77,7 @@ class Loop:
                 self.steps_done, self.seconds = self.steps_done + 1, monitor.seconds - started
                 monitor.pulse(self.progress, epoch.number)
                 late = monitor.seconds + self._spare_seconds > schedule.deadline
-                self._ended = (late and not self._owes_steps) or self.steps_done == self._planned
+                self._ended = late or self.steps_done == self._planned
             if self._ended and self.steps_done < self._planned:
                 self._journal.notice(
                     f"The time budget ended the {schedule.phase} phase in epoch {epoch.number} "

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from spdcore.data import Rows
-from spdcore.models import DerivedNetwork
+from spdcore.models import Network
 from spdcore.nn import batch_norms, with_momentum
 from spdcore.running import Monitor
 from spdcore.search import Outcome, differentiate, outcome_of
@@ -18,10 +18,13 @@ from spdcore.spec import Settings
 from spdcore.tasks import batch_loss, sample_weights
 from spdcore.training._batches import Samples, batch_count, shuffled_batches, weighted
 from spdcore.training._epochs import Loop, Schedule
+from spdcore.training._head_solving import solve_heads
 from spdcore.training._optimisers import scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 
 _MOST_SETTLING_BATCHES = 32
+# The first step is slow, so the second tells how many there will be time for.
+_PACED_STEPS, _ENOUGH_STEPS, _STEPS_PER_CLASS = 2, 100, 3
 
 
 @contextmanager
@@ -33,7 +36,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def fit(
-    network: DerivedNetwork,
+    network: Network,
     training: Samples,
     settings: Settings,
     precision: Precision,
@@ -42,15 +45,13 @@ def fit(
     validation: Samples | None = None,
     deadline: float = math.inf,
     samples_to_score: int = 0,
-    fewest_epochs: float = 0,
 ) -> Loop:
-    """Ends in time to predict `samples_to_score` samples, but not before `fewest_epochs`."""
+    """Ends in time to predict `samples_to_score` samples."""
     recipe, size = settings.train, settings.train.batch_size
     steps = batch_count(len(training), size)
     settling = min(steps, _MOST_SETTLING_BATCHES) if batch_norms(network) else 0
     spare_steps = 1 + (settling + samples_to_score / size) / 2  # a forward pass is half a step
-    fewest_steps = math.floor(fewest_epochs * steps)
-    schedule = Schedule("train", recipe.epochs, steps, deadline, spare_steps, fewest_steps)
+    schedule = Schedule("train", recipe.epochs, steps, deadline, spare_steps)
     optimiser = weight_optimiser(network, recipe)
     loop = Loop(schedule, network, [optimiser], precision, monitor)
     batches = shuffled_batches(len(training), size, [settings.seed, 2])
@@ -58,12 +59,25 @@ def fit(
     weights = sample_weights(training.labels, settings.class_weights)
 
     def update(rows: Rows) -> Outcome:
-        batch = weighted(precision.batch(training, rows), weights[rows], network.head.classes)
+        plain = precision.batch(training, rows)
+        batch = weighted(plain, weights[rows], network.head.classes, recipe.label_smoothing)
         gradients, outcome = differentiate(network, batch, optimiser.parameters)
         optimiser.step(gradients)
         return outcome
 
+    def solve_if_short(seconds_each: float) -> None:
+        """A head that has the steps to learn ends better than one that starts solved."""
+        affordable = (deadline - monitor.seconds) / max(1e-9, seconds_each)
+        enough = max(_ENOUGH_STEPS, _STEPS_PER_CLASS * network.head.classes)
+        if recipe.solve_head and min(recipe.epochs * steps, affordable) < enough:
+            solve_heads(network, training, settings, precision, monitor, deadline)
+
+    starts: list[float] = []
+
     def step() -> Outcome:
+        starts.append(monitor.seconds)
+        if len(starts) == loop.steps_done + 1 == _PACED_STEPS + 1:
+            solve_if_short(starts[-1] - starts[-2])
         optimiser.learning_rate = scheduled_rate(recipe, loop.progress)
         return precision.attempt(network, update, next(batches))
 
@@ -74,7 +88,9 @@ def fit(
             else precision.attempt(network, _evaluate, network, validation, size, precision)
         )
         loop.record(epoch, held_out)
-    rows = list(islice(batches, settling))
+    if loop.steps_done <= _PACED_STEPS:
+        solve_if_short(loop.seconds)
+    rows = list(islice(batches, min(settling, loop.steps_done)))
     precision.attempt(network, _settle_running_means, network, training, rows, precision)
     return loop
 

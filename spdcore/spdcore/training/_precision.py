@@ -36,11 +36,7 @@ class Precision:
 
     def batch(self, part: Samples, rows: Rows) -> Batch:
         matrices = torch.from_numpy(part.matrices(rows)).to(self._device, getattr(torch, self.name))
-        labels, domains = (
-            torch.from_numpy(column[rows]).to(self._device)
-            for column in (part.labels, part._domains)
-        )
-        return Batch(matrices, labels, domains=domains)
+        return Batch(matrices, torch.from_numpy(part.labels[rows]).to(self._device))
 
     def attempt(
         self, network: nn.Module, step: Callable[..., _Value], *arguments: object

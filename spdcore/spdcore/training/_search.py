@@ -10,6 +10,7 @@ from spdcore.spec import AlphaRecord, SearchSettings, Settings
 from spdcore.tasks import sample_weights
 from spdcore.training._batches import Samples, batch_count, shuffled_batches, weighted
 from spdcore.training._epochs import Loop, Schedule
+from spdcore.training._head_solving import solve_heads
 from spdcore.training._optimisers import RiemannianAdam, scheduled_rate, weight_optimiser
 from spdcore.training._precision import Precision
 
@@ -82,6 +83,8 @@ def search(
         return weighted(plain, weights[part][rows], supernet.network.head.classes)
 
     def step() -> Outcome:
+        if settings.search.solve_head and not loop.steps_done % steps:
+            solve_heads(supernet, training, settings, precision, monitor, deadline)
         rows, held_out_rows = next(pairs)
         updates.anneal(loop.progress)
         if loop.progress >= settings.search.warm_up:
@@ -100,4 +103,5 @@ def search(
 
 
 def _alpha_record(supernet: Supernet, epoch: int) -> AlphaRecord:
-    return AlphaRecord(epoch=epoch, edges=supernet.edges(), derived=supernet.derive().cells)
+    derived = supernet.derive().cells
+    return AlphaRecord(epoch=epoch, edges=supernet.edges(), derived=derived, **supernet._choices())

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from spdcore.data import Rows, some_of
 from spdcore.geometry import shrunk
+from spdcore.linalg import expm
 from spdcore.spec import VIEWS, look_up
 from spdcore.tasks import Task
 from spdcore.views._batches import Batches
@@ -61,6 +62,11 @@ class FittedView:
         return self.whiteners.shape[1] * len(self._entries[0])
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """Matrices per sample, and their size."""
+        return self.whiteners.shape[1], self.whiteners.shape[2]
+
+    @property
     def stored_bytes(self) -> int:
         return sum(tensor.nbytes for tensor in (self.whiteners, *self.state.values()))
 
@@ -72,6 +78,14 @@ class FittedView:
     def vectors(self, inputs: Inputs) -> Tensor:
         """(samples, width), in the tangent space at the mean of each sample's domain."""
         return self._vectors(self._matrices_of(inputs), inputs)
+
+    def unfolded(self, vectors: Tensor) -> Tensor:
+        """The whitened matrices whose tangent `vectors` these are, flattened."""
+        (count, size), (places, factors) = self.shape, self._entries
+        upper = vectors.new_zeros(len(vectors), count, size * size)
+        upper[..., places] = vectors.unflatten(1, (count, -1)) / factors.to(vectors)
+        upper = upper.unflatten(2, (size, size))
+        return expm(upper + upper.triu(1).mT).flatten(1)
 
     def check(self, domains: int) -> None:
         """Raises unless its tensors fit together, as those of a damaged file may not."""

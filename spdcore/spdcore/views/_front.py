@@ -12,6 +12,7 @@ import torch
 from spdcore.data import Array, Floats, Originals, Rows, some_of, traces
 from spdcore.spec import DataSettings, SignalSettings, Spec
 from spdcore.views._batches import BATCH_VALUES, Batches, Pairs
+from spdcore.views._filters import as_real, of_length
 from spdcore.views._profile import Profile
 
 _PROBE_VALUES, _FEWEST_PROBED = 2**21, 32
@@ -54,6 +55,11 @@ class Front:
         )
         return cls(record, offset, scale)
 
+    @property
+    def real_channels(self) -> int:
+        """Of all stacks. A complex channel counts twice."""
+        return self.scale.size * (1 + self.record.profile.is_complex)
+
     def inputs(self, samples: Originals, dtype: torch.dtype = torch.float32) -> "Inputs":
         return Inputs(self, samples, dtype)
 
@@ -85,6 +91,14 @@ class Inputs:
     @property
     def values_each(self) -> int:
         return self.front.scale.size * self.front.record.profile.steps
+
+    def flattened(self) -> torch.Tensor:
+        """(samples, `real_channels` × steps): the signals at their usual length."""
+        steps = self.front.record.profile.steps
+        table = torch.empty(len(self), self.front.real_channels * steps, dtype=self.dtype)
+        for rows, batch in self.batches.of(np.arange(len(self))):
+            table[rows] = of_length(as_real(batch), steps).flatten(1)
+        return table
 
     @cached_property
     def batches(self) -> Batches:

@@ -1,9 +1,10 @@
 """The choices that make a network under `auto`, apart from the operations in its cells."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-from spdcore.spec import NetworkSettings, TrainSettings
+from spdcore.spec import ChosenView, NetworkSettings, TrainSettings, ViewStems
 
 Genes = dict[str, Any]
 
@@ -54,6 +55,12 @@ SIMPLE: tuple[Genes, ...] = (
 )
 """Changes to the default that every race tries first."""
 
+_SPDNET: Genes = {"depth": "two blocks", "entry_width": 1, "width": 1, "head": "log"}
+KINDS = {"spdnet": _SPDNET | {"batch_norm": "none"}, "spdnetbn": _SPDNET | {"batch_norm": "mean"}}
+"""What these kinds of network fix. Their sizes and their training are searched."""
+NARROW: Genes = {"entry_share": 3 / 4, "size_share": 1 / 2, "rate": 3.0, "length": 2.0}
+"""Their default. With one channel, they would end undertrained at the usual pace."""
+
 SHAPE_KEYS = {"cells", "channels", "reduced_size", "stem_sizes", "stem_channels", "full_stem"}
 
 # These bound a step's cost. A cell costs several blocks, so it gets fewer and smaller matrices.
@@ -69,6 +76,18 @@ def network_from(genes: Genes, size: int, given: NetworkSettings) -> NetworkSett
     chosen = {key: genes[key] for key in genes.keys() & NetworkSettings.model_fields.keys()}
     network = NetworkSettings.model_validate(shape | chosen | pinned)
     return _without_idle_choices(network, pinned)
+
+
+def with_stems(
+    genes: Genes, views: Sequence[ChosenView], size: int, given: NetworkSettings
+) -> tuple[ViewStems, NetworkSettings]:
+    """Stems on `views` of up to that `size` take the place of the first block."""
+    network = network_from(genes, size, given)
+    if given.model_fields_set & SHAPE_KEYS:
+        return ViewStems(views=views, width=1, size=size), network
+    (width, *widths), (first, *sizes) = network.stem_channels or (), network.stem_sizes
+    rest = network.model_copy(update={"stem_sizes": tuple(sizes), "stem_channels": tuple(widths)})
+    return ViewStems(views=views, width=math.ceil(width / len(views)), size=first), rest
 
 
 def _shape(genes: Genes, size: int) -> dict[str, object]:

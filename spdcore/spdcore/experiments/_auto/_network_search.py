@@ -1,28 +1,29 @@
-"""The networks' part of an `auto` run: a supernet proposes, and a race on the folds decides."""
+"""The networks' part of an `auto` run: which kinds race, for how long, and the rows they give."""
 
 import math
-from itertools import chain, islice
+from collections.abc import Sequence
 
 from spdcore.data import PreparedData
-from spdcore.errors import LimitError, NumericalError
-from spdcore.experiments._auto._race import Race, Runner
+from spdcore.errors import SettingsError
+from spdcore.experiments._auto._filter_race import FilterRace
+from spdcore.experiments._auto._filter_space import FilterSpace
+from spdcore.experiments._auto._layer_race import LayerRace
+from spdcore.experiments._auto._proposal import Proposal
+from spdcore.experiments._auto._race import Runner
 from spdcore.experiments._auto._space import Space
+from spdcore.experiments._auto._view_store import ViewStore
 from spdcore.experiments._describe import describe
 from spdcore.experiments._outcome import SEARCHED, TRAINED
-from spdcore.experiments._references import reference_networks
-from spdcore.experiments._supernet_phase import Searched, search_supernet
+from spdcore.experiments._supernet_phase import Searched
 from spdcore.experiments._transfer import fitted_architecture
-from spdcore.learners import Candidate, NetworkLearner, Problem
-from spdcore.running import NETWORK_FIT_SHARE, Monitor, Pool, heat_deadlines
-from spdcore.spec import Architecture, Phase
+from spdcore.learners import Candidate, Feed, NetworkLearner, Problem
+from spdcore.running import LAYER_SHARES, Monitor, Pool, fit_seconds, longest_step
+from spdcore.spec import Architecture, ChosenView, NetworkKind, Phase, Settings
 from spdcore.training import batch_count, search_passes
 
-_VARIATION_SHARE = 1 / 3
-_MOST_TRIALS = 2000
+_MOST_TRIALS, _MOST_STEMS = 2000, 4
 # A training step of a typical trial, in supernet passes. Only the time left depends on it.
 _TRIAL_STEP_COST = 0.1
-# However late the run is, a refit takes this share of the epochs that earned it its score.
-_LEAST_REFIT_SHARE = 0.5
 
 
 class NetworkSearch:
@@ -31,107 +32,149 @@ class NetworkSearch:
         problem: Problem,
         data: PreparedData,
         given: Architecture | None,
+        store: ViewStore,
         pool: Pool,
         monitor: Monitor,
     ) -> None:
         """Settings that no network can meet are refused here, before any time is spent."""
-        self._problem, self._data, self._pool, self._monitor = problem, data, pool, monitor
-        self._settings, self._space, self._is_given = (
-            problem.settings,
-            Space(problem, data),
-            given is not None,
-        )
-        if given is None:
-            # More trials than this would mostly find the noise of a small validation set.
-            most = min(_MOST_TRIALS, 16 + len(problem.samples) // 4)
-            self._first, self._trials = self._space.default(), self._settings.race.trials or most
-        else:
-            self._first, self._trials = self._space.given(fitted_architecture(given, problem)), 1
+        self._problem, self._store, self._pool, self._monitor = problem, store, pool, monitor
+        self._settings, self._tested = problem.settings, len(data.test)
+        self._kinds = _kinds(problem.settings, store.on_signals)
+        self._space = Space(problem, data, fit_seconds(monitor.budget, pool.lanes))
+        self._layers = LayerRace(problem, data, self._space, pool, monitor)
+        self._given = None if given is None else self._proposal_of(given)
+        self.default = (self._given or self._space.default()).architecture
+        # More trials than this would mostly find the noise of a small validation set.
+        most = min(_MOST_TRIALS, 16 + len(problem.samples) // 4)
+        self._trials = 1 if given else self._settings.race.trials or most
         self.searched: Searched | None = None
         self.race_seconds = 0.0
 
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self._kinds or self._given)
+
     def work(self) -> dict[Phase, float]:
         """Each phase's cost, for the estimate of the time left."""
-        settings, lanes = self._settings, self._pool.lanes
-        steps = batch_count(len(self._problem.fitted), settings.train.batch_size)
+        settings, lanes, samples = self._settings, self._pool.lanes, len(self._problem.fitted)
+        steps = batch_count(samples, settings.train.batch_size)
         one_fit = settings.train.epochs * steps * _TRIAL_STEP_COST
+        has_supernet = self._trials > 1 and self._kinds != ("filters",)
         return {
-            "search": search_passes(settings.search, len(self._data.train)) * (self._trials > 1),
+            "search": search_passes(settings.search, samples) * has_supernet,
             "race": 2 * (self._trials + 3) * one_fit / lanes,
             "train": one_fit,
             "score": 6 * one_fit / lanes,
         }
 
-    def run(self, supernet_seconds: float, race_end: float) -> list[Candidate]:
-        """The networks in the order of the race. The best that is no baseline is named so."""
-        if self._trials > 1:
-            self.searched = self._search(supernet_seconds)
+    def run(self, views: Sequence[ChosenView], supernet: float, end: float) -> list[Candidate]:
+        """The networks, the best first. By `end` they and their refits must be done."""
+        if not self.is_wanted:
+            return []
         began = self._monitor.seconds
-        ranking = self._race(race_end).ranking()
-        self.race_seconds = self._monitor.seconds - began
-        own = next((runner for runner in ranking if runner.proposal.name is None), None)
-        allowed = any(self._problem.allows(runner.proposal.parameters) for runner in ranking)
-        if not allowed or (self._is_given and own is None):
-            raise NumericalError(
-                "No network could be trained. Lower the learning rate, or shrink the matrices more."
-            )
-        names = {own: TRAINED if self._is_given else SEARCHED}
-        return [self._candidate(runner, names.get(runner)) for runner in ranking]
+        runners = (
+            self._searched(views, supernet, end) if self._given is None else self._trained(end)
+        )
+        supernet = self.searched.seconds if self.searched else 0
+        self.race_seconds = max(0, self._monitor.seconds - began - supernet)
+        runners.sort(key=lambda own: (-own.rung, own.validated.loss, own.number))
+        own = next((runner for runner in runners if runner.proposal.name is None), None)
+        names = {own: SEARCHED if self._given is None else TRAINED}
+        return [self._candidate(runner, names.get(runner)) for runner in runners]
 
-    def _search(self, seconds: float) -> Searched | None:
-        settings, monitor, journal = self._settings, self._monitor, self._monitor.journal
-        if settings.race.proposals == "random" or (shape := self._space.supernet_shape()) is None:
-            return None
-        if not journal.has("search deadline"):
-            journal.remember("search deadline", monitor.seconds + seconds)
-        try:
-            searched = search_supernet(
-                self._data, shape, settings, monitor, journal.recall("search deadline")
+    def _searched(self, views: Sequence[ChosenView], supernet: float, end: float) -> list[Runner]:
+        kinds, filters = [kind for kind in self._kinds if kind != "filters"], None
+        if "filters" in self._kinds:
+            filters = self._filter_space(views)
+        first = filters.first() if filters else []
+        if "views" in kinds and views:
+            self._space.offer(views[:_MOST_STEMS], self._store.views_feed(views[:_MOST_STEMS]))
+        kinds = [kind for kind in kinds if views or kind != "views"]
+        if not kinds and not first:
+            self._monitor.journal.notice(
+                f"No network of the kind {' or '.join(self._kinds)} suits the data, its size and "
+                "the budget, so plain ones were tried."
             )
-        except (NumericalError, LimitError) as error:
-            cause = "diverged" if isinstance(error, NumericalError) else "does not fit into memory"
-            journal.notice(f"The supernet {cause}, so the race draws its cells blindly.")
-            return None
-        self._space.follow(searched.supernet)
-        return searched
+            kinds = ["plain"]
+        if kinds:
+            self._space.kinds = kinds
+            if self._trials > 1:
+                self.searched = self._layers.supernet(supernet)
+        self._monitor.begin("race")
+        if kinds:
+            share = LAYER_SHARES.beside_filters if first else LAYER_SHARES.alone
+            runners = self._layers.search(self._trials, self._after(share, end))
+        else:
+            runners = self._layers.validate(None, self._after(LAYER_SHARES.baselines, end))
+        if filters is None or not first:
+            return runners
+        return runners + self._filter_race().search(filters, first, end - self._refits(runners))
 
-    def _race(self, end: float) -> Race:
-        problem, space, trials, pool = self._problem, self._space, self._trials, self._pool
-        settings, monitor = self._settings, self._monitor
-        monitor.begin("race")
-        references = [
-            space.reference(name, architecture)
-            for name, architecture in reference_networks(problem, space.random_cell_shape()).items()
-        ]
-        # A lone network has the time that several would share.
-        share = NETWORK_FIT_SHARE * min(2, pool.lanes) * (1 if trials > 1 else 3)
-        race = Race(problem, pool, monitor, share * monitor.budget, trials + len(references))
-        later_rungs = range(1, len(race.folds_by_rung))
-        deadlines = heat_deadlines(monitor, end, len(later_rungs))
-        varied = math.floor(trials * _VARIATION_SHARE) * (settings.race.proposals != "random")
-        new = chain([self._first], references, islice(space.proposals(), trials - varied - 1))
-        race.enter("new", enumerate(new), next(deadlines))
-        leaders = [runner.proposal for runner in race.ranking()]
-        variations = islice(space.variations(leaders), varied)
-        number = 1 + max((runner.number for runner in race.ranking()), default=0)
-        race.enter("variations", enumerate(variations, start=number), next(deadlines))
-        for rung in later_rungs:
-            race.promote(rung, max(4, settings.race.ensemble_size), next(deadlines))
-        return race
+    def _trained(self, end: float) -> list[Runner]:
+        given = self._given
+        assert given is not None
+        self._monitor.begin("race")
+        if given.architecture.filters is None:
+            return self._layers.validate(given, self._after(LAYER_SHARES.given, end))
+        runners = self._layers.validate(None, self._after(LAYER_SHARES.baselines, end))
+        end = self._after(LAYER_SHARES.alone, end - self._refits(runners))
+        return runners + self._filter_race().final([given], end)
+
+    def _filter_race(self) -> FilterRace:
+        return FilterRace(self._problem, self._pool, self._monitor, self._tested)
+
+    def _filter_space(self, views: Sequence[ChosenView]) -> FilterSpace | None:
+        if not self._store.can_feed_signals:
+            return None
+        feed, longest = self._store.signals_feed(views), longest_step(self._space.fit_seconds)
+        return FilterSpace(self._problem, feed, self._space.recipe, longest)
+
+    def _after(self, share: float, end: float) -> float:
+        return self._monitor.seconds + share * (end - self._monitor.seconds)
+
+    def _refits(self, runners: list[Runner]) -> float:
+        """The seconds to keep for the baselines' final models, and for those of the leaders."""
+        own = [runner for runner in runners if runner.proposal.name is None][:3]
+        fits = [runner.fit for runner in runners if runner.proposal.name or runner in own]
+        seconds = [own["seconds"] + self._tested * own["seconds_per_prediction"] for own in fits]
+        return 1.3 * max([sum(seconds) / self._pool.lanes, *seconds])
+
+    def _proposal_of(self, given: Architecture) -> Proposal:
+        feed: Feed | None = None
+        if given.filters and self._store.can_feed_signals:
+            feed = self._store.signals_feed(list(filter(self._store.suits, given.views)))
+        if given.stems and all(map(self._store.suits, given.stems.views)):
+            feed = self._store.views_feed(given.stems.views)
+        architecture = fitted_architecture(given, self._problem, self._monitor.journal, feed)
+        parameters = NetworkLearner(architecture, feed, bool(architecture.filters)).parameters
+        return Proposal(NetworkLearner(architecture, feed), parameters(self._problem), "simple")
 
     def _candidate(self, runner: Runner, name: str | None) -> Candidate:
         proposal, fit = runner.proposal, runner.fit
-        architecture = proposal.architecture
-        if not self._is_given and (recipe := architecture.recipe) is not None:
+        if name != TRAINED and not proposal.learner.keeps_folds:
             # It is refitted with the epochs that it had on the folds, which the clock may have cut.
-            train = recipe.train.model_copy(update={"epochs": math.ceil(fit["epochs"])})
-            recipe = recipe.model_copy(update={"train": train})
-            architecture = architecture.model_copy(update={"recipe": recipe})
+            proposal = proposal.with_epochs(math.ceil(fit["epochs"]))
         return Candidate(
             name or proposal.name or f"trial {runner.number}",
             "network" if proposal.name is None else "baseline",
-            describe(architecture, self._problem.size, self._problem.channels),
+            describe(proposal.architecture, self._problem.size, self._problem.channels),
             fit,
             proposal.parameters,
-            NetworkLearner(architecture, _LEAST_REFIT_SHARE * fit["epochs"]),
+            proposal.learner,
         )
+
+
+def _kinds(settings: Settings, on_signals: bool) -> tuple[NetworkKind, ...]:
+    race = settings.race
+    if race.networks is not None:
+        if "filters" in race.networks and not on_signals:
+            raise SettingsError("race.networks: filters need signals, and the data holds matrices")
+        return tuple(dict.fromkeys(race.networks))
+    # Layers on the plain matrices of signals seldom win, but these settings ask for them.
+    asked = (
+        settings.network.model_fields_set
+        or settings.search.model_fields_set - {"relaxation"}
+        or race.model_fields_set & {"heads", "proposals"}
+        or not race.tune_data
+    )
+    return ("filters",) if on_signals and not asked else ("plain",)

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from spdcore.experiments._auto._space import Proposal
+from spdcore.experiments._auto._proposal import Proposal
 from spdcore.experiments._describe import describe
-from spdcore.learners import Fit, NetworkLearner, Problem, fitting, joined_fits
+from spdcore.learners import Fit, Problem, fitting, joined_fits
 from spdcore.running import Monitor, Pool, Work
 from spdcore.spec import TrialRecord
 from spdcore.tasks import Validated
@@ -22,28 +22,18 @@ class Runner:
     number: int
     proposal: Proposal
     fits: dict[int, Fit] = field(default_factory=dict)
-    by_rung: dict[int, Validated] = field(default_factory=dict)
-
-    @property
-    def rung(self) -> int:
-        return max(self.by_rung)
-
-    @property
-    def validated(self) -> Validated:
-        return self.by_rung[self.rung]
-
-    @property
-    def fit(self) -> Fit:
-        return joined_fits([self.fits[fold] for fold in sorted(self.fits)])
+    rung: int = field(init=False)
+    fit: Fit = field(init=False)
+    validated: Validated = field(init=False)
+    """These three are of the last rung that it finished."""
 
 
 class Race:
-    def __init__(
-        self, problem: Problem, pool: Pool, monitor: Monitor, seconds_each: float, entries: int
-    ) -> None:
-        """One fit may take `seconds_each`. `entries` serves the estimate of the time left."""
+    """A heat ends by its `deadline`, and one fit in it may take `each` seconds."""
+
+    def __init__(self, problem: Problem, pool: Pool, monitor: Monitor, entries: int) -> None:
+        """`entries` serves the estimate of the time left."""
         self._problem, self._pool, self._monitor = problem, pool, monitor
-        self._seconds_each = seconds_each
         folds = problem.validation.folds
         first = min(len(folds), math.ceil(_FEWEST_SAMPLES / len(folds[0].val)))
         self.folds_by_rung = sorted({first, min(2 * first, len(folds)), len(folds)})
@@ -54,17 +44,26 @@ class Race:
         """Those that got furthest come first, and among them the lowest loss."""
         return sorted(self._runners, key=lambda r: (-r.rung, r.validated.loss, r.number))
 
-    def enter(self, heat: str, numbered: Iterable[tuple[int, Proposal]], deadline: float) -> None:
-        """Runs new proposals in the first rung until they or the time run out."""
-        self._runners += self._run(heat, (Runner(*entry) for entry in numbered), 0, deadline)
+    def enter(
+        self,
+        heat: str,
+        numbered: Iterable[tuple[int, Proposal]],
+        deadline: float,
+        each: float,
+        rung: int = 0,
+    ) -> list[Runner]:
+        """Runs new proposals until they or the time run out, and returns those that finished."""
+        finished = self._run(heat, (Runner(*entry) for entry in numbered), rung, deadline, each)
+        self._runners += finished
+        return finished
 
-    def promote(self, rung: int, fewest: int, deadline: float) -> None:
+    def promote(self, rung: int, fewest: int, deadline: float, each: float) -> None:
         eligible = [runner for runner in self.ranking() if runner.rung == rung - 1]
         kept = eligible[: max(fewest, math.ceil(_KEPT_SHARE * len(eligible)))]
-        self._run(f"rung {rung}", kept, rung, deadline)
+        self._run(f"rung {rung}", kept, rung, deadline, each)
 
     def _run(
-        self, heat: str, runners: Iterable[Runner], rung: int, deadline: float
+        self, heat: str, runners: Iterable[Runner], rung: int, deadline: float, each: float
     ) -> list[Runner]:
         """Returns those that finished. A resumed run takes the same ones, whatever its clock."""
         journal, folds = self._monitor.journal, range(self.folds_by_rung[rung])
@@ -91,7 +90,8 @@ class Race:
                     return
                 for fold in missing:
                     if fold in unknown:
-                        yield (runner, fold), self._work(runner, fold)
+                        learner = runner.proposal.learner
+                        yield (runner, fold), fitting(learner, self._problem, [fold], each)
                     else:
                         collect(runner, fold)
 
@@ -107,17 +107,14 @@ class Race:
         ends = self._monitor.seconds + each * math.ceil(fits / self._pool.lanes)
         return ends > deadline and (any_finished or bool(self._runners))
 
-    def _work(self, runner: Runner, fold: int) -> Work:
-        architecture = runner.proposal.architecture
-        return fitting(NetworkLearner(architecture), self._problem, [fold], self._seconds_each)
-
     def _pulse(self) -> None:
         self._monitor.pulse(min(1, self._fits_done / self._fits_planned))
 
     def _score(self, runner: Runner, rung: int) -> None:
         problem, proposal = self._problem, runner.proposal
-        by_fold = runner.fit["held_out"]
-        runner.by_rung[rung] = validated = problem.validation.judge(by_fold)
+        runner.fit = joined_fits([runner.fits[fold] for fold in sorted(runner.fits)], problem)
+        runner.rung, by_fold = rung, runner.fit["held_out"]
+        runner.validated = validated = problem.validation.judge(by_fold)
         record = TrialRecord(
             number=runner.number,
             rung=rung,

@@ -10,22 +10,23 @@ from spdcore.errors import SettingsError
 from spdcore.experiments._auto._choice import choose_rows
 from spdcore.experiments._auto._network_search import NetworkSearch
 from spdcore.experiments._auto._refit import refit
-from spdcore.experiments._auto._view_search import search_views
+from spdcore.experiments._auto._view_search import ViewOutcome, search_views
+from spdcore.experiments._auto._view_store import ViewStore
 from spdcore.experiments._matching import matched_size
 from spdcore.experiments._outcome import SEARCHED_VIEWS, RunOutcome, linear_name
 from spdcore.experiments._references import classical_candidates
 from spdcore.experiments._transfer import DESCRIBING_KEYS, binding_settings, data_settings_for
-from spdcore.learners import Problem
+from spdcore.learners import NetworkLearner, Problem
 from spdcore.running import (
     FOR_MATRICES,
     FOR_SIGNALS,
-    RACE_END,
+    FOR_TRAINING,
     Monitor,
     Pool,
     closing_seconds,
     open_pool,
 )
-from spdcore.spec import Architecture, Settings, SignalSettings
+from spdcore.spec import Architecture, DataSettings, Settings, SignalSettings
 
 # A process takes seconds to start and holds its own copy of torch and of a network's activations.
 _MOST_LANES, _SHORTEST_POOLED_BUDGET, _LARGEST_POOLED_SAMPLE = 8, 15.0, 2**17
@@ -72,45 +73,40 @@ def _lanes(data: PreparedData, settings: Settings, monitor: Monitor) -> int:
 def _search(
     problem: Problem, data: PreparedData, given: Architecture | None, pool: Pool, monitor: Monitor
 ) -> RunOutcome:
-    on_signals = data.preprocessor._record.layout.kind == "signals"
-    shares, tested = FOR_SIGNALS if on_signals else FOR_MATRICES, len(data.test)
-    plan = shares.in_seconds(monitor)
-    networks = NetworkSearch(problem, data, given, pool, monitor)
-    work = networks.work()
+    store, tested = ViewStore(problem, data, given, pool, monitor.pulse), len(data.test)
+    shares = FOR_TRAINING if given else FOR_SIGNALS if store.on_signals else FOR_MATRICES
+    networks = NetworkSearch(problem, data, given, store, pool, monitor)
+    plan, work = shares.in_seconds(monitor, networks.is_wanted), networks.work()
     work["views"] = shares.view_search * sum(work.values())
     for phase, cost in work.items():
         monitor.plan(phase, cost)
 
-    views = search_views(problem, data, given, monitor, plan)
+    views = search_views(problem, store, given, monitor, plan)
     closed_form = [views.candidate] if views else []
     closed_form += classical_candidates(problem, pool, monitor, plan.baselines, tested)
     predicting = tested * sum(own.fit["seconds_per_prediction"] for own in closed_form)
-    ranking = networks.run(plan.supernet, RACE_END * monitor.budget - closing_seconds(predicting))
+    end = monitor.budget - closing_seconds(predicting)
+    ranking = networks.run(views.views if views else (), plan.supernet, end)
     # Plain matrices of signals lose too much to be favoured, but given ones are hard to improve on.
-    choice = choose_rows(
-        problem, closed_form, ranking, SEARCHED_VIEWS if on_signals else linear_name(problem)
-    )
-    models, best = refit(problem, [*closed_form, *ranking], choice, tested, pool, monitor)
+    favourite = SEARCHED_VIEWS if store.on_signals else linear_name(problem)
+    choice = choose_rows(problem, closed_form, ranking, favourite, given is not None)
+    models, returned, best = refit(problem, [*closed_form, *ranking], choice, tested, pool, monitor)
+    if networks.is_wanted and best is None:
+        monitor.journal.notice("No network could be trained, as all of them diverged.")
 
-    architecture, searched = best.network.architecture, networks.searched
-    if views and on_signals:
-        signal = binding_settings(given, problem.settings).signal.model_dump(
-            exclude=DESCRIBING_KEYS
-        )
-        design = {
-            "views": views.views,
-            "learner": views.learner,
-            "signal": SignalSettings(**signal),
-        }
-        architecture = architecture.model_copy(update=design)
+    learner = next((own.learner for own in ranking if own.name == choice.best_network), None)
+    architecture = learner.architecture if isinstance(learner, NetworkLearner) else networks.default
+    if store.on_signals:
+        architecture = _with_design(architecture, views, binding_settings(given, problem.settings))
+    searched = networks.searched
     return RunOutcome(
         data,
         models,
-        returned=choice.returned if choice.returned in models else choice.runner_up,
+        returned=returned,
         best_network=choice.best_network,
         architecture=architecture,
-        dtype=best.precision.name,
-        train_seconds=best.seconds,
+        dtype=best["dtype"] if best else problem.settings.dtype,
+        train_seconds=best["seconds"] if best else 0,
         search_seconds=searched.seconds if searched else 0,
         search_steps=searched.steps if searched else 0,
         race_seconds=networks.race_seconds,
@@ -118,3 +114,13 @@ def _search(
         views=views.views if views else (),
         candidates=views.candidates if views else (),
     )
+
+
+def _with_design(
+    architecture: Architecture, views: ViewOutcome | None, binding: DataSettings
+) -> Architecture:
+    if not (views or architecture.filters or architecture.stems):
+        return architecture
+    signal = SignalSettings(**binding.signal.model_dump(exclude=DESCRIBING_KEYS))
+    design = {"views": views.views, "learner": views.learner} if views else {}
+    return architecture.model_copy(update={**design, "signal": signal})

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from spdcore.data import PreparedData, counted
+from spdcore.data import counted
+from spdcore.experiments._auto._view_store import ViewStore
 from spdcore.experiments._auto._view_survey import Design, survey_views
 from spdcore.experiments._auto._view_table import ViewFit, view_mixture, view_table
 from spdcore.experiments._outcome import SEARCHED_VIEWS, TRAINED_VIEWS
-from spdcore.experiments._transfer import binding_settings
-from spdcore.learners import Candidate, Problem, ViewVectors
+from spdcore.learners import Candidate, Problem
 from spdcore.running import AutoPlan, Clock, Monitor
 from spdcore.spec import Architecture, CandidateScores, ChosenLearner, ChosenView, Settings
-from spdcore.views import Front, Profile, build_view
 
 
 class ViewOutcome(NamedTuple):
@@ -23,7 +22,7 @@ class ViewOutcome(NamedTuple):
 
 def search_views(
     problem: Problem,
-    data: PreparedData,
+    store: ViewStore,
     given: Architecture | None,
     monitor: Monitor,
     plan: AutoPlan,
@@ -33,7 +32,7 @@ def search_views(
         return None
     monitor.begin("views")
     if not monitor.journal.has("views"):
-        monitor.journal.remember("views", _fitted(problem, data, given, monitor, plan))
+        monitor.journal.remember("views", _fitted(problem, store, given, monitor, plan))
     found: ViewFit | None = monitor.journal.recall("views")
     if found is None:
         return None
@@ -49,35 +48,26 @@ def search_views(
 
 def _fitted(
     problem: Problem,
-    data: PreparedData,
+    store: ViewStore,
     given: Architecture | None,
     monitor: Monitor,
     plan: AutoPlan,
 ) -> ViewFit | None:
-    began, samples = monitor.seconds, (data.train + data.val)._originals
-    rate, domains = (
-        data.preprocessor._record.settings.signal.sampling_rate,
-        data.preprocessor._domains,
-    )
-    inputs = Front.fit(
-        samples[problem.fitted], binding_settings(given, problem.settings), rate, problem.classes
-    ).inputs(samples)
+    began, inputs = monitor.seconds, store.inputs
     if not monitor.journal.has("design"):
         monitor.journal.remember(
             "design",
-            survey_views(problem, inputs, domains, monitor, plan)
+            survey_views(problem, inputs, store.domains, monitor, plan)
             if given is None
-            else _carried_over(given, inputs.front.record.profile, problem.settings, monitor),
+            else _carried_over(given, store, problem.settings, monitor),
         )
     design: Design | None = monitor.journal.recall("design")
     if design is None:
         return None
     clock = Clock(began + plan.view_search - monitor.seconds, monitor.pulse)
-    views = []
-    for chosen in map(ChosenView.model_validate, design["views"]):
-        view = build_view(chosen.kind, chosen.options)
-        vectors = ViewVectors.of(view, inputs, problem.validation, problem.fitted, domains, clock)
-        views.append((vectors, chosen.weight))
+    views = [
+        (store.vectors(own), own.weight) for own in map(ChosenView.model_validate, design["views"])
+    ]
     per_prediction = (
         clock.seconds / len(views) * sum(1 / len(own.by_part) for own, _ in views) / len(inputs)
     )
@@ -96,12 +86,12 @@ def _fitted(
 
 
 def _carried_over(
-    given: Architecture, profile: Profile, settings: Settings, monitor: Monitor
+    given: Architecture, store: ViewStore, settings: Settings, monitor: Monitor
 ) -> Design | None:
     assert given.learner is not None
     wanted = settings.views.kinds
     views = [own for own in given.views if own.weight and (wanted is None or own.kind in wanted)]
-    kept = [own for own in views if build_view(own.kind, own.options).suits(profile)]
+    kept = list(filter(store.suits, views))
     if unfit := [own.name for own in views if own not in kept]:
         monitor.journal.notice(
             f"Left out, as they do not suit this data or its settings: {'; '.join(unfit)}."

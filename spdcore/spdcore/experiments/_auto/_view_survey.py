@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from spdcore.data import Rows, some_of
@@ -19,6 +20,7 @@ _FEWEST_LONG_SAMPLES, _VALUES_PER_SECOND, _MOST_VALUES = 64, 2**21, 2**27
 _MOST_VECTOR_VALUES, _MOST_VIEW_BYTES = 2**28, 2_500_000
 # Fewer updates would leave the choice of views to chance.
 _FEWEST_STEPS = 5
+_RANDOM_SPREAD = 0.2
 # A lighter view than this costs more than it adds.
 _LEAST_WEIGHT = 0.015
 # With a view that reads labels, each fold needs a kernel of its own. The more samples there are,
@@ -95,7 +97,8 @@ def _search(
 ) -> ViewAlphas:
     clock = Clock(math.inf, monitor.pulse)
     distances, names = [own.distances for own in surveyed], [own.fitted.name for own in surveyed]
-    for found in view_alphas(distances, validation, settings.search.relaxation, clock):
+    held_at = _control(settings, len(names))
+    for found in view_alphas(distances, validation, settings.search.relaxation, clock, held_at):
         weights = zip(names, found.weights, strict=True)
         views = [ViewWeight(name=name, weight=min(1, weight)) for name, weight in weights]
         monitor.journal.record(
@@ -105,6 +108,14 @@ def _search(
         if found.step == settings.views.steps or late:
             break
     return found
+
+
+def _control(settings: Settings, count: int) -> Tensor | None:
+    """The alphas of `views.weights`. Random ones leave about as many views as searched ones do."""
+    if settings.views.weights == "alphas":
+        return None
+    drawn = np.random.default_rng([settings.seed, 8]).normal(0, _RANDOM_SPREAD, count)
+    return torch.from_numpy(drawn * (settings.views.weights == "random"))
 
 
 def _affordable(

@@ -146,10 +146,11 @@ def _signals(data: PreparedData, *parts: Part) -> list[Array]:
         signals = (
             np.concatenate([signals.real, signals.imag], 1) if record.layout.is_complex else signals
         )
-        for domain in np.unique(part._domains) if data.recentred else ():
-            own = signals[part._domains == domain]
+        domains = part._originals.domains
+        for domain in np.unique(domains) if data.recentred else ():
+            own = signals[domains == domain]
             mean = torch.from_numpy(_regular(ESTIMATORS["sample"](own).mean(axis=0)))
-            signals[part._domains == domain] = invsqrtm(mean).numpy() @ own
+            signals[domains == domain] = invsqrtm(mean).numpy() @ own
         stacked.append(signals)
     return stacked
 
