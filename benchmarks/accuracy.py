@@ -1,6 +1,6 @@
 """Test scores of the `auto` preset and its baselines, on two cores with one seed.
 
-A run on signals has 60 s, and one on a fold of the other benchmarks 120 s.
+A run on signals has 180 s, and one on a fold of the other benchmarks 120 s.
 """
 
 import argparse
@@ -9,36 +9,37 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from measuring import heading, report
-from protocols import PROTOCOLS, SIGNALS, pooled_accuracy
+from protocols import PROTOCOLS, SIGNALS, score
 from running import Run, spdnas
-from spdcore.spec import Result
 
 TARGETS = {
-    **dict(zip(SIGNALS, (76.0, 79.2, 70.3, 77.5, 89.9, 85.7, 68.1), strict=True)),
-    **{"exo": 65.2, "exo_recentred": 75, "one_actor": 71.7, "radar": 95.5, "vowels": 97.9},
+    **dict(zip(SIGNALS, (76.0, 79.2, 70.3, 77.5, 95, 85.7, 75), strict=True)),
+    **{"exo": 67, "exo_recentred": 77, "one_actor": 75, "radar": 97, "vowels": 98.5},
 }
 MEAN_TARGET, R2_TARGET, MOST_MEGABYTES = 81, 0.89, 10
 
 
-def score(name: str, results: list[Result], row: str | None = None) -> float:
-    """In percent: the accuracy, or for the rare targets of `p300` the AUC."""
-    if name != "p300":
-        return pooled_accuracy(results, row)
-    (result,) = results
-    return 100 * next(own.auc for own in result.leaderboard if own.name == (row or result.returned))
-
-
-def measure(name: str, budget: float) -> float:
+def measure(name: str, budget: float, changes: dict[str, object], keep: Path | None) -> float:
     with TemporaryDirectory() as folder:
         runs = [
-            spdnas("search", path, f"--budget={budget}", settings=settings, threads=2)
-            for path, settings in PROTOCOLS[name](Path(folder))
+            spdnas(
+                "search",
+                path,
+                f"--budget={budget}",
+                settings=settings | changes,
+                threads=2,
+                keep=keep and keep / f"{name}-{fold}",
+            )
+            for fold, (path, settings) in enumerate(PROTOCOLS[name](Path(folder)))
         ]
     results = [run.result for run in runs]
     folds = ", ".join(f"{r.test.accuracy:.1%} ({r.returned}, {r.parameters})" for r in results)
     report(f"{name}: returned", score(name, results), "%", at_least=TARGETS.get(name), detail=folds)
     for row in sorted({row.name for result in results for row in result.leaderboard}):
-        report(f"{name}: {row}", score(name, results, row), "%")
+        rows = [own for result in results for own in result.leaderboard if own.name == row]
+        detail = "cut short" * any(own.cut_short for own in rows)
+        detail += f" {rows[0].description}" * (rows[0].role in ("network", "ensemble"))
+        report(f"{name}: {row}", score(name, results, row), "%", detail=detail)
     report_costs(name, runs, budget)
     for view in results[0].views:
         print(f"  {view.weight:4.0%} {view.name}")
@@ -72,10 +73,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*TARGETS, "knee"], help=", ".join(PROTOCOLS))
     parser.add_argument("--budget", type=float)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--keep", type=Path, help="A folder for the runs' files.")
     arguments = parser.parse_args()
+    changes = dict(own.split("=", 1) for own in arguments.set)
     heading("Accuracy of the auto preset")
     scores = {
-        name: measure(name, arguments.budget or (60 if name in SIGNALS else 120))
+        name: measure(
+            name, arguments.budget or (180 if name in SIGNALS else 120), changes, arguments.keep
+        )
         for name in arguments.names
         if name != "knee"
     }

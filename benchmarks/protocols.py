@@ -58,13 +58,35 @@ def forty_samples(folder: Path) -> Folds:
         yield with_split(folder, signals @ signals.mT, y, np.arange(1040) >= 40), AUTO
 
 
+def many_classes(folder: Path) -> Folds:
+    """4,000 simulated matrices of 24×24, in 200 classes that each mix the sources in their own way."""
+    rng, y = np.random.default_rng(0), np.arange(4000) % 200
+    mixing = np.eye(24) + 0.04 * rng.normal(size=(200, 24, 24))
+    signals = mixing[y] @ rng.normal(size=(4000, 24, 96))
+    yield with_split(folder, signals @ signals.mT, y, np.arange(4000) >= 3200), AUTO
+
+
+def large_matrices(folder: Path) -> Folds:
+    """1,000 simulated matrices of 300×300, in two classes that differ in ten sources' power."""
+    rng, y = np.random.default_rng(0), np.arange(1000) % 2
+    mixing = (np.eye(300) + 0.03 * rng.normal(size=(300, 300))).astype(np.float32)
+    X = np.empty((1000, 300, 300), np.float32)
+    for row, label in enumerate(y):
+        sources = rng.standard_normal((300, 400), np.float32)
+        sources[:10] *= 1 + 0.15 * label
+        X[row] = (signal := mixing @ sources) @ signal.T
+    yield with_split(folder, X, y, np.arange(1000) >= 800), AUTO
+
+
 def signals(name: str, folder: Path) -> Folds:
     """One of the signal benchmarks, with its own split. Only `imagery` gets a setting."""
-    subprocess.run([sys.executable, benchmark_data() / "suite.py", folder], check=True)
+    if not (folder / f"{name}.npz").exists():
+        subprocess.run([sys.executable, benchmark_data() / "suite.py", folder], check=True)
     yield folder / f"{name}.npz", AUTO | ({"data.recenter": "true"} if name == "imagery" else {})
 
 
 SIGNALS = ("ssvep", "imagery", "p300", "gestures", "activities", "activities_few", "spoken_digits")
+MATRICES = ("exo", "exo_recentred", "one_actor", "radar", "vowels")
 PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
     **{name: partial(signals, name) for name in SIGNALS},
     "knee": partial(signals, "knee"),
@@ -75,8 +97,18 @@ PROTOCOLS: dict[str, Callable[[Path], Folds]] = {
     "vowels": lambda _: iter([(benchmark_data() / "japanese_vowels.npz", AUTO)]),
     "raw_windows": raw_windows,
     "forty_samples": forty_samples,
+    "many_classes": many_classes,
+    "large_matrices": large_matrices,
     "digits": lambda _: iter([("demo:digits", AUTO)]),
 }
+
+
+def score(name: str, results: Sequence[Result], row: str | None = None) -> float:
+    """In percent: the accuracy, or for the rare targets of `p300` the AUC."""
+    if name != "p300":
+        return pooled_accuracy(results, row)
+    (result,) = results
+    return 100 * next(own.auc for own in result.leaderboard if own.name == (row or result.returned))
 
 
 def pooled_accuracy(results: Sequence[Result], row: str | None = None) -> float:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -30,11 +31,16 @@ class Run(NamedTuple):
     model_megabytes: float
 
 
-def spdnas(*arguments: object, settings: dict[str, object] | None = None, threads: int = 1) -> Run:
+def spdnas(
+    *arguments: object,
+    settings: dict[str, object] | None = None,
+    threads: int = 1,
+    keep: Path | None = None,
+) -> Run:
     """By default under the `paper` preset, and with no baseline to add to the time."""
     settings = {"preset": "paper", "baselines": "none"} | (settings or {})
     assignments = [f"--set={key}={value}" for key, value in settings.items()]
-    with TemporaryDirectory() as out:
+    with nullcontext(keep) if keep else TemporaryDirectory() as out:
         command = [Path(sys.executable).with_name("spdnas"), *arguments, *assignments]
         command += [f"--threads={threads}", f"--out={out}"]
         started = time.perf_counter()

@@ -38,8 +38,8 @@ def losses(dataset: Dataset, seed: int, overrides: dict[str, object]) -> dict[st
     settings = resolve_settings(overrides | {"seed": seed, "data": {"recenter": True}})
     data = prepare_parts(dataset, settings.data, seed, with_test=False, fit_on_validation=True)
     problem, rng = Problem.of(data, settings, Pool()), np.random.default_rng(seed)
-    space = Space(problem, data)
-    plain, shape = space.default().architecture, space.supernet_shape()
+    space = Space(problem, data, math.inf)
+    plain, shape = space.default().architecture, space.supernet_shape().architecture.network
     supernet = search_supernet(data, shape, settings, Monitor(), math.inf).supernet
 
     def with_cells(cells: object) -> float:

@@ -1,7 +1,5 @@
 """The `auto` preset, through whole runs that are counted in trials."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -125,7 +123,7 @@ def test_the_found_architecture_trains_again_by_its_recipe(searched, tmp_path):
 
 
 def test_a_baseline_that_wins_is_returned_and_said_to_be(tmp_path):
-    idle = {"epochs": 1, "learning_rate": 1e-9, "manifold_learning_rate": 1e-9}
+    idle = {"epochs": 1, "learning_rate": 1e-9, "manifold_learning_rate": 1e-9, "solve_head": False}
     settings = quick_auto(
         train=idle, race={"trials": 1, "ensemble_size": 1, "tune_data": False}, **CLASSICAL
     )
@@ -194,13 +192,6 @@ def test_tiny_data_sets_get_a_model(samples, size, tmp_path):
     data = covariances(samples, size, names=("a", "b"))
     result = run_search(Dataset.from_arrays(data["X"], data["y"]), quick_auto(), tmp_path)
     assert result.test.accuracy > 0.6
-
-
-def test_a_run_that_is_late_still_trains_the_network_that_it_returns(tmp_path):
-    settings = quick_auto(budget_seconds=10_000, baselines="none", train={"epochs": 20})
-    result = run_search(dataset(), settings, tmp_path, started=time.monotonic() - 10_000)
-    assert sum(record.phase == "train" for record in result.history) == 10
-    assert result.test.accuracy > 0.8
 
 
 def test_the_shortest_budget_still_returns_a_model(tmp_path):

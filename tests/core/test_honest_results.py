@@ -130,15 +130,20 @@ def test_the_number_of_processes_changes_no_linear_model(tmp_path):
     assert losses[1] == pytest.approx(losses[0], rel=1e-12)
 
 
-def test_when_every_trial_diverges_the_error_says_so(tmp_path, monkeypatch):
+def test_when_every_trial_diverges_the_run_says_so(tmp_path, monkeypatch):
     class Diverging(LogLinearHead):
         def forward(self, x):
             return super().forward(x * torch.inf)
 
     monkeypatch.setitem(HEADS, "diverging", Diverging)
-    settings = quick_auto(network={"head": "diverging"}, baselines="classical")
+    result = run_search(
+        DATASET, quick_auto(network={"head": "diverging"}, baselines="classical"), tmp_path
+    )
+    assert result.best_network is None
+    assert any("all of them diverged" in notice for notice in result.notices)
+    alone = {"race": {"trials": 2, "tune_data": False}, "baselines": "none"}
     with pytest.raises(NumericalError, match="No network could be trained"):
-        run_search(DATASET, settings, tmp_path)
+        run_search(DATASET, quick_auto(network={"head": "diverging"}, **alone), tmp_path)
 
 
 def test_an_ensemble_that_loses_a_member_yields_to_the_next_best(tmp_path, monkeypatch):
@@ -149,10 +154,8 @@ def test_an_ensemble_that_loses_a_member_yields_to_the_next_best(tmp_path, monke
     train = _refit._train
 
     def losing_members(*arguments):
-        best, finals = train(*arguments)
-        return best, {
-            name: None if name.startswith("trial") else own for name, own in finals.items()
-        }
+        finals = train(*arguments).items()
+        return {name: None if name.startswith("trial") else own for name, own in finals}
 
     def insisting(problem, rows, choice, *arguments):
         team = {own.name: 0.5 for own in rows if own.role == "network"}
@@ -239,7 +242,7 @@ def test_a_signal_to_the_command_and_its_processes_leaves_no_temporary_data(numb
     with subprocess.Popen(
         command, env=os.environ | {"TMPDIR": str(temporary)}, start_new_session=True
     ) as process:
-        while process.poll() is None and not list(temporary.glob("spdnas-*/matrices")):
+        while process.poll() is None and not list(temporary.glob("spdnas-*/*")):
             time.sleep(0.1)
         os.killpg(process.pid, number)
     assert process.returncode == 128 + number

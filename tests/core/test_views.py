@@ -76,7 +76,8 @@ def test_every_view_gives_a_sample_the_same_vector_alone_and_in_double_precision
 def test_every_kind_is_proposed_for_classes_of_ordinary_signals():
     inputs, _ = setting(SHAPES["plain"])
     kinds = {type(view) for view in proposed_views(inputs.front.record.profile, None)}
-    assert kinds == {look_up(VIEWS, name) for name in VIEWS if name not in ("matrices", "sources")}
+    for_classes = {look_up(VIEWS, name) for name in VIEWS if name != "sources"}
+    assert kinds == {own for own in for_classes if own.takes == "signals"}
 
 
 def pairwise(vectors):

@@ -14,7 +14,7 @@ from spdcore.models import Model
 from spdcore.models._file import serialise
 from spdcore.models._members import Member
 from spdcore.running._monitor import Monitor
-from spdcore.spec import PUBLISHED_ARCHITECTURES, Study, resolve_settings
+from spdcore.spec import PUBLISHED_ARCHITECTURES, Architecture, Study, resolve_settings
 
 SHORT = {"search": {"epochs": 1}, "train": {"epochs": 2}}
 RACE = {"trials": 2, "folds": 2}
@@ -50,6 +50,26 @@ for name, learner in {"linear_views": "linear_logistic", "rbf_views": "rbf_ridge
     own = selection(preset="auto", data={"recenter": True}, views=views, race=RACE)
     members = own.models["searched views"].calibrated
     models[name] = Model(name, members, own.data.preprocessor, own.data.classes)
+FED = {
+    **{
+        f"{kind}_filters": {
+            "filters": {
+                "kind": kind,
+                "layers": 1 + (kind == "mixed"),
+                "width": 3,
+                "rows": 3,
+                "segments": 2,
+            }
+        }
+        for kind in ("bands", "mixed", "shared")
+    },
+    "stems": {"stems": {"views": own.views[:2], "width": 1, "size": 3}},
+}
+for name, entry in FED.items():
+    network = {"cells": [], "full_stem": False}
+    design = Architecture(cells={}, network=network, domain_norm=True, **entry)
+    own = selection(design, preset="auto", data={"recenter": True}, race=RACE, baselines="none")
+    models[name] = own.model()
 for name, model in models.items():
     (folder / f"{name}.safetensors").write_bytes(serialise(model))
 answers = {name: model.predict_proba(signals[:8], groups[:8]) for name, model in models.items()}

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.grammar import GREY
+from spdnas_dashboard.wording import counted
 
 _INPUTS = 2
 _INPUT, _INNER, _BLOCK, _OUTPUT = "#e3e6ea", "#cfe3f5", "#d5ecd9", "#ffe2b8"
@@ -38,7 +39,17 @@ def network_graph(architecture: Json) -> str:
 
 def _stages(architecture: Json) -> Iterator[tuple[str, str]]:
     network, size = architecture["network"], architecture["matrix_size"]
-    yield (f"input\\n{size}×{size}" if size else "input"), _INPUT
+    if filters := architecture.get("filters"):
+        yield "signals", _INPUT
+        yield f"learned filters\\n{filters['kind']}", _BLOCK
+        yield f"covariance pooling\\n{size}×{size}", _BLOCK
+    elif stems := architecture.get("stems"):
+        yield counted(len(stems["views"]), "view"), _INPUT
+        yield f"a stem each\\n{stems['width']} of {size}×{size}", _BLOCK
+    else:
+        yield (f"input\\n{size}×{size}" if size else "input"), _INPUT
+    if architecture.get("domain_norm"):
+        yield "norm by domain", _BLOCK
     for block in _blocks(network):
         yield block, _BLOCK
     for kind in network["cells"]:

@@ -49,7 +49,7 @@ def show(site: Site, job: Json) -> None:
             _show_errors(result)
     if result["classes"]:
         _show_parts(result["test"])
-    if result["architecture"]:
+    if result["best_network"]:
         st.subheader("The best network", anchor=False)
         [best] = [own for own in result["leaderboard"] if own["name"] == result["best_network"]]
         st.text(f"architecture.json describes the row “{best['name']}”: {best['description']}.")
@@ -69,6 +69,7 @@ def _show_leaderboard(result: Json) -> None:
             "Parameters": model["parameters"],
             "Fit": model["fit_seconds"],
             "One prediction": model["latency_seconds"],
+            **({"Remark": _remark(model)} if any(map(_remark, models)) else {}),
         }
         for model in models
     ]
@@ -81,12 +82,18 @@ def _show_leaderboard(result: Json) -> None:
         note="The marked model is the one in model.safetensors. "
         * bool(result["architecture"])
         + "The "
-        f"{wording.counted(result['test']['samples'], 'test sample')} took no part in choosing it.",
+        f"{wording.counted(result['test']['samples'], 'test sample')} took no part in choosing it. "
+        "The validation scores did, so they flatter.",
         csv=lambda: [
             {**row, "Description": model["description"]}
             for row, model in zip(rows, models, strict=True)
         ],
     )
+
+
+def _remark(model: Json) -> str:
+    marks = {"cut_short": "cut short by the budget", "near_chance": "near chance"}
+    return ", ".join(text for key, text in marks.items() if model.get(key))
 
 
 def _scores(model: Json) -> Json:

@@ -5,6 +5,7 @@ import streamlit as st
 from spdnas_dashboard.client import Api, Json
 from spdnas_dashboard.figures import alphas as figures
 from spdnas_dashboard.figures import views as view_figures
+from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts.panels import kinds_in, offer_csv, show_cells, show_figure
 from spdnas_dashboard.parts.view_weights import show_view_weights
 from spdnas_dashboard.site import Site
@@ -49,6 +50,10 @@ def _show_supernet(records: list[Json], job: Json) -> None:
         "weights. The framed ones make up the cells below."
     )
     show_cells(record["derived"], "derived")
+    for choice in ("views", "heads"):
+        if weights := record.get(choice):
+            chart = bars(weights, choice[:-1], "Weight", ".0%")
+            show_figure(f"The supernet's {choice}", f"supernet-{choice}", chart)
     if len(records) > 1:
         for kind in kinds:
             title = f"{kind.capitalize()} cell: each edge's weights over time"

@@ -121,7 +121,7 @@ def _in_blocks(matrix: Floats, block: int) -> Floats:
 def _tangent_vectors(matrices: Floats, source: RawMatrices, settings: DataSettings) -> Floats:
     """log(M^(−1/2) X M^(−1/2)), flat, after the repair that a run would make. Spoils `matrices`."""
     few = some_of(np.arange(len(matrices)), _affordable(_CENTRE_VALUES, source.values_each))
-    repair, _ = fit_repair(matrices[few], source.noise, settings.shrinkage)
+    repair, _ = fit_repair(matrices[few], source.noise, settings)
     repaired = repair.apply(matrices)
     whitener = fit_whitener(repaired[few], settings.max_condition)
     eigenvalues, vectors = np.linalg.eigh(whitener @ repaired @ whitener)

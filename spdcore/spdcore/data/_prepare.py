@@ -1,5 +1,6 @@
 """From a data set to three parts of matrices that a network can train on."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -20,6 +21,7 @@ from spdcore.data.matrices import (
     Preprocessor,
     RawMatrices,
     WhitenedMatrices,
+    affordable_size,
     fit_preprocessor,
 )
 from spdcore.data.samples import (
@@ -120,8 +122,12 @@ def prepare_parts(
     *,
     with_test: bool,
     fit_on_validation: bool,
+    seconds: float = math.inf,
 ) -> PreparedData:
-    """`prepare`, for runs that need no test part, or that will train on the validation part."""
+    """`prepare`, for runs that need no test part, or that will train on the validation part.
+
+    Matrices are reduced if a few passes over them would take longer than `seconds`.
+    """
     if dataset.y is None:
         raise DataError(
             "the data has no labels. Save them as `y` beside `X`, put the files into a folder "
@@ -143,6 +149,12 @@ def prepare_parts(
         dataset, units, usable.rows, usable.settings.split, seed, with_test, stretches.touching
     )
     source, settings, source_notices = usable.source(split.train, is_regression)
+    if not settings.components and (size := affordable_size(source, len(usable.rows), seconds)):
+        settings = settings.model_copy(update={"components": size})
+        source_notices.append(
+            f"The budget is too short for matrices of {source.size}×{source.size}, so they were "
+            f"projected on {size} principal axes. A longer one, or data.components, keeps more."
+        )
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
     if is_regression:
         classes, class_notices = tuple[str, ...](), list[str]()

@@ -47,7 +47,7 @@ def inspect_dataset(
     is_regression, task_notices = task_of(dataset.y, task)
     numbers = as_numbers(dataset.y)[rows] if is_regression and dataset.y is not None else None
     source, settings, source_notices = usable.source(rows, is_regression)
-    repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings.shrinkage)
+    repair, repairs = fit_repair(source.take(source.probe(rows)), source.noise, settings)
     eigenvalues = _eigenvalues(source, rows)
     ranks, _ = measure_ranks(eigenvalues, source.noise)
     regular = eigenvalues[ranks == source.size]

@@ -19,6 +19,10 @@ REFERENCES = {
         "Statistics 6(2)."
     ),
     "Huang and Van Gool, 2017": "A Riemannian network for SPD matrix learning. AAAI.",
+    "Kobler et al., 2022": (
+        "SPD domain-specific batch normalization to crack interpretable unsupervised domain "
+        "adaptation in EEG. NeurIPS."
+    ),
     "Rivet et al., 2009": (
         "xDAWN algorithm to enhance evoked potentials: application to brain-computer interface. "
         "IEEE Transactions on Biomedical Engineering 56(8)."
@@ -62,6 +66,7 @@ def methods_of_run(result: Result) -> str:
         *(notice for notice in result.notices if notice.startswith("The test part is")),
         _search(settings, result.kind),
         f"The model that is reported is: {_cited([result.returned])}.",
+        *_network(result),
         f"On the same split it was compared with {_cited(others)}.",
     ]
     if not result.classes:
@@ -128,6 +133,14 @@ def _search(settings: Settings, kind: str) -> str:
         f"et al., 2021){limit}. It chose by the loss on up to {settings.race.folds} "
         "validation folds."
     )
+
+
+def _network(result: Result) -> Iterator[str]:
+    for row in result.leaderboard:
+        if row.name == result.best_network:
+            yield f"The best network was: {row.description}."
+    if result.best_network and result.architecture and result.architecture.domain_norm:
+        yield "It had a batch norm for each subject or session (Kobler et al., 2022)."
 
 
 def _treatment(data: DataSettings) -> Iterator[str]:

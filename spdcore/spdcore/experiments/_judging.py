@@ -11,7 +11,14 @@ import numpy as np
 from spdcore.data import Array, Floats, Part, PreparedData, as_numbers
 from spdcore.experiments._outcome import CHANCE, MEAN, TrainedModel
 from spdcore.spec import Comparison, HeldOutPredictions, LeaderboardRow, RegressionScores, Scores
-from spdcore.tasks import compare, compare_errors, sample_weights, score, score_numbers
+from spdcore.tasks import (
+    compare,
+    compare_errors,
+    is_near_chance,
+    sample_weights,
+    score,
+    score_numbers,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +66,19 @@ class Judge:
         )
 
     def row(self, model: TrainedModel, answers: Floats, latency: float) -> LeaderboardRow:
+        scores = self.scores(model, answers)
         return LeaderboardRow(
             name=model.name,
             role=model.role,
             description=model.description,
-            **self.scores(model, answers).model_dump(include=set(LeaderboardRow.model_fields)),
+            **scores.model_dump(include=set(LeaderboardRow.model_fields)),
             val_accuracy=model.validated and model.validated.accuracy,
             val_loss=model.validated and model.validated.loss,
             parameters=model.parameters,
             fit_seconds=model.fit_seconds,
             latency_seconds=latency,
             cut_short=model.cut_short,
+            near_chance=bool(model.members) and is_near_chance(scores),
         )
 
     def predictions(self, answers: Floats) -> HeldOutPredictions:

@@ -51,7 +51,7 @@ def search_joint_supernet(
     samples, (train, val) = feed.samples(problem, 0), problem.validation.folds[0]
     with seeded(settings.seed):
         supernet = JointSupernet(
-            Stems([view.shape for view in feed.views], stems.width, stems.size),
+            Stems([view.shape for view in feed.views(0)], stems.width, stems.size),
             [view.name for view in stems.views],
             list(dict.fromkeys(settings.race.heads)),
             problem.classes,

@@ -35,6 +35,7 @@ class _Tuned(NamedTuple):
     linear: Linear
     shrinkage: float
     loss: float
+    seconds_per_sample: float
 
 
 class TangentLearner:
@@ -52,7 +53,9 @@ class TangentLearner:
             "shrinkage": np.array([best.shrinkage]),
         }
         classifier.load_state_dict(as_tensors(state))
-        return solved(linear.held_out, [Member(classifier)], clock.seconds)
+        return solved(
+            linear.held_out, [Member(classifier)], clock.seconds, best.seconds_per_sample / 2
+        )
 
     def _tuned(self, problem: Problem, clock: Clock) -> _Tuned | None:
         width = problem.channels * problem.size * (problem.size + 1) // 2
@@ -61,10 +64,12 @@ class TangentLearner:
         features: Features = np.empty((len(problem.samples), width), np.float32)
         validation, is_late, best = problem.validation, clock.is_late, None
         for shrinkage in _SHRINKAGES:
+            began = clock.seconds
             for rows, batch in bounded_batches(problem.samples):
                 if is_late() and best is not None:
                     return best
                 features[rows] = tangent_vectors(shrunk(batch.double(), shrinkage))
+            each = (clock.seconds - began) / len(features)
             if problem.is_regression:
                 linear = tuned_ridge(features, validation, problem.fitted, clock)
             else:
@@ -75,7 +80,9 @@ class TangentLearner:
             # A fit that the clock cut short may score well on the folds and still be unfinished.
             if best is not None and (loss > (1 - _LEAST_GAIN) * best.loss or is_late()):
                 break
-            best = _Tuned(linear, shrinkage, loss)
+            best = _Tuned(linear, shrinkage, loss, each)
+            if is_late(clock.seconds - began):
+                break
         return best
 
 

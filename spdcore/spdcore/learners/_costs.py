@@ -16,10 +16,10 @@ def step_seconds(architecture: Architecture, problem: Problem, feed: Feed | None
     operations = _VALUE * source.channels * source.size**2
     if feed is not None and (stems := architecture.stems) is not None:
         source, each = (
-            Shape(stems.width * len(feed.views), stems.size),
+            Shape(stems.width * len(feed.views()), stems.size),
             Shape(stems.width, stems.size),
         )
-        entry = [(Shape(*view.shape), each, 1) for view in feed.views]
+        entry = [(Shape(*view.shape), each, 1) for view in feed.views()]
         operations = _VALUE * sum(count * size**2 for (count, size), _, _ in entry)
     elif feed is not None and (filters := architecture.filters) is not None:
         source, operations = _filtered(filters, feed)

@@ -41,7 +41,8 @@ class Feed:
     stored_domains: int
     tables: Sequence[Sequence[Table]]
     """For the signals, or for each view: one for each part, or one that serves them all."""
-    views: Sequence[FittedView] = ()
+    fits: Sequence[Sequence[FittedView]] = ()
+    """For each view, in the same parts."""
     bands: Sequence[Sequence[Band]] = ((),)
     """For linear filters to start from: for each part, or for all."""
 
@@ -49,8 +50,9 @@ class Feed:
     def of_signals(
         cls, inputs: Inputs, views: Sequence[ViewVectors], stored_domains: int, pool: Pool
     ) -> Self:
-        parts = range(max((len(view.bands) for view in views), default=1))
-        bands = [[band for view in views for band in in_part(view.bands, part)] for part in parts]
+        parts = range(max((len(view.fits) for view in views), default=1))
+        fits = ([in_part(view.fits, part)[0] for view in views] for part in parts)
+        bands = [[band for own in alike for band in own.view.bands(own.state)] for alike in fits]
         table = shared_table(inputs.flattened().numpy(), pool)
         return cls(inputs.front, inputs.samples.domains, stored_domains, [[table]], bands=bands)
 
@@ -60,23 +62,26 @@ class Feed:
     ) -> Self:
         tables = [
             [
-                shared_table(view.fitted.unfolded(own / view.gain).numpy(), pool)
-                for own in view.by_part
+                shared_table(fitted.unfolded(own / gain).numpy(), pool)
+                for own, (fitted, gain) in zip(view.by_part, view.fits, strict=True)
             ]
             for view in views
         ]
-        fitted = [view.fitted for view in views]
-        return cls(inputs.front, inputs.samples.domains, stored_domains, tables, fitted)
+        fits = [[fitted for fitted, _ in view.fits] for view in views]
+        return cls(inputs.front, inputs.samples.domains, stored_domains, tables, fits)
+
+    def views(self, part: int = -1) -> list[FittedView]:
+        return [in_part(own, part) for own in self.fits]
 
     def narrowed(self, places: Sequence[int]) -> Self:
         """To some of its views."""
-        tables, views = [self.tables[k] for k in places], [self.views[k] for k in places]
-        return replace(self, tables=tables, views=views)
+        tables, fits = [self.tables[k] for k in places], [self.fits[k] for k in places]
+        return replace(self, tables=tables, fits=fits)
 
     def samples(self, problem: Problem, part: int) -> FedSamples:
         tables = [in_part(own, part) for own in self.tables]
         return FedSamples(tables, problem.samples.labels, self.domains)
 
     def network(self, architecture: Architecture, classes: int, part: int = -1) -> FedNetwork:
-        bands = in_part(self.bands, part)
-        return FedNetwork(architecture, classes, self.front, self.views, self.stored_domains, bands)
+        views, bands = self.views(part), in_part(self.bands, part)
+        return FedNetwork(architecture, classes, self.front, views, self.stored_domains, bands)

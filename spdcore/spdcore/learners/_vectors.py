@@ -11,7 +11,7 @@ from torch import Tensor
 from spdcore.data import Rows, some_of
 from spdcore.running import Clock
 from spdcore.tasks import Validation
-from spdcore.views import Band, FittedView, Inputs, View, fit_view
+from spdcore.views import FittedView, Inputs, View, fit_view
 
 _Value = TypeVar("_Value")
 
@@ -28,8 +28,8 @@ class ViewVectors:
     """It gives that view's vectors a mean squared distance of 1 from their mean."""
     by_part: list[Tensor]
     """Times their gains: for each fold and then for `fitted`, or one that serves them all."""
-    bands: list[list[Band]]
-    """The frequencies that it is confined to, in the same parts."""
+    fits: list[tuple[FittedView, float]]
+    """The view and its gain, in the same parts."""
     _reduced: dict[tuple[int, int], tuple[Tensor, Tensor]] = field(default_factory=dict)
 
     @classmethod
@@ -42,7 +42,7 @@ class ViewVectors:
         domains: int,
         clock: Clock,
     ) -> Self:
-        by_part, bands, folds = [], [], validation.folds if view.reads_labels else ()
+        by_part, found, folds = [], [], validation.folds if view.reads_labels else ()
         parts = [*(fold.train for fold in folds), training]
         fits = fit_view(view, inputs, validation.task, parts, domains)
         for rows, latest in zip(parts, fits, strict=True):
@@ -51,8 +51,8 @@ class ViewVectors:
             probe = vectors[some_of(rows, 1000)]
             gain = 1 / max(_LEAST_SPREAD, float((probe - probe.mean(0)).norm()) / len(probe) ** 0.5)
             by_part.append(vectors.mul_(gain))
-            bands.append(view.bands(fitted.state))
-        return cls(fitted, gain, by_part, bands)
+            found.append((fitted, gain))
+        return cls(fitted, gain, by_part, found)
 
     def reduced(self, part: int, rank: int) -> tuple[Tensor, Tensor | None]:
         """The vectors on `rank` leading principal axes, and those axes. None stands for all."""

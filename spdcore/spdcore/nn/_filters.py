@@ -46,7 +46,7 @@ class FilterBank(nn.Module):
         width = max(1, 2 * steps // (count + 1))
         starts = (place * (steps - width) // max(1, count - 1) for place in range(count))
         pieces = (rows[..., start : start + width] for start in starts)
-        moments = torch.cat([_Gram.apply(piece) for piece in pieces], 1) / width
+        moments = torch.cat(list(map(_Gram.apply, pieces)), 1) / width
         return moments + _RIDGE * torch.eye(self.size).to(moments)
 
 

@@ -9,6 +9,7 @@ from spdcore.running._budget import (
     HEATS_SHARE,
     LAYER_SHARES,
     LINEAR_SHARE_OF_BASELINES,
+    PASSES_SHARE,
     AutoPlan,
     Clock,
     closing_seconds,

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from spdcore.running._monitor import Monitor
 from spdcore.running._pool import Heartbeat
@@ -24,14 +24,14 @@ class AutoPlan(NamedTuple):
     def view_search(self) -> float:
         return self.views + self.alphas + self.learners
 
-    def in_seconds(self, monitor: Monitor, with_networks: bool) -> Self:
+    def in_seconds(self, monitor: Monitor, with_networks: bool) -> "AutoPlan":
         """As shares of the time that reading and preparing the data have left."""
         if not monitor.journal.has("prepared at"):
             monitor.journal.remember("prepared at", monitor.seconds)
         left = max(monitor.budget / 4, monitor.budget - monitor.journal.recall("prepared at"))
         # Views gain little after the first minute, and networks go on gaining.
         slower = min(left, math.sqrt(_FIRST_MINUTE * left)) if with_networks else left
-        return self._make(share * slower for share in self)._replace(supernet=self.supernet * left)
+        return AutoPlan(*(share * slower for share in self))._replace(supernet=self.supernet * left)
 
 
 class LayerShares(NamedTuple):
@@ -59,6 +59,8 @@ FOR_MATRICES = AutoPlan(views=0.15, alphas=0.05, learners=0.15, baselines=0.3, s
 FOR_TRAINING = AutoPlan(views=0, alphas=0, learners=0.35, baselines=0.12, supernet=0)
 AS_PUBLISHED, LAYER_SHARES = PaperPlan(), LayerShares()
 
+PASSES_SHARE = 0.3
+"""For the few passes over all plain matrices that no run can do without."""
 HEATS_SHARE = 0.3
 """Of the learned filters' time, to choose their designs."""
 GIVEN_SHARE_OF_REFITS = 0.8

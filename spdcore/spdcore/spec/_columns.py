@@ -54,9 +54,14 @@ def leaderboard_cells(result: Result) -> list[list[str]]:
     columns["Parameters"] = column("{:,}", "parameters")
     rows = [
         [
-            row.name + " (cut short)" * row.cut_short + " *" * (row.name == result.returned),
+            _with_marks(row) + " *" * (row.name == result.returned),
             *(cell(row) for cell in columns.values()),
         ]
         for row in result.leaderboard
     ]
     return [["Model", *columns], *rows]
+
+
+def _with_marks(row: LeaderboardRow) -> str:
+    marks = ["cut short"] * row.cut_short + ["near chance"] * row.near_chance
+    return f"{row.name} ({', '.join(marks)})" if marks else row.name

@@ -181,6 +181,8 @@ class DataSettings(Spec):
     """Keep only the real part of complex matrices. That halves their size and confuses ±f."""
     shrinkage: float | None = Field(None, ge=0, lt=1)
     """Weight a in (1 − a) X + a tr(X)/n I. By default 0, unless the matrices are singular."""
+    components: int | None = Field(None, ge=2, le=4096)
+    """Project larger plain matrices on so many principal axes. `auto` does if its time is short."""
     max_condition: float = Field(1e5, ge=10, le=1e12)
     """A whitened matrix with a larger condition number gets the ridge that brings it to this."""
     recenter: bool = False

@@ -130,6 +130,8 @@ class LeaderboardRow(Spec):
     """To predict one prepared sample on its own."""
     cut_short: bool = False
     """The budget left it under half of its training, so its scores may be too low."""
+    near_chance: bool = False
+    """Its answers are within noise of blind ones, or under a tenth of the way to perfect ones."""
 
 
 class CandidateScores(Spec):

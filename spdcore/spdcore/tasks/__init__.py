@@ -10,5 +10,11 @@ from spdcore.tasks._classification import (
 )
 from spdcore.tasks._regression import COVERAGE, Regression, half_width
 from spdcore.tasks._regression_scores import compare_errors, score_numbers
-from spdcore.tasks._scores import answers_beyond_chance, compare, ranks_beyond_chance, score
+from spdcore.tasks._scores import (
+    answers_beyond_chance,
+    compare,
+    is_near_chance,
+    ranks_beyond_chance,
+    score,
+)
 from spdcore.tasks._validation import Task, Validation, clearly_lower

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from spdcore.data import tally
-from spdcore.spec import ClassScores, Comparison, GroupScores, Scores
+from spdcore.spec import ClassScores, Comparison, GroupScores, RegressionScores, Scores
 
 Labels = NDArray[np.int64]
 Groups = NDArray[Any] | None
@@ -17,6 +17,7 @@ _Z = float(ndtri(0.975))
 _CONFIDENCE_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
 _FEWEST_GROUPS = 3
+_LEAST_SKILL = 0.1
 
 
 def score(
@@ -60,6 +61,16 @@ def _area_under_curve(labels: Labels, probabilities: NDArray[np.float64]) -> flo
     first, second = np.sort(probabilities[labels == 0, 1]), probabilities[labels == 1, 1]
     outranked = first.searchsorted(second, "left") + first.searchsorted(second, "right")
     return float(outranked.mean() / (2 * len(first)))
+
+
+def is_near_chance(scores: Scores | RegressionScores) -> bool:
+    if isinstance(scores, RegressionScores):
+        return scores.r2 < _LEAST_SKILL or scores.r2_interval[0] <= 0
+    if (chance := 1 / max(1, sum(map(any, scores.confusion)))) == 1:
+        return False
+    skill = (scores.balanced_accuracy - chance) / (1 - chance)
+    ranks_well = 2 * (scores.auc or 0) - 1 >= _LEAST_SKILL and ranks_beyond_chance(scores)
+    return not (ranks_well or (skill >= _LEAST_SKILL and answers_beyond_chance(scores)))
 
 
 def answers_beyond_chance(scores: Scores) -> bool:

@@ -63,7 +63,8 @@ class Loop:
 
     @property
     def _spare_seconds(self) -> float:
-        return self._schedule.spare_steps * self.seconds / max(1, self.steps_done)
+        # The first steps are slow, so they foretell only a few more.
+        return min(self._schedule.spare_steps / max(1, self.steps_done), 4) * self.seconds
 
     def epochs(self, step: Callable[[], Outcome]) -> Iterator[Epoch]:
         """Yields each epoch once its steps are taken. The deadline may cut the last one short."""

@@ -131,7 +131,7 @@ class Blocks(View):
 
     @classmethod
     def proposals(cls, profile: Profile) -> Iterator[Self]:
-        if profile.channels <= _LARGEST_WHOLE:
+        if 2 <= profile.channels <= _LARGEST_WHOLE:
             counts = [count for count in (3, 6, 2) if 2 * count <= profile.channels]
             yield from (cls(count=count) for count in (*counts, profile.channels))
 

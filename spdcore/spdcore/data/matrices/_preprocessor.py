@@ -254,7 +254,7 @@ def fit_preprocessor(
 ) -> tuple[Preprocessor, list[str]]:
     """Fit on the training `rows`. `settings` has no `auto` left in what concerns signals."""
     probe = source.take(source.probe(rows))
-    repair, notices = fit_repair(probe, source.noise, settings.shrinkage)
+    repair, notices = fit_repair(probe, source.noise, settings)
     centres = Centres.fit(source, repair, rows, domains_of(dataset, settings), settings)
     scales = source.scales(rows)
     if (packing := dataset._origin.packing) != "auto":

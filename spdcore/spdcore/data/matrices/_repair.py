@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spdcore.data.samples import Array, Floats, counted, divided, listing, shrunk_by, traces
+from spdcore.spec import DataSettings
 
 # A ridge of this share of the trace spends half of float32's digits on the condition number.
 _RIDGE = float(np.sqrt(np.finfo(np.float32).eps))
@@ -29,9 +30,9 @@ class Repair:
         return shrunk_by(matrices, self.shrinkage) if self.shrinkage else matrices
 
 
-def fit_repair(matrices: Floats, noise: float, shrinkage: float | None) -> tuple[Repair, list[str]]:
+def fit_repair(matrices: Floats, noise: float, settings: DataSettings) -> tuple[Repair, list[str]]:
     """The repair that the training `matrices` need, and a sentence for each thing that it does."""
-    notices = []
+    notices, shrinkage = [], settings.shrinkage
     basis = _unit_gains(matrices)
     if basis is not None:
         matrices = basis @ matrices @ basis
@@ -39,11 +40,14 @@ def fit_repair(matrices: Floats, noise: float, shrinkage: float | None) -> tuple
             "The rows' variances are more than a million times apart, as with mixed units: "
             "each row was scaled by its typical size."
         )
+    if settings.components and settings.components < matrices.shape[-1]:
+        kept = _shared_range(matrices, noise, settings.components)
+        matrices, basis = kept @ matrices @ kept.mT, kept if basis is None else kept @ basis
     size = matrices.shape[-1]
     ranks, noise = measure_ranks(np.linalg.eigvalsh(matrices), noise)
     singular = np.mean(ranks < size)
     if singular > _FEW:
-        kept = _shared_range(matrices, noise)
+        kept = _shared_range(matrices, noise, size)
         if kept.shape[1] >= 2 and np.mean(ranks < kept.shape[1]) <= _FEW:
             notices.append(_describe_projection(kept))
             basis = kept if basis is None else kept @ basis
@@ -78,12 +82,12 @@ def _unit_gains(matrices: Floats) -> Floats | None:
     return gains
 
 
-def _shared_range(matrices: Floats, noise: float) -> Floats:
-    """Orthonormal rows that span all but the directions in which every matrix is zero."""
+def _shared_range(matrices: Floats, noise: float, most: int) -> Floats:
+    """Orthonormal rows that span the `most` strongest directions, unless every matrix lacks one."""
     mean = divided(matrices, traces(matrices)[..., None, None]).mean(axis=0)
     eigenvalues, vectors = np.linalg.eigh(mean)
     rank = max(1, (eigenvalues > noise * eigenvalues[:, -1:]).sum(axis=-1).max())
-    spanning = vectors[..., -rank:]
+    spanning = vectors[..., -(rank := min(rank, most)) :]
     # Eigenvectors flip and turn with rounding. The basis nearest to a fixed one does not.
     fixed = np.random.default_rng(0).normal(size=(rank, mean.shape[-1]))
     left, _, right = np.linalg.svd(fixed @ spanning)

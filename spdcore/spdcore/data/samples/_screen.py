@@ -1,5 +1,7 @@
 """Finds the samples that cannot be used. Each is judged alone, relative to its own scale."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from spdcore.data.samples._arrays import Array, Floats, adjoint, divided, some_of, widened
@@ -36,14 +38,23 @@ def matrix_faults(batch: Array, tolerance: float) -> Array:
     faults = value_faults(batch)
     sound = np.flatnonzero(faults == "")
     matrices = batch[sound]
-    eigenvalues = np.linalg.eigvalsh(matrices)
-    lowest = divided(eigenvalues[..., 0], np.abs(eigenvalues).max(axis=-1)).min(axis=1)
+    lowest = _lowest_eigenvalues(matrices)
     for row, skew, low in zip(sound, _asymmetry(matrices).max(axis=1), lowest, strict=True):
         if skew > tolerance:
             faults[row] = f"is not symmetric (off by {skew:.2g} of its largest entry)"
         elif low < -tolerance:
             faults[row] = f"is indefinite (an eigenvalue is {low:.2g} of the largest)"
     return faults
+
+
+def _lowest_eigenvalues(matrices: Array) -> Array:
+    """Each sample's, over its largest; or zeros, if a much cheaper test finds none negative."""
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(matrices)
+        return np.zeros(len(matrices))
+    eigenvalues = np.linalg.eigvalsh(matrices)
+    lowest: Array = divided(eigenvalues[..., 0], np.abs(eigenvalues).max(axis=-1)).min(axis=1)
+    return lowest
 
 
 def signal_faults(batch: Array, shortest: int) -> Array:

@@ -10,10 +10,12 @@ from spdcore.experiments._auto._race import Race, Runner
 from spdcore.experiments._auto._space import Space
 from spdcore.experiments._references import reference_networks
 from spdcore.experiments._supernet_phase import Searched, search_joint_supernet, search_supernet
-from spdcore.learners import Problem
+from spdcore.learners import Problem, step_seconds
 from spdcore.running import Monitor, Pool, heat_deadlines
 
 _VARIATION_SHARE = 1 / 3
+# Of a derived network, for the time of ten of the supernet's steps. Fewer hardly move its alphas.
+_FEWEST_PASSES = 100
 
 
 class LayerRace:
@@ -28,6 +30,9 @@ class LayerRace:
         settings, monitor, journal = self._problem.settings, self._monitor, self._monitor.journal
         is_blind = "random" in (settings.race.proposals, settings.race.cells)
         if is_blind or (shape := self._space.supernet_shape()) is None:
+            return None
+        if _FEWEST_PASSES * step_seconds(shape.architecture, self._problem, shape.feed) > seconds:
+            journal.notice("The time is too short for a supernet, so cells are drawn blindly.")
             return None
         if not journal.has("search deadline"):
             journal.remember("search deadline", monitor.seconds + seconds)

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 
 from spdcore.experiments._auto._proposal import Proposal
 from spdcore.experiments._describe import describe
@@ -86,7 +87,7 @@ class Race:
                 if closed is not None and runner.number not in closed:
                     continue
                 unknown = [fold for fold in missing if not journal.has(_key(runner, fold))]
-                if unknown and self._is_late(runner, len(unknown), deadline, bool(finished)):
+                if unknown and self._is_late(runner, len(unknown), deadline, finished):
                     return
                 for fold in missing:
                     if fold in unknown:
@@ -101,11 +102,12 @@ class Race:
         journal.remember(heat, [runner.number for runner in finished])
         return finished
 
-    def _is_late(self, runner: Runner, fits: int, deadline: float, any_finished: bool) -> bool:
+    def _is_late(self, runner: Runner, fits: int, deadline: float, finished: list[Runner]) -> bool:
         """The race goes on, however late, until it has one network to return."""
-        each = runner.fit["seconds"] if runner.fits else 0
+        known = [runner] if runner.fits else [*self._runners, *finished]
+        each = median(own.fit["seconds"] for own in known) if known else 0
         ends = self._monitor.seconds + each * math.ceil(fits / self._pool.lanes)
-        return ends > deadline and (any_finished or bool(self._runners))
+        return ends > deadline and bool(known or runner.proposal.name)
 
     def _pulse(self) -> None:
         self._monitor.pulse(min(1, self._fits_done / self._fits_planned))

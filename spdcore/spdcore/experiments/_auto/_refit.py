@@ -38,7 +38,14 @@ def refit(
             if own.fit["members"] or own.name in (*needed, choice.best_network)
         ]
     predicting = test_samples * sum(own.fit["seconds_per_prediction"] for own in wanted)
-    end = monitor.budget - closing_seconds(predicting)
+    # The time to close is a cautious estimate, and half of it is better spent on sound refits.
+    closing, needs = (
+        closing_seconds(predicting),
+        [own.fit["seconds"] for own in wanted if own.learner],
+    )
+    end = max(
+        monitor.budget - closing, min(monitor.seconds + sum(needs), monitor.budget - closing / 2)
+    )
     finals = _train(problem, wanted, choice.best_network, end, pool, monitor)
     complete = {}
     for own in wanted:

@@ -21,6 +21,7 @@ from spdcore.running import (
     FOR_MATRICES,
     FOR_SIGNALS,
     FOR_TRAINING,
+    PASSES_SHARE,
     Monitor,
     Pool,
     closing_seconds,
@@ -49,6 +50,7 @@ def select_automatically(
         settings.task,
         with_test=with_test,
         fit_on_validation=settings.train.include_validation,
+        seconds=PASSES_SHARE * monitor.budget,
     )
     for notice in data.notices:
         monitor.journal.notice(notice)

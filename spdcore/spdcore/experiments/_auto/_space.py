@@ -188,7 +188,7 @@ class Space:
         entry: dict[str, Any] = {"matrix_size": problem.size}
         if genes["kind"] == "views" and self._feed is not None:
             feed = self._feed.narrowed(range(genes["views"]))
-            size = max(view.shape[1] for view in feed.views)
+            size = max(view.shape[1] for view in feed.views())
             stems, network = with_stems(
                 genes, self._views[: genes["views"]], size, settings.network
             )
