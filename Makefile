@@ -7,7 +7,7 @@ BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f
 SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precision
 
 .PHONY: run test lint sanitize bench bench-paper
-.PHONY: bench-accuracy bench-search bench-budgets bench-cells bench-studies
+.PHONY: bench-accuracy bench-search bench-budgets bench-use bench-cells bench-studies
 .PHONY: bench-declarative bench-service bench-dashboard
 
 ## Start the service and submit a demo search.
@@ -43,6 +43,9 @@ bench-search: $(VENV)/.development
 
 bench-budgets: $(VENV)/.development
 	$(BIN)/python benchmarks/budgets.py $(ARGS)
+
+bench-use: $(VENV)/.development
+	$(BIN)/python benchmarks/in_use.py $(ARGS)
 
 bench-cells: $(VENV)/.development
 	$(BIN)/python benchmarks/supernet_cells.py $(ARGS)

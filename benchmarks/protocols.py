@@ -59,7 +59,7 @@ def forty_samples(folder: Path) -> Folds:
 
 
 def many_classes(folder: Path) -> Folds:
-    """4,000 simulated matrices of 24×24, in 200 classes that each mix the sources in their own way."""
+    """4,000 simulated matrices of 24×24, in 200 classes with a mixing of the sources each."""
     rng, y = np.random.default_rng(0), np.arange(4000) % 200
     mixing = np.eye(24) + 0.04 * rng.normal(size=(200, 24, 24))
     signals = mixing[y] @ rng.normal(size=(4000, 24, 96))

@@ -90,3 +90,47 @@ def subjects(names=("ann", "bob", "cy", "di"), each=48, seed=0):
         "sessions": sessions,
         "sampling_rate": 100,
     }
+
+
+ELECTRODES = (
+    "Fp1.",
+    "FP2",
+    "F7..",
+    "F8..",
+    "Fz..",
+    "C3..",
+    "Cz..",
+    "c4",
+    "P3..",
+    "P4..",
+    "O1..",
+    "O2..",
+)
+
+
+def planted(effect, samples=240, seed=0):
+    """Three seconds of EEG at 64 Hz with smooth spatial noise, and an effect in class 1.
+
+    `rhythm` is 11 Hz at C3 from 1 to 1.5 s, and `eyes` a slow wave at F7 that F8 mirrors.
+    """
+    rng, times = np.random.default_rng(seed), np.arange(192) / 64
+    y, places = rng.permutation(samples) % 2, np.arange(len(ELECTRODES))
+    X = 0.4 ** np.abs(places[:, None] - places) @ rng.normal(size=(samples, len(places), 192))
+    if effect == "rhythm":
+        phases = rng.uniform(0, 2 * np.pi, (samples, 1))
+        X[:, 5] += (
+            2 * y[:, None] * np.sin(22 * np.pi * times + phases) * (np.abs(times - 1.25) < 0.25)
+        )
+    else:
+        X[:, 2:4] += 0.5 * y[:, None, None] * np.outer([1, -1], np.sin(2 * np.pi * times))
+    split = np.where(np.arange(samples) < samples // 2, "train", "test")
+    return {"X": X, "y": y, "split": split, "sampling_rate": 64, "channel_names": ELECTRODES}
+
+
+def person(number, samples=90, classes=3, seed=0):
+    """Signals in which each class has a loud source, and each person their own mixing of those."""
+    rng, y = np.random.default_rng([number, seed]), np.arange(samples) % classes
+    sources = rng.normal(size=(samples, 4, 50))
+    sources[np.arange(samples), y] *= 2
+    gains = np.exp(np.random.default_rng(number).normal(0, 0.7, (4, 1)))
+    return gains * sources, y

@@ -68,6 +68,7 @@ def test_the_python_examples(tmp_path):
             *examples("README.md", "python"),
             *examples("docs/python.md", "python"),
             *examples("docs/evaluation.md", "python"),
+            *examples("docs/use.md", "python"),
         ]
     )
     assert "test samples" in run(sys.executable, "-c", script, folder=tmp_path)

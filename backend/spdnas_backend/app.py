@@ -14,7 +14,17 @@ from spdnas_backend.guard import MOST_JSON_BYTES, Guard
 from spdnas_backend.monitoring import RequestTimer, registry_of, request_histogram
 from spdnas_backend.problems import handle_problems
 from spdnas_backend.reading import Readers
-from spdnas_backend.routes import datasets, demos, evidence, health, jobs, live, metrics, outputs
+from spdnas_backend.routes import (
+    datasets,
+    demos,
+    evidence,
+    health,
+    jobs,
+    live,
+    metrics,
+    models,
+    outputs,
+)
 from spdnas_backend.schemas import Problem
 from spdnas_backend.store import Broker, Config, FileWatch, Store, Sweeper
 
@@ -56,7 +66,7 @@ def create_app(config: Config) -> ASGIApp:
     handle_problems(app)
     # This only tells OpenAPI of the token. The guard checks it.
     security = [Depends(HTTPBearer(auto_error=False))] if config.token else []
-    for resource in (datasets, demos, jobs, live, outputs, evidence, metrics):
+    for resource in (datasets, demos, jobs, live, outputs, models, evidence, metrics):
         app.include_router(resource.router, dependencies=security)
     app.include_router(health.router)
     return RequestTimer(Guard(app, config, most_upload_bytes), requests)

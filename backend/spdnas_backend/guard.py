@@ -13,7 +13,7 @@ from spdnas_backend.store import Config
 
 MOST_JSON_BYTES = 2**20
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_UPLOAD_ROUTES = re.compile(r"/datasets|/jobs/[^/]+/predict")
+_UPLOAD_ROUTES = re.compile(r"/datasets|/jobs/[^/]+/(predict|adapt|explain)|/models/[^/]+/predict")
 
 
 class Guard:

@@ -15,18 +15,14 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-import numpy as np
 from loky import ProcessPoolExecutor
-from pydantic_core import to_json
 
-import spdcore
 from spdcore.data import DEMOS, inspect_dataset, overview_of, read_dataset, write_npz
 from spdcore.errors import DataError, LimitError
 from spdcore.spec import DataOverview, DataReport, DataSettings
 
 _IDLE_SECONDS = 300
 _SMALL_READERS, _LARGE_READERS, _MOST_SMALL_BYTES = 3, 2, 2**20
-_WRITTEN_VALUES = 2**17
 # The cores belong to the jobs, whose threads wait for each other by spinning.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -125,23 +121,3 @@ def overview(path: Path, settings: DataSettings) -> DataOverview:
 
 def write_demo(name: str, path: Path) -> None:
     write_npz(DEMOS[name](), path)
-
-
-def write_predictions(model_path: Path, path: Path, out: Path) -> None:
-    """The JSON of `schemas.Predictions`, piece by piece: whole, it takes many times its size."""
-    model = spdcore.load(model_path)
-    predicted = model.predict_file(path)
-    labels, step = predicted.labels, max(1, _WRITTEN_VALUES // (len(model.classes) or 1))
-    with out.open("wb") as file:
-        file.write(to_json({"classes": model.classes, "labels": labels})[:-1])
-        file.write(b',"probabilities":[')
-        for start in range(0, len(labels), step):
-            rows = predicted.probabilities[start : start + step].tolist()
-            own = [None if labels[start + k] is None else row for k, row in enumerate(rows)]
-            file.write(b"," * bool(start) + to_json(own)[1:-1])
-        file.write(b"],")
-        rest: dict[str, object] = {"notices": predicted.notices, "warnings": predicted.warnings}
-        for name in ("values", "intervals", "times", "recordings"):
-            if (column := getattr(predicted, name)) is not None:
-                rest[name] = np.asarray(column).tolist()
-        file.write(to_json(rest, inf_nan_mode="null")[1:])

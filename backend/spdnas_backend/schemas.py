@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from spdcore.spec import (
+    Adaptation,
     AlphaRecord,
     Architecture,
     DataReport,
@@ -81,6 +82,20 @@ class StudyRequest(WithArchitecture):
         if self.architecture is not None and self.from_job is not None:
             raise ValueError("give either architecture or from_job")
         return self
+
+
+class Samples(BaseModel):
+    """Samples in the body, in place of a file."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    X: list[Any]
+    """Nested lists of numbers, shaped as `X` in a file is."""
+    y: list[str | int | float | None] | None = None
+    groups: list[str | int | None] | None = None
+    sessions: list[str | int | None] | None = None
+    sampling_rate: float | None = None
+    channel_names: list[str] = []
 
 
 class _Reply(BaseModel):
@@ -202,6 +217,17 @@ class Predictions(_Reply):
     times: list[float] | None = None
     """For a recording, the second of each sample's marker, or of the start of its window."""
     recordings: list[str] | None = None
+
+
+class AdaptedModel(_Reply):
+    """A job's model, fitted to one person or session. It is deleted with its job."""
+
+    id: str
+    job_id: str
+    name: str
+    """Of the file that it was adapted to."""
+    adaptation: Adaptation
+    created_at: datetime
 
 
 class Health(_Reply):

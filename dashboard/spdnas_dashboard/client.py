@@ -122,8 +122,34 @@ class Api:
     def download(self, job_id: str, route: str) -> bytes:
         return self._send("GET", _path("jobs", job_id, route)).content
 
-    def predict(self, job_id: str, name: str, file: IO[bytes]) -> Json:
-        return self._post(_path("jobs", job_id, "predict"), files={"file": (name, file)})
+    def predict(self, job_id: str, model_id: str | None, name: str, file: IO[bytes]) -> Json:
+        """With an adapted model, or else with the job's own."""
+        owner = ("models", model_id) if model_id else ("jobs", job_id)
+        return self._post(_path(*owner, "predict"), files={"file": (name, file)})
+
+    def adapt(self, job_id: str, name: str, file: IO[bytes], labels: bool) -> Json:
+        path = _path("jobs", job_id, "adapt")
+        return self._post(path, files={"file": (name, file)}, params={"labels": labels})
+
+    def adapted_models(self, job_id: str) -> list[Json]:
+        return list(self._send("GET", _path("jobs", job_id, "models")).json())
+
+    def adapted_file(self, model_id: str) -> bytes:
+        return self._send("GET", _path("models", model_id, "model")).content
+
+    def delete_model(self, model_id: str) -> None:
+        self._send("DELETE", _path("models", model_id))
+
+    def explain(self, job_id: str, file: tuple[str, IO[bytes]] | None) -> None:
+        self._post(_path("jobs", job_id, "explain"), files=file and {"file": file})
+
+    def explanation(self, job_id: str) -> Json | None:
+        try:
+            return self._get(_path("jobs", job_id, "explanation"))
+        except RefusedError as error:
+            if error.status != 409:
+                raise
+            return None
 
     def _get(self, path: str, **query: Any) -> Json:
         given = {name: value for name, value in query.items() if value is not None}

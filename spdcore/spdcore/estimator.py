@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from spdcore.data import read_samples
 from spdcore.errors import SettingsError
 from spdcore.experiments import RunOutcome, select
-from spdcore.models import serialise
 from spdcore.running import Monitor, set_for_a_run
 from spdcore.spec import Notice, Settings, TaskName, TrialRecord, resolve_settings
 
@@ -60,7 +59,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | Path) -> None:
         """Writes a model.safetensors, for `spdcore.load` and `spdnas predict`."""
         check_is_fitted(self)
-        Path(path).write_bytes(serialise(self.model_))
+        self.model_.save(path)
 
     def _resolved(self, task: TaskName) -> Settings:
         overrides = dict(self.settings or {})

@@ -160,9 +160,9 @@ def choose(page, box, option):
     wait_until(has_chosen)
 
 
-def upload(page, name, content):
+def upload(page, name, content, place=0):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
+    page.locator("input[type=file]").nth(place).set_input_files(file)
 
 
 def panel(page, name):

@@ -1,5 +1,7 @@
 """From a recording to a report, and regressions, in a real browser."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
@@ -11,6 +13,7 @@ from dashboard.browsing import (
     field,
     layout_faults,
     linked_ids,
+    marks,
     open_tab,
     panel,
     percent,
@@ -20,7 +23,7 @@ from dashboard.browsing import (
     upload,
 )
 from service.harness import npz
-from synthetic import powers, subjects
+from synthetic import ELECTRODES, planted, powers, subjects
 
 BRIEF = {
     "race": {"trials": 1, "folds": 2},
@@ -127,3 +130,30 @@ def test_an_evaluation_is_started_and_read_by_subject(service, page):
     page.goto(f"{service.dashboard}/run?id={rival['id']}")
     assert table_rows(page, "leaderboard")[0][0] == "filter-bank CSP"
     expect(page.get_by_role("button", name="model.safetensors")).to_have_count(0)
+
+
+def test_a_model_is_explained_and_adapted(service, page):
+    api, data = service.api, planted("eyes")
+    data["y"] = np.array(NASTY[:2])[data["y"]]
+    settings = BRIEF | {"views": {"kinds": ["time_basis"]}}
+    api.succeeded(job_id := api.submit(api.add_dataset(npz(**data)), settings))
+    page.goto(f"{service.dashboard}/run?id={job_id}")
+    open_tab(page, "Explain")
+    press(page, "Explain the model")
+    expect(page.get_by_text("slow frontal activity")).to_be_visible()
+    first = api.read(f"/jobs/{job_id}/explanation")["channels"][0]["name"]
+    assert download_csv(page, "importance-channels")[0]["name"] == first
+    expect(marks(page, "pattern-1")).to_have_count(len(ELECTRODES))
+    assert layout_faults(page) == []
+    assert f"{first} *" in opened_offline(page, download(page, "report.html"))
+
+    open_tab(page, "Predict")
+    page.get_by_text("Adapt the model to a new person").click()
+    upload(page, "<b>ann.npz", npz(X=data["X"][:10], y=data["y"][:10]), place=1)
+    press(page, re.compile("^Adapt$"))
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("<b>ann.npz"))
+    upload(page, "new.npz", npz(X=data["X"][-3:]))
+    (model,) = api.read(f"/jobs/{job_id}/models")
+    reply = api.post(f"/models/{model['id']}/predict", json={"X": data["X"][-3:].tolist()}).json()
+    shown = [float(row[f"p({reply['classes'][0]})"]) for row in download_csv(page, "predictions")]
+    np.testing.assert_allclose(shown, np.array(reply["probabilities"])[:, 0], 1e-6)

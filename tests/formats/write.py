@@ -70,6 +70,7 @@ for name, entry in FED.items():
     design = Architecture(cells={}, network=network, domain_norm=True, **entry)
     own = selection(design, preset="auto", data={"recenter": True}, race=RACE, baselines="none")
     models[name] = own.model()
+models["adapted"] = models["stems"].adapt(signals[:10], y[:10])
 for name, model in models.items():
     (folder / f"{name}.safetensors").write_bytes(serialise(model))
 answers = {name: model.predict_proba(signals[:8], groups[:8]) for name, model in models.items()}

@@ -6,7 +6,14 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from spdcore.evidence import EVALUATION_FILES, REPORT_FILE, evaluation_of, html_report
-from spdcore.spec import EVALUATION_FILE, RESULT_FILE, Evaluation, Result
+from spdcore.spec import (
+    EVALUATION_FILE,
+    EXPLANATION_FILE,
+    RESULT_FILE,
+    Evaluation,
+    Explanation,
+    Result,
+)
 from spdnas_backend.routes.outputs import attachment
 from spdnas_backend.routes.parameters import Id, TheStore
 from spdnas_backend.store import ConflictError, JobKind, JobRow, JobState, Store
@@ -34,7 +41,13 @@ def download_report(store: TheStore, job_id: Id) -> Response:
     """One self-contained HTML file."""
     row = store.jobs.get(job_id)
     if row.kind is not JobKind.STUDY:
-        page = html_report(_result(store, job_id))
+        result, stored = (
+            _result(store, job_id),
+            store.job_files.read_later(job_id, EXPLANATION_FILE),
+        )
+        page = html_report(
+            result, None, Explanation.model_validate_json(stored) if stored else None
+        )
     elif row.protocol is not None:
         page = html_report(_evaluation(store, row))
     else:

@@ -1,10 +1,9 @@
-"""What a job that succeeded offers: its three files and predictions, or a study's table."""
+"""What a job that succeeded offers: its three files, or a study's table."""
 
-from pathlib import Path
 from typing import Literal
 
-from fastapi import APIRouter, Response, UploadFile
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 
 from spdcore.spec import (
     ARCHITECTURE_FILE,
@@ -16,10 +15,7 @@ from spdcore.spec import (
     Result,
     StudyResult,
 )
-from spdnas_backend import reading
-from spdnas_backend.routes.parameters import Id, ReplyFolder, TheStore, UploadReader
-from spdnas_backend.routes.uploads import staged
-from spdnas_backend.schemas import Predictions
+from spdnas_backend.routes.parameters import Id, TheStore
 from spdnas_backend.store import ConflictError, JobKind, Store
 
 _JSON = "application/json"
@@ -63,14 +59,3 @@ def _download(store: Store, job_id: str, name: str, media_type: str) -> Response
 def attachment(content: bytes | str, name: str, media_type: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=media_type, headers=headers)
-
-
-@router.post("/predict", response_model=Predictions)
-def predict(
-    store: TheStore, reader: UploadReader, folder: ReplyFolder, job_id: Id, file: UploadFile
-) -> Response:
-    """Predict the samples of a file or a recording. Labels are ignored, and it is not kept."""
-    model_key, reply = store.job_files.output_key(job_id, MODEL_FILE), Path(folder, "reply.json")
-    with store.files.on_disk(model_key) as model_path, staged(file) as path:
-        reader.run(reading.write_predictions, model_path, path, reply)
-    return FileResponse(reply, media_type=_JSON)

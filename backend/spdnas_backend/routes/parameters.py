@@ -41,7 +41,7 @@ def _reader_for(size_of: Callable[..., object]) -> Any:
 
 async def _upload_size(request: Request) -> int:
     file = (await request.form()).get("file")
-    return getattr(file, "size", 0)
+    return getattr(file, "size", int(request.headers.get("content-length", LARGEST_INTEGER)))
 
 
 def _stored_size(store: TheStore, dataset_id: Id) -> int:
@@ -54,6 +54,8 @@ def _scratch_folder() -> Iterator[str]:
 
 
 UploadReader = Annotated[Reader, _reader_for(_upload_size)]
+LongReader = Annotated[Reader, _reader_for(lambda: LARGEST_INTEGER)]
+"""For work that takes long, whatever the size of its file."""
 DatasetReader = Annotated[Reader, _reader_for(_stored_size)]
 ReplyFolder = Annotated[str, Depends(_scratch_folder)]
 """It lasts until the reply has been sent."""

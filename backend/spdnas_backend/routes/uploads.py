@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
-from fastapi import UploadFile
+from fastapi import Depends, Request, UploadFile
 
 from spdcore.errors import DataError
+from spdnas_backend.model_work import Sent
 
 _MOST_NAME_BYTES = 200
 
@@ -22,6 +24,41 @@ def staged(upload: UploadFile) -> Iterator[Path]:
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
         yield path
+
+
+async def _json_body(request: Request) -> bytes | None:
+    is_json = request.headers.get("content-type", "").partition(";")[0] == "application/json"
+    return await request.body() if is_json else None
+
+
+def _maybe_sent(
+    body: Annotated[bytes | None, Depends(_json_body)], file: UploadFile | None = None
+) -> Iterator[Sent | None]:
+    """A reader's process parses the JSON, since that would hold up every other request here."""
+    if file is not None:
+        with staged(file) as path:
+            yield Sent(path)
+    elif body:
+        with TemporaryDirectory(prefix="spdnas-upload-") as folder:
+            (path := Path(folder, "samples.json")).write_bytes(body)
+            yield Sent(path, is_json=True)
+    else:
+        yield None
+
+
+MaybeSent = Annotated[Sent | None, Depends(_maybe_sent)]
+
+
+async def _sent(sent: MaybeSent) -> Sent:
+    if sent is None:
+        raise DataError(
+            'send the samples as the form\'s `file`, or as {"X": [...]} with '
+            "Content-Type: application/json"
+        )
+    return sent
+
+
+SentSamples = Annotated[Sent, Depends(_sent)]
 
 
 def _file_name(given: str) -> str:

@@ -11,6 +11,12 @@ from spdnas_backend.store.tables import JobKind, JobRow, JobState
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LOG_FILE = "log.txt"
 OUTPUT_FILES = (ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE)
+_LATER = "later"
+
+
+def later_key(job_id: str, name: str) -> str:
+    """Of a file that was made from a job's model, once it had succeeded."""
+    return f"{job_folder(job_id)}/{_LATER}/{name}"
 
 
 class JobFiles:
@@ -20,6 +26,16 @@ class JobFiles:
 
     def put(self, job_id: str, attempt: int, source: Path) -> None:
         self._files.put(_key(job_id, attempt, source.name), source)
+
+    def put_later(self, job_id: str, source: Path) -> None:
+        self._files.put(later_key(job_id, source.name), source)
+        self.prune(job_id)  # in case it has been deleted meanwhile
+
+    def read_later(self, job_id: str, name: str) -> bytes | None:
+        try:
+            return self._files.read(later_key(self._jobs.get(job_id).id, name))
+        except FileNotFoundError:
+            return None
 
     def checkpoint_key(self, job_id: str, attempt: int) -> str:
         return _key(job_id, attempt, CHECKPOINT_FILE)
@@ -62,6 +78,8 @@ def _key(job_id: str, attempt: int, name: str) -> str:
 
 
 def _is_needed(key: PurePosixPath, row: JobRow) -> bool:
+    if key.parent.name == _LATER:
+        return True
     is_of_last_attempt = key.parent.name == str(row.attempt)
     if key.name.startswith(LOG_FILE) or (is_of_last_attempt and row.state is JobState.RUNNING):
         return True

@@ -171,6 +171,18 @@ class EventRow(Base):
     body: Mapped[Json]
 
 
+class ModelRow(Base):
+    __tablename__ = "models"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(_ID, unique=True)
+    job_id: Mapped[str] = mapped_column(_ID, ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    name: Mapped[str]
+    """Of the file that it was adapted to."""
+    adaptation: Mapped[Json]
+    created_at: Mapped[float] = mapped_column(default=Now())
+
+
 class WorkerRow(Base):
     __tablename__ = "workers"
 

@@ -7,6 +7,7 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json, RefusedError
 from spdnas_dashboard.figures.data import bars
+from spdnas_dashboard.parts.adapted_models import choose_model
 from spdnas_dashboard.parts.panels import show_figure, show_table
 from spdnas_dashboard.parts.problems import show_problem
 from spdnas_dashboard.parts.text import Formats, show_list
@@ -28,17 +29,18 @@ def show(site: Site, job: Json) -> None:
         "Predict the samples in a file or a recording", key=f"predict-{job['id']}"
     )
     st.caption("It needs samples like those of the training data, and no labels. It is not kept.")
+    model_id = choose_model(site.api, job)
     if file is None:
         return
-    file_id, predictions = st.session_state.get("predictions", (None, None))
-    if file_id != file.file_id:
+    asked, predictions = st.session_state.get("predictions", (None, None))
+    if asked != (file.file_id, model_id):
         try:
             with st.spinner("Predicting"):
-                predictions = site.api.predict(job["id"], file.name, file)
+                predictions = site.api.predict(job["id"], model_id, file.name, file)
         except RefusedError as error:
             show_problem("The model cannot take this file. Mend it, and upload it again.", error)
             return
-        st.session_state["predictions"] = file.file_id, predictions
+        st.session_state["predictions"] = (file.file_id, model_id), predictions
     _show_predictions(predictions)
 
 

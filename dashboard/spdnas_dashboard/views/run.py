@@ -11,7 +11,7 @@ from spdnas_dashboard.parts.controls import deleted, show_state
 from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_if_degraded
 from spdnas_dashboard.parts.text import show_lead, show_title
 from spdnas_dashboard.site import Site
-from spdnas_dashboard.views import details, learning, predict, result, search, study
+from spdnas_dashboard.views import details, explain, learning, predict, result, search, study
 
 _REFRESH_SECONDS = 2
 _TABS: dict[str, Callable[[Site, Json], None]] = {
@@ -19,6 +19,7 @@ _TABS: dict[str, Callable[[Site, Json], None]] = {
     "Search": search.show,
     "Race": learning.show_race,
     "Curves": learning.show_curves,
+    "Explain": explain.show,
     "Predict": predict.show,
     "Details": details.show,
 }

@@ -15,6 +15,7 @@ from spdcore.cli._predict import predict
 from spdcore.cli._report import report
 from spdcore.cli._run import search, train
 from spdcore.cli._study import evaluate, study
+from spdcore.cli._use import adapt, explain, stream
 from spdcore.errors import SpdnasError
 
 __all__ = ["app"]
@@ -51,7 +52,7 @@ class _PlainErrors(TyperGroup):
 app = typer.Typer(
     cls=_PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (inspect, search, train, study, evaluate, predict, report):
+for _command in (inspect, search, train, study, evaluate, predict, adapt, stream, explain, report):
     app.command()(_command)
 
 

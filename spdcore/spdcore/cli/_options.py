@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spdcore.errors import DataError
-from spdcore.spec import DataSettings, Settings, parse_assignments, resolve_settings
+from spdcore.spec import MODEL_FILE, DataSettings, Settings, parse_assignments, resolve_settings
 
 if TYPE_CHECKING:
     from spdcore.data import Dataset
+    from spdcore.models import Model
 
 _DEMO_PREFIX = "demo:"
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A data file or folder, demo:radar or demo:digits.")
 ]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model.safetensors, or its run's folder.")
+]
+DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A data file or folder.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three output files.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="auto, the default, or paper.")]
 Budget = Annotated[float | None, typer.Option(metavar="SECONDS", help="A time limit for the run.")]
@@ -32,6 +37,12 @@ Assignments = Annotated[
 def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
     given = {key: value for key, value in flags.items() if value is not None}
     return resolve_settings(parse_assignments(assignments or []) | given)
+
+
+def open_model(path: Path) -> "Model":
+    from spdcore.models import load
+
+    return load(path / MODEL_FILE if path.is_dir() else path)
 
 
 def open_data(source: str, settings: DataSettings) -> "Dataset":

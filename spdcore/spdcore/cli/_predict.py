@@ -3,27 +3,23 @@
 import csv
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spdcore.spec import MODEL_FILE, for_spreadsheet
+from spdcore.cli._options import DataFile, ModelFile, open_model
+from spdcore.spec import for_spreadsheet
 
 
 def predict(
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model.safetensors, or its run's folder.")
-    ],
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A data file or folder.")],
+    model: ModelFile,
+    data: DataFile,
     warnings: Annotated[
         bool, typer.Option("--warnings", help="Add a last column that names failed channels.")
     ] = False,
 ) -> None:
     """Print CSV: each sample's label and probabilities, or a value and its interval."""
-    from spdcore.models import load
-
-    loaded = load(model / MODEL_FILE if model.is_dir() else model)
+    loaded = open_model(model)
     predictions = loaded.predict_file(data)
     for notice in predictions.notices:
         typer.echo(f"Note: {notice}", err=True)

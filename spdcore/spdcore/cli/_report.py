@@ -9,9 +9,11 @@ from pydantic import ValidationError
 from spdcore.errors import SpdnasError
 from spdcore.spec import (
     EVALUATION_FILE,
+    EXPLANATION_FILE,
     RESULT_FILE,
     STUDY_FILE,
     Evaluation,
+    Explanation,
     Result,
     StudyResult,
     explain,
@@ -42,7 +44,11 @@ def report(
             default=None,
         )
         provenance = Result.model_validate_json(newest.read_bytes()).provenance if newest else None
-        (folder / REPORT_FILE).write_text(html_report(outcome, provenance), "utf-8")
+        explanation = None
+        if (folder / EXPLANATION_FILE).is_file():
+            found.insert(0, folder / EXPLANATION_FILE)
+            explanation = Explanation.model_validate_json(found[0].read_bytes())
+        (folder / REPORT_FILE).write_text(html_report(outcome, provenance, explanation), "utf-8")
     except ValidationError as error:
         raise SpdnasError(f"{found[0].name} cannot be read: {explain(error)}") from None
     except OSError as error:

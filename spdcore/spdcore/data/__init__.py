@@ -4,9 +4,18 @@ from spdcore.data._demos import DEMOS
 from spdcore.data._overview import overview_of
 from spdcore.data._prepare import Part, PreparedData, prepare, prepare_parts
 from spdcore.data._report import inspect_dataset
-from spdcore.data.matrices import ESTIMATORS, Originals, Preprocessor, Transformed, filter_bank
+from spdcore.data.matrices import (
+    ESTIMATORS,
+    Originals,
+    Preprocessor,
+    Transformed,
+    fewest_to_recentre,
+    filter_bank,
+    shortest_length,
+)
 from spdcore.data.reading import read_dataset, read_samples, write_npz
 from spdcore.data.samples import (
+    MISSING,
     AmbiguousDataError,
     Array,
     Dataset,
@@ -15,8 +24,11 @@ from spdcore.data.samples import (
     Rows,
     Target,
     as_numbers,
+    as_samples,
+    channel_key,
     chunks,
     counted,
+    domains_of,
     listing,
     natural_key,
     printable,

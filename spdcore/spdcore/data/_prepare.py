@@ -164,7 +164,7 @@ def prepare_parts(
         places = {name: place for place, name in enumerate(classes)}
         labels = np.array([places.get(name, -1) for name in y], np.int64)
     preprocessor, repairs = fit_preprocessor(
-        source, fitted, dataset, usable.left_out, settings, usable.given_rate
+        source, fitted, dataset, usable.left_out, settings, usable.given_rate, len(classes)
     )
     parts = [split.train, split.val, split.test]
     whitened, conditions, whitening_notices = preprocessor._whitened(

@@ -1,13 +1,14 @@
 """Figures as inline SVG, so that a report needs no script and no network."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import NamedTuple, Self
 
 from spdcore.evidence._html import figure
 
-_BLUE, _GREY, _LINE = "#2b7bbf", "#8a94a0", "#e0e4ea"
+_HEAD, _RADIUS = 380, 155
+_BLUE, _ORANGE, _GREY, _LINE = "#2b7bbf", "#f08c00", "#8a94a0", "#e0e4ea"
 _LEFT, _WIDTH, _ROW, _LONGEST_NAME, _MOST_POINTS = 200, 720, 28, 30, 2000
 
 
@@ -89,3 +90,25 @@ def against_truth(truth: Sequence[float], predicted: Sequence[float]) -> str:
     pairs = list(zip(truth, predicted, strict=True))[:: math.ceil(len(truth) / _MOST_POINTS)]
     drawing += [_dot(across.at(x), up.at(y), 2.5, _BLUE, 0.45) for x, y in pairs]
     return figure(drawing, 460, 424, "Predicted against true values, on the test part.")
+
+
+def scalp_maps(
+    maps: Mapping[str, Mapping[str, float]],
+    positions: Mapping[str, tuple[float, float]],
+    caption: str,
+) -> str:
+    """A head for each map, whose values run from −1 to 1."""
+    drawing = []
+    for place, (title, values) in enumerate(maps.items()):
+        x, y = _HEAD * (place % 2 + 0.5), _HEAD * (place // 2 + 0.52)
+        nose = f"M{x - 12} {y - _RADIUS}l12 -14l12 14"
+        drawing += [
+            f'<circle cx="{x}" cy="{y}" r="{_RADIUS}" fill="none" stroke="{_GREY}"/>',
+            f'<path d="{nose}" fill="none" stroke="{_GREY}"/>',
+            _text(x, y - _RADIUS - 20, title[: 2 * _LONGEST_NAME]),
+        ]
+        for name, (right, front) in positions.items():
+            at, value = (round(x + _RADIUS * right, 1), round(y - _RADIUS * front, 1)), values[name]
+            drawing.append(_dot(*at, 13, _ORANGE if value > 0 else _BLUE, round(abs(value), 2)))
+            drawing.append(f'<g font-size="9">{_text(at[0], at[1] + 3, name.rstrip("."))}</g>')
+    return figure(drawing, _HEAD * min(2, len(maps)), _HEAD * math.ceil(len(maps) / 2), caption)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from spdcore.evidence._explanation import explanation_parts
 from spdcore.evidence._figures import Strip, against_truth, strips
 from spdcore.evidence._html import bullets, element, page, section, table
 from spdcore.evidence._methods import (
@@ -17,6 +18,7 @@ from spdcore.evidence._tables import METRIC_TITLES, method_cells, subject_cells
 from spdcore.spec import (
     VALIDATION_CAVEAT,
     Evaluation,
+    Explanation,
     Provenance,
     RegressionScores,
     Result,
@@ -33,15 +35,17 @@ _MOST_CONFUSED_CLASSES = 25
 
 
 def html_report(
-    outcome: Result | StudyResult | Evaluation, provenance: Provenance | None = None
+    outcome: Result | StudyResult | Evaluation,
+    provenance: Provenance | None = None,
+    explanation: Explanation | None = None,
 ) -> str:
     """A study's table does not know its data, so it takes the `provenance` of one of its runs."""
     if isinstance(outcome, StudyResult):
         return _of_study(outcome, provenance)
-    return _of_run(outcome) if isinstance(outcome, Result) else _of_evaluation(outcome)
+    return _of_run(outcome, explanation) if isinstance(outcome, Result) else _of_evaluation(outcome)
 
 
-def _of_run(result: Result) -> str:
+def _of_run(result: Result, explanation: Explanation | None) -> str:
     test, provenance = result.test, result.provenance
     rows = [
         Strip(row.name, value, row.accuracy_interval or row.r2_interval)
@@ -72,6 +76,9 @@ def _of_run(result: Result) -> str:
             *(_by_class(result, test) if isinstance(test, Scores) else _errors(result, test)),
         ),
         section("The chosen views", table(views)),
+        section(
+            "What the model rests on", *(explanation_parts(explanation) if explanation else ())
+        ),
         section("What the run did on its own", bullets(result.notices)),
         *_closing(methods_of_run(result), provenance, command, given, result.channel_names),
     ]

@@ -7,7 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from spdcore.errors import SpdnasError
-from spdcore.spec import ARCHITECTURE_FILE, EARLIER_FOLDER, MODEL_FILE, RESULT_FILE, Result
+from spdcore.spec import (
+    ARCHITECTURE_FILE,
+    EARLIER_FOLDER,
+    EXPLANATION_FILE,
+    MODEL_FILE,
+    RESULT_FILE,
+    Result,
+)
 
 
 def claim(folder: Path) -> None:
@@ -26,8 +33,8 @@ def write(folder: Path, model: bytes | None, result: Result) -> None:
     if model is not None and result.architecture is not None:
         architecture = result.architecture.model_dump_json(indent=2).encode()
         files = {ARCHITECTURE_FILE: architecture, MODEL_FILE: model} | files
-    keep_earlier(folder, [ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE])
-    for name in {ARCHITECTURE_FILE, MODEL_FILE} - files.keys():
+    keep_earlier(folder, [ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE, EXPLANATION_FILE])
+    for name in {ARCHITECTURE_FILE, MODEL_FILE, EXPLANATION_FILE} - files.keys():
         (folder / name).unlink(missing_ok=True)
     write_whole(folder, files)
 

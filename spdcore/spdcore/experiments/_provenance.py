@@ -2,24 +2,30 @@
 
 import hashlib
 import platform
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import ValidationError
 
 from spdcore.data import Dataset
-from spdcore.spec import Provenance, Settings, dotted
+from spdcore.spec import Provenance, Result, Settings, dotted
 
 _LIBRARIES = ("spdnas", "torch", "numpy", "scipy", "scikit-learn", "mne")
 
 
+def _sha256(dataset: Dataset) -> str:
+    if (path := dataset._origin.path) is None or not path.is_file():
+        return data_digest(dataset)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def provenance_of(dataset: Dataset, settings: Settings) -> Provenance:
     path = dataset._origin.path
-    if path is not None and path.is_file():
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    else:
-        digest = data_digest(dataset)
     return Provenance(
         data_name=path and path.absolute().name.encode(errors="replace").decode(),
-        data_sha256=digest,
+        data_sha256=_sha256(dataset),
         data_layout=dataset._origin.description,
         given=dotted(settings.model_dump(mode="json", exclude_unset=True)),
         versions={"python": platform.python_version()}
@@ -35,3 +41,16 @@ def data_digest(dataset: Dataset) -> str:
     for sample in dataset.X:
         digest.update(sample.tobytes())
     return digest.hexdigest()
+
+
+def held_out_rows(result_file: Path, dataset: Dataset) -> tuple[int, ...] | None:
+    """The test part of the run that wrote the file, if `dataset` is the data that it ran on."""
+    with suppress(OSError, ValidationError):
+        result = Result.model_validate_json(result_file.read_bytes())
+        if (
+            result.provenance
+            and result.predictions
+            and result.provenance.data_sha256 == _sha256(dataset)
+        ):
+            return result.predictions.indices
+    return None

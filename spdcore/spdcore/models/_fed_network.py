@@ -72,8 +72,16 @@ class FedNetwork(nn.Module):
             if len(rows):
                 x = inputs(some_of(rows, _MOST_AVERAGED)).to(self.norm.means)
             means.append(logm(self.entry(x[:, :-1])).mean(0) if len(rows) else means[0])
-        met = copy.copy(self)
-        met._modules = self._modules | {"norm": copy.deepcopy(self.norm)}
-        assert met.norm is not None
-        met.norm.means = torch.stack(means)
-        return met
+        return self.with_means(torch.stack(means))
+
+    def with_means(self, means: Tensor) -> Self:
+        """A network that shares all else with this one."""
+        other = copy.copy(self)
+        other._modules = self._modules | {"norm": copy.deepcopy(self.norm)}
+        assert other.norm is not None
+        other.norm.means = means.float().to(means)  # as a file holds them
+        return other
+
+    def stored_state(self) -> dict[str, Tensor]:
+        state = self.state_dict().items()
+        return {name: own.float() if own.is_floating_point() else own for name, own in state}

@@ -9,7 +9,7 @@ import safetensors.numpy
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from spdcore.data import Preprocessor, Target
+from spdcore.data import Preprocessor, Target, fewest_to_recentre
 from spdcore.errors import ModelFileError
 from spdcore.models._machine import KernelMachine
 from spdcore.models._members import (
@@ -21,7 +21,7 @@ from spdcore.models._members import (
     views_of,
 )
 from spdcore.models._model import Model
-from spdcore.spec import FormatVersion, explain
+from spdcore.spec import Adaptation, FormatVersion, explain
 
 _KEY, _PREPROCESSING = "spdnas", "preprocessing."
 _FORMAT_VERSION = 2
@@ -36,6 +36,7 @@ class _Header(MembersRecord):
     target: Target | None = None
     """In place of the classes, for a regression."""
     preprocessing: dict[str, Any]
+    adaptation: Adaptation | None = None
 
 
 def serialise(model: Model) -> bytes:
@@ -50,6 +51,7 @@ def serialise(model: Model) -> bytes:
         classes=model.classes,
         target=model._target,
         preprocessing=description,
+        adaptation=model.adaptation,
     )
     tensors = {_PREPROCESSING + name: array for name, array in arrays.items()} | packed["arrays"]
     # safetensors writes an array's memory as it lies, so each must be in row-major order.
@@ -100,10 +102,16 @@ def _assemble(header: _Header, arrays: dict[str, Any]) -> Model:
     outputs = len(header.classes) or 1
     shape = header.matrix_size, outputs, header.channels
     members = unpack_members(PackedMembers(record=record, arrays=arrays), shape)
-    preprocessor = Preprocessor.from_state(header.preprocessing, section(arrays, _PREPROCESSING))
+    described = {"fewest_recentred": fewest_to_recentre(outputs)} | header.preprocessing
+    preprocessor = Preprocessor.from_state(described, section(arrays, _PREPROCESSING))
+    adaptation = header.adaptation
+    if adaptation and (
+        adaptation.members >= len(members) or not set(adaptation.classes) <= set(header.classes)
+    ):
+        raise ValueError("its adaptation does not fit its members and classes")
     for view in views_of(own for own, _ in members).values():
         view.check(preprocessor._domains)
     for classifier, _ in members:
         if isinstance(classifier, KernelMachine):
             classifier.check(outputs)
-    return Model(header.name, members, preprocessor, header.classes, header.target)
+    return Model(header.name, members, preprocessor, header.classes, header.target, adaptation)

@@ -45,7 +45,7 @@ def for_prediction(classifier: Classifier) -> Classifier:
     return copy.deepcopy(classifier).cpu().double().eval()
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def scores_by_classifier(
     classifiers: Sequence[Classifier], samples: Part | Transformed
 ) -> dict[Classifier, Floats]:
@@ -66,7 +66,7 @@ def front_scores(readers: Sequence[OnFront], samples: Originals) -> list[Floats]
     inputs = readers[0].front.inputs(samples, torch.float64)
     views = {key: view.meeting(inputs) for key, view in views_of(readers).items()}
     met = [
-        own if isinstance(own, KernelMachine) else _meeting(own, inputs, views) for own in readers
+        own if isinstance(own, KernelMachine) else meeting(own, inputs, views) for own in readers
     ]
     each = inputs.values_each + sum(view.width for view in views.values())
     count = min(len(inputs), math.ceil(len(inputs) * each / _VECTOR_VALUES))
@@ -74,11 +74,11 @@ def front_scores(readers: Sequence[OnFront], samples: Originals) -> list[Floats]
     for rows in np.array_split(np.arange(len(inputs)), count):
         some = inputs if len(rows) == len(inputs) else inputs[rows]
         vectors = {key: view.vectors(some) for key, view in views.items()}
-        scores.append([_scores(own, some, vectors) for own in met])
+        scores.append([reader_scores(own, some, vectors) for own in met])
     return _joined(scores)
 
 
-def _scores(reader: OnFront, inputs: Inputs, vectors: Mapping[str, Tensor]) -> Tensor:
+def reader_scores(reader: OnFront, inputs: Inputs, vectors: Mapping[str, Tensor]) -> Tensor:
     own = [vectors[view.key] for view in reader.views]
     if isinstance(reader, KernelMachine):
         return reader.forward(own)
@@ -91,12 +91,16 @@ def fed(network: FedNetwork, inputs: Inputs, vectors: Sequence[Tensor]) -> Tenso
     return with_domains(columns or [inputs.flattened()], inputs.samples.domains)
 
 
-def _meeting(network: FedNetwork, inputs: Inputs, views: Mapping[str, FittedView]) -> FedNetwork:
+def meeting(
+    network: FedNetwork, inputs: Inputs, views: Mapping[str, FittedView], afresh: bool = False
+) -> FedNetwork:
+    """With the means of the domains that it lacks, or `afresh` with those of all."""
+
     def some(rows: Rows) -> Tensor:
         own = inputs[rows]
         return fed(network, own, [views[view.key].vectors(own) for view in network.views])
 
-    known = 0 if network.norm is None else len(network.norm.means)
+    known = 0 if network.norm is None or afresh else len(network.norm.means)
     return network.meeting(some, inputs.samples.domains, known)
 
 

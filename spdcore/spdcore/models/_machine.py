@@ -1,6 +1,7 @@
 """A linear or kernel model on the tangent vectors of some views."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +12,14 @@ HALF_PRECISION = ("landmarks", "projection_")
 """These tensors are rounded to 16 bits before the model is fitted, and stored so."""
 
 
-def rbf_kernel(points: Tensor, landmarks: Tensor, sharpness: float) -> Tensor:
+def rbf_kernel(
+    points: Tensor, landmarks: Tensor, sharpness: float, squares: Tensor | None = None
+) -> Tensor:
     """exp(−γ d²) / 2γ, which comes close to a linear kernel as γ falls."""
-    halves = [own.square().sum(1) / 2 for own in (points, landmarks)]
-    exponents = torch.addmm(-halves[1], points, landmarks.T).sub_(halves[0][:, None])
+    squares = landmarks.square().sum(1) if squares is None else squares
+    exponents = torch.addmm(squares / -2, points, landmarks.T).sub_(
+        points.square().sum(1)[:, None] / 2
+    )
     # Without the lower bound, far samples give subnormal numbers, which are very slow.
     return exponents.mul_(2 * sharpness).clamp_(-20, 0).exp_().div_(2 * sharpness)
 
@@ -54,8 +59,15 @@ class KernelMachine(nn.Module):
         for place, (own, gain) in enumerate(zip(vectors, self.gains, strict=True)):
             projection = getattr(self, f"projection_{place}", None)
             points.append(gain * (own if projection is None else own @ projection))
-        features = rbf_kernel(torch.cat(points, 1), self.landmarks, self.sharpness)
+        features = rbf_kernel(
+            torch.cat(points, 1), self.landmarks, self.sharpness, self._squares.to(points[0])
+        )
         return features @ self.weight + self.bias
+
+    @cached_property
+    def _squares(self) -> Tensor:
+        """For one sample, they would cost more than the kernel."""
+        return self.landmarks.double().square().sum(1)
 
     def stored_state(self) -> dict[str, Tensor]:
         state = self.state_dict().items()

@@ -87,7 +87,7 @@ def pack_members(members: Sequence[Member]) -> PackedMembers:
     tensors: dict[str, Tensor] = {}
     front = None
     for place, (own, _) in enumerate(members):
-        state = own.stored_state() if isinstance(own, KernelMachine) else own.state_dict()
+        state = own.stored_state() if isinstance(own, OnFront) else own.state_dict()
         front = own.front if isinstance(own, OnFront) else front
         tensors |= {f"member.{place}.{name}": tensor for name, tensor in state.items()}
     for place, view in enumerate(views.values()):

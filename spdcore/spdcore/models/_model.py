@@ -1,21 +1,33 @@
 """A trained classifier together with the preprocessing that it was trained behind."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spdcore.data import Preprocessor, Target, Transformed, read_dataset, read_samples
-from spdcore.errors import DataError, SettingsError
-from spdcore.models._inference import for_prediction, scores_by_classifier
+from spdcore.data import (
+    Dataset,
+    Floats,
+    Preprocessor,
+    Target,
+    Transformed,
+    read_dataset,
+    read_samples,
+)
+from spdcore.errors import DataError, SettingsError, SpdnasError
+from spdcore.models._adapting import adapted
+from spdcore.models._explaining import explained
+from spdcore.models._inference import for_prediction
 from spdcore.models._members import Member, Network, views_of
+from spdcore.models._scorer import Scorer, answers_from, as_labels, intervals_around
+from spdcore.models._stream import Stream
 from spdcore.search import count_parameters
-from spdcore.spec import Architecture
-from spdcore.tasks import class_probabilities, mixed
+from spdcore.spec import Adaptation, Architecture, Explanation
 
 
 @dataclass(frozen=True)
@@ -46,11 +58,23 @@ class Model:
         preprocessor: Preprocessor,
         classes: tuple[str, ...],
         target: Target | None = None,
+        adaptation: Adaptation | None = None,
     ) -> None:
         """A model comes from `load` or from the estimator; these arguments are not public."""
         self._members = [Member(for_prediction(own), weight) for own, weight in members]
         self._name, self._preprocessor, self._classes = name, preprocessor, classes
-        self._target = target
+        self._target, self._adaptation = target, adaptation
+
+    @property
+    def _scorer(self) -> Scorer:
+        return Scorer(
+            self._members, self._preprocessor, self._classes, self._target, self._adaptation
+        )
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """What `adapt` did, for a model that came from it."""
+        return self._adaptation
 
     @property
     def name(self) -> str:
@@ -103,7 +127,7 @@ class Model:
     ) -> NDArray[Any]:
         """A regression's numbers, or the likeliest classes: integers if all are, else names."""
         answers = self._answers(self._whole(X, groups, sessions))
-        return answers[:, 0] if self._target else _as_labels(self._classes)[answers.argmax(1)]
+        return answers[:, 0] if self._target else as_labels(self._classes)[answers.argmax(1)]
 
     def predict_interval(
         self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
@@ -111,11 +135,18 @@ class Model:
         """(samples, 2): a regression's 90% intervals."""
         if self._target is None:
             raise SettingsError("only a regression has intervals; use predict_proba")
-        return _around(self._answers(self._whole(X, groups, sessions)), self._target)
+        return intervals_around(self._answers(self._whole(X, groups, sessions)), self._target)
 
     def predict_file(self, path: str | Path) -> Predictions:
         """Predictions for a data file in any layout that training accepts. Labels are ignored."""
-        dataset = read_dataset(Path(path), self._preprocessor.settings)
+        return self.predict_dataset(self.read(path))
+
+    def read(self, path: str | Path) -> Dataset:
+        """A data file or folder, read and cut as the training data was."""
+        return read_dataset(Path(path), self._preprocessor.settings)
+
+    def predict_dataset(self, dataset: Dataset) -> Predictions:
+        """As `predict_file`."""
         found, target = self._preprocessor.transform(dataset), self._target
         answers = np.full((found.samples, len(self._classes) or 1), np.nan)
         answers[found.indices] = self._answers(found)
@@ -128,42 +159,89 @@ class Model:
             tuple(found.notices),
             tuple(map(found.warnings.get, range(found.samples))),
             answers[:, 0] if target else None,
-            _around(answers, target) if target else None,
+            intervals_around(answers, target) if target else None,
             found.times,
             None if found.recordings is None else tuple(found.recordings.tolist()),
         )
 
+    def adapt(self, X: ArrayLike | Dataset, y: ArrayLike | None = None) -> Self:
+        """A new model for the one person or session that `X` comes from. This one stays as it is.
+
+        Without labels it learns their centre. With labels, which some samples and classes may lack,
+        it also fits a correction. A `Dataset` brings its own labels. `adaptation` says what was
+        done. The new model ignores groups, and its answers never depend on the batch.
+        """
+        scorer, new = adapted(self._scorer, self._dataset(X, y)), copy.copy(self)
+        new._members, new._preprocessor = list(scorer.members), scorer.preprocessor
+        new._target, new._adaptation = scorer.target, scorer.adaptation
+        return new
+
+    def stream(
+        self,
+        hop_seconds: float,
+        *,
+        window_seconds: float | None = None,
+        sampling_rate: float | None = None,
+        channel_names: Sequence[str] = (),
+    ) -> Stream:
+        """For live signals: an answer every `hop_seconds`, for the window that ends there.
+
+        By default the windows, the rate and the channels are those of the training samples.
+        """
+        return Stream(self._scorer, hop_seconds, window_seconds, sampling_rate, channel_names)
+
+    def explain(
+        self,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+        *,
+        rows: Sequence[int] | None = None,
+    ) -> Explanation:
+        """What the model's loss rests on, for labelled samples that it has not learned from.
+
+        It takes the given `rows`, or else a `Dataset`'s test part, or else all samples.
+        """
+        return explained(self._scorer, self._dataset(X, y, groups, sessions), rows)
+
+    def save(self, path: str | Path) -> None:
+        """Writes a file for `spdcore.load` and `spdnas predict`: whole, or not at all."""
+        from spdcore.models._file import serialise
+
+        draft = Path(f"{path}.part")
+        try:
+            draft.write_bytes(serialise(self))
+            draft.replace(path)
+        except OSError as error:
+            raise SpdnasError(f"The model cannot be written to {path}: {error.strerror}") from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _dataset(
+        self,
+        X: ArrayLike | Dataset,
+        y: ArrayLike | None,
+        groups: ArrayLike | None = None,
+        sessions: ArrayLike | None = None,
+    ) -> Dataset:
+        if isinstance(X, Dataset):
+            if not (y is groups is sessions is None):
+                raise SettingsError("a Dataset brings its own labels, groups and sessions")
+            return X
+        settings = self._preprocessor.settings
+        settings = settings.model_copy(update={"kind": self._preprocessor._record.layout.kind})
+        return read_samples(X, y, groups, settings, sessions)
+
     def _whole(
         self, X: ArrayLike, groups: ArrayLike | None, sessions: ArrayLike | None
     ) -> Transformed:
-        settings = self._preprocessor.settings
-        settings = settings.model_copy(update={"kind": self._preprocessor._record.layout.kind})
-        transformed = self._preprocessor.transform(
-            read_samples(X, None, groups, settings, sessions)
-        )
+        transformed = self._preprocessor.transform(self._dataset(X, None, groups, sessions))
         if len(transformed) < transformed.samples:
             raise DataError("Not every sample can be predicted. " + " ".join(transformed.notices))
         for notice in transformed.notices:
             warnings.warn(notice, stacklevel=3)
         return transformed
 
-    def _answers(self, samples: Transformed) -> NDArray[np.float64]:
-        scores = scores_by_classifier([member.classifier for member in self._members], samples)
-        return answers_from(
-            mixed((scores[own], weight) for own, weight in self._members), self._target
-        )
-
-
-def answers_from(scores: NDArray[np.float64], target: Target | None) -> NDArray[np.float64]:
-    """Probabilities, or one column of a regression's numbers."""
-    return class_probabilities(scores) if target is None else target.mean + target.scale * scores
-
-
-def _around(answers: NDArray[np.float64], target: Target) -> NDArray[np.float64]:
-    half = np.nan if target.half_width is None else target.half_width
-    return np.concatenate([answers - half, answers + half], axis=1)
-
-
-def _as_labels(classes: tuple[str, ...]) -> NDArray[Any]:
-    whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in classes)
-    return np.array([int(name) for name in classes] if whole else classes)
+    def _answers(self, samples: Transformed) -> Floats:
+        return answers_from(self._scorer.scores(samples), self._target)

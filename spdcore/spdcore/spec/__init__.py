@@ -121,6 +121,7 @@ from spdcore.spec._training import (
     SearchSettings,
     TrainSettings,
 )
+from spdcore.spec._use import EXPLANATION_FILE, Adaptation, Explanation, Importance, Pattern
 from spdcore.spec._views import (
     ChosenLearner,
     ChosenView,
@@ -136,6 +137,7 @@ __all__ = [
     "PUBLISHED_ARCHITECTURES",
     "RESULT_FILE",
     "STUDY_FILE",
+    "Adaptation",
     "AlphaRecord",
     "Architecture",
     "CandidateScores",
@@ -151,11 +153,14 @@ __all__ = [
     "EpochRecord",
     "Evaluation",
     "Event",
+    "Explanation",
     "GroupScores",
+    "Importance",
     "LeaderboardRow",
     "Method",
     "NetworkSettings",
     "Notice",
+    "Pattern",
     "Preset",
     "Progress",
     "RaceSettings",

@@ -31,6 +31,9 @@ class Batches:
         if not self._keep or self._kept is None:
             yield from self._make(rows)
             return
+        if self._count == len(rows) == 1:  # A live answer has no time for what follows.
+            yield from ((kept_rows, values.clone()) for kept_rows, values in self._kept)
+            return
         for kept_rows, values in self._kept:
             places = np.flatnonzero(np.isin(kept_rows, rows))
             step = max(1, BATCH_VALUES // values[0].numel())

@@ -1,11 +1,14 @@
 """What several views do to signals (..., channels, steps)."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
+import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
+from spdcore.data import Floats
 from spdcore.linalg import invsqrtm
 from spdcore.views._profile import Band, Profile
 
@@ -40,13 +43,19 @@ def band_passed(signals: Tensor, bands: Sequence[Band], analytic: bool = False) 
     steps = signals.shape[-1]
     length, whole = next_fast_len(2 * steps, real=True), analytic or signals.is_complex()
     spectrum = (torch.fft.fft if whole else torch.fft.rfft)(centred(signals), length)
-    frequency = (torch.fft.fftfreq if whole else torch.fft.rfftfreq)(length, dtype=torch.float64)
-    low, high = torch.tensor(bands, dtype=torch.float64).T[..., None, None]
-    detuning = (frequency**2 - low * high) / (frequency.abs().clamp_min(1e-9) * (high - low))
-    gains = (frequency > 0 if analytic else 1) / (1 + detuning**4)
-    filtered = spectrum[:, None] * gains.to(signals.real.dtype)
+    gains = _gains(tuple(bands), length, whole, analytic)
+    filtered = spectrum[:, None] * torch.tensor(gains, dtype=signals.real.dtype)
     passed: Tensor = (torch.fft.ifft if whole else torch.fft.irfft)(filtered, length)
     return passed[..., :steps]
+
+
+@lru_cache(maxsize=32)
+def _gains(bands: tuple[Band, ...], length: int, whole: bool, analytic: bool) -> Floats:
+    frequency = (np.fft.fftfreq if whole else np.fft.rfftfreq)(length)
+    low, high = np.array(bands).T[..., None, None]
+    detuning = (frequency**2 - low * high) / (np.abs(frequency).clip(1e-9) * (high - low))
+    gains: Floats = (frequency > 0 if analytic else 1) / (1 + detuning**4)
+    return gains
 
 
 def typical_covariance(signals: Tensor) -> Tensor:

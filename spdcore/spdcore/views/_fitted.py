@@ -47,7 +47,7 @@ class FittedView:
     def options(self) -> dict[str, Any]:
         return self.view.model_dump(mode="json")
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same for the same view of one run."""
         return self.kind + self.view.model_dump_json()
@@ -72,8 +72,13 @@ class FittedView:
 
     def meeting(self, inputs: Inputs) -> Self:
         """With the means of the new domains among `inputs`, from their unlabelled samples."""
-        domains = inputs.samples.domains
+        if (domains := inputs.samples.domains).max() < len(self.whiteners):
+            return self
         return self._with_means(self._matrices_of(inputs), domains, domains.max() + 1)
+
+    def whitener_of(self, inputs: Inputs) -> Tensor:
+        """For the mean of all `inputs`."""
+        return mean_whitener(self._matrices_of(inputs), np.arange(len(inputs)), self.view.smoothing)
 
     def vectors(self, inputs: Inputs) -> Tensor:
         """(samples, width), in the tangent space at the mean of each sample's domain."""

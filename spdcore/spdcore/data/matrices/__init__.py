@@ -1,10 +1,12 @@
 """The plain matrices: made as the settings say, repaired and whitened."""
 
 from spdcore.data.matrices._affordable import affordable_size
+from spdcore.data.matrices._centres import fewest_to_recentre
 from spdcore.data.matrices._estimators import ESTIMATORS, sample_covariance
 from spdcore.data.matrices._filters import filter_bank
 from spdcore.data.matrices._originals import Originals
-from spdcore.data.matrices._preprocessor import Preprocessor, Transformed, embeds, fit_preprocessor
+from spdcore.data.matrices._preprocessor import Preprocessor, Transformed, fit_preprocessor
+from spdcore.data.matrices._record import embeds
 from spdcore.data.matrices._repair import fit_repair, measure_ranks
 from spdcore.data.matrices._signals import (
     lengths_of,

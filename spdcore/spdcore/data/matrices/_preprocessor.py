@@ -14,10 +14,11 @@ from spdcore.data.checking import (
     find_faults,
     rows_without,
 )
-from spdcore.data.matrices._centres import Centres
+from spdcore.data.matrices._centres import Centres, fewest_to_recentre, whitener_of
 from spdcore.data.matrices._originals import Originals
+from spdcore.data.matrices._record import Record, embeds, fit_together
 from spdcore.data.matrices._repair import Repair, fit_repair
-from spdcore.data.matrices._signals import matrix_shape, shortest_length, with_rate
+from spdcore.data.matrices._signals import lengths_of, shortest_length, with_rate
 from spdcore.data.matrices._source import RawMatrices, check_size, make_source
 from spdcore.data.matrices._whitened import WhitenedMatrices
 from spdcore.data.samples import (
@@ -37,7 +38,7 @@ from spdcore.data.samples import (
     with_diagonals,
 )
 from spdcore.errors import DataError, ModelFileError
-from spdcore.spec import DataSettings, FormatVersion, Spec, explain
+from spdcore.spec import DataSettings, explain
 
 # A slip between milli and whole units, a factor of 1000, lands beyond this for most data.
 _FAR_OFF = 30.0
@@ -46,22 +47,6 @@ _WITHOUT_GROUPS = (
     "they are of several subjects or sessions, the answers are poor: give `{0}`. scikit-learn "
     "passes them on after sklearn.set_config(enable_metadata_routing=True)."
 )
-
-
-class _Record(Spec):
-    """The stored form, apart from the arrays."""
-
-    format_version: FormatVersion = 2
-    settings: DataSettings
-    layout: SampleLayout
-    shrinkage: float
-    scale_range: tuple[float, float]
-    groups: tuple[str, ...]
-    channel_names: tuple[str, ...] = ()
-    left_out: tuple[int, ...] = ()
-    """Positions of the training data's channels that were no measurements."""
-    given_rate: float | None = None
-    """Of signals that state none, before `data.epochs.resample`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +64,8 @@ class Transformed:
     times: Array | None = None
     recordings: Array | None = None
     """As in `Dataset`."""
+    _dataset: Dataset | None = field(default=None, repr=False)
+    """As it was cut and arranged. `indices` count here."""
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -91,12 +78,22 @@ class Transformed:
     def _originals(self) -> Originals:
         return self._matrices.originals(self.indices)
 
+    def _narrowed(self, rows: Rows) -> "Transformed":
+        return replace(self, indices=self.indices[rows])
+
+    def _arrays(self) -> list[Array]:
+        """Each usable sample, as (stacks, channels, steps or columns)."""
+        source = self._matrices.source
+        batches = source.layout.batches(source.samples, self.indices)
+        found = {row: own for rows, batch in batches for row, own in zip(rows, batch, strict=True)}
+        return [found[row] for row in self.indices]
+
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
     """Treats new data as the training data was treated. `prepare` makes one."""
 
-    _record: _Record
+    _record: Record
     _repair: Repair = field(repr=False)
     _centres: Centres = field(repr=False)
     _ranges: Floats | None = field(default=None, repr=False)
@@ -145,11 +142,10 @@ class Preprocessor:
         if not len(rows):
             raise DataError(f"no sample is usable. {' '.join(notices)}")
         source = make_source(X, rows, layout, settings, embeds(trained, settings))
-        whitened, _, remarks = self._whitened(
-            source, [rows], domains := domains_of(dataset, settings)
-        )
+        domains = domains_of(dataset, settings)
+        whitened, _, remarks = self._whitened(source, [rows], domains)
         warnings, failures = self._failed_channels(source, rows)
-        if settings.recenter and domains is None:
+        if settings.recenter and domains is None and len(whitened.whiteners) > self._domains:
             notices.append(_WITHOUT_GROUPS.format(settings.recenter_by))
         return Transformed(
             rows,
@@ -159,7 +155,30 @@ class Preprocessor:
             warnings,
             dataset.times,
             dataset.recordings,
+            dataset,
         )
+
+    def _of_sound(self, X: Array) -> Transformed:
+        """For samples as `Transformed._arrays` gives them, which need no check and no notice."""
+        record, rows = self._record, np.arange(len(X))
+        is_complex = np.iscomplexobj(X[0])
+        layout = record.layout.model_copy(update={"time_first": False, "is_complex": is_complex})
+        source = make_source(
+            X, rows, layout, record.settings, embeds(record.layout, record.settings)
+        )
+        whitened = WhitenedMatrices(source, self._repair, self._centres.whiteners[:1], 0 * rows)
+        whitened.limit_condition_when_asked(record.settings.max_condition)
+        return Transformed(rows, len(X), (), whitened)
+
+    def _whitener_of(self, samples: Transformed) -> Floats:
+        source, settings = samples._matrices.source, self._record.settings
+        return whitener_of(source, self._repair, samples.indices, settings)
+
+    def _with_centre(self, whitener: Floats) -> Self:
+        """It whitens every sample alike, whatever its group."""
+        settings = self._record.settings.model_copy(update={"recenter": False})
+        record = self._record.model_copy(update={"settings": settings, "groups": ()})
+        return replace(self, _record=record, _centres=Centres(whitener[None], ()))
 
     def _arranged(self, dataset: Dataset) -> tuple[Array, SampleLayout]:
         """The samples with the training data's channels: by name, if both have names."""
@@ -193,7 +212,7 @@ class Preprocessor:
         """The parts' matrices, each part's largest condition number, and notices."""
         settings = self._record.settings
         whiteners, choice, notices = self._centres.assign(
-            source, self._repair, parts, groups, settings
+            source, self._repair, parts, groups, settings, self._record.fewest_recentred
         )
         whitened = WhitenedMatrices(source, self._repair, whiteners, choice)
         surveys = [whitened.limit_condition(rows, settings.max_condition) for rows in parts]
@@ -229,19 +248,15 @@ class Preprocessor:
     @classmethod
     def from_state(cls, json: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         try:
-            record = _Record.model_validate(json)
+            record = Record.model_validate(json)
         except ValidationError as error:
             raise ModelFileError(f"the preprocessing cannot be read: {explain(error)}") from None
-        if not _fit_together(record, arrays):
+        if not fit_together(record, arrays):
             raise ModelFileError("the preprocessing's arrays do not match its description")
         repair = Repair(arrays.get("basis"), record.shrinkage)
         return cls(
             record, repair, Centres(arrays["whiteners"], record.groups), arrays.get("ranges")
         )
-
-
-def embeds(layout: SampleLayout, settings: DataSettings) -> bool:
-    return layout.is_complex and not settings.real_part
 
 
 def fit_preprocessor(
@@ -251,16 +266,20 @@ def fit_preprocessor(
     left_out: Sequence[int],
     settings: DataSettings,
     given_rate: float | None,
+    outputs: int,
 ) -> tuple[Preprocessor, list[str]]:
     """Fit on the training `rows`. `settings` has no `auto` left in what concerns signals."""
     probe = source.take(source.probe(rows))
     repair, notices = fit_repair(probe, source.noise, settings)
-    centres = Centres.fit(source, repair, rows, domains_of(dataset, settings), settings)
+    domains = domains_of(dataset, settings)
+    centres = Centres.fit(source, repair, rows, domains, settings)
+    sizes = () if domains is None else np.unique(domains[rows], return_counts=True)[1]
+    lengths = np.sort(lengths_of(source.samples, source.layout)[rows])
     scales = source.scales(rows)
     if (packing := dataset._origin.packing) != "auto":
         read = settings.read.model_copy(update={"packing": packing})
         settings = settings.model_copy(update={"read": read})
-    record = _Record(
+    record = Record(
         settings=settings,
         layout=source.layout,
         shrinkage=repair.shrinkage,
@@ -269,27 +288,8 @@ def fit_preprocessor(
         channel_names=dataset.channel_names,
         left_out=left_out,
         given_rate=given_rate,
+        steps=lengths[len(lengths) // 2] if source.layout.kind == "signals" else None,
+        fewest_recentred=fewest_to_recentre(outputs, list(sizes)),
     )
     ranges = channel_ranges(source.samples, source.layout, rows)
     return Preprocessor(record, repair, centres, ranges), notices
-
-
-def _fit_together(record: _Record, arrays: Mapping[str, Array]) -> bool:
-    layout, settings = record.layout, record.settings
-    channels, size = layout.stacks, layout.rows
-    if layout.kind == "signals":
-        channels, size = matrix_shape(settings.signal, layout)
-        if settings.signal.estimator == "auto":
-            return False
-    kept = size = size * (2 if embeds(layout, settings) else 1)
-    shapes: dict[str, tuple[int, ...]] = {}
-    if "basis" in arrays and arrays["basis"].ndim == 3:
-        kept = arrays["basis"].shape[1]
-        shapes["basis"] = (channels, kept, size)
-    shapes["whiteners"] = (1 + len(record.groups), channels, kept, kept)
-    if "ranges" in arrays:
-        shapes["ranges"] = (3, layout.stacks, layout.rows)
-    if len(record.channel_names) not in (0, layout.rows):
-        return False
-    finite = all(np.isfinite(array).all() for array in arrays.values())
-    return finite and shapes == {name: array.shape for name, array in arrays.items()}

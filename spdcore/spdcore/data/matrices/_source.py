@@ -23,7 +23,7 @@ from spdcore.spec import DataSettings, SignalSettings
 
 _DOUBLE_NOISE = 1e-12
 _PROBE_VALUES = 2**21
-_MOST_EXPANSION = 32
+_MOST_EXPANSION, _SURELY_FITS = 32, 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,9 @@ def check_size(count: int, layout: SampleLayout, settings: DataSettings, limits:
         channels, size = matrix_shape(settings.signal, layout)
         needed = count * channels * size**2 * (16 if layout.is_complex else 8)
         enforce(limits, "max_unpacked_bytes", needed, "the signals' matrices would take {} bytes")
-        require_memory(needed, "the signals' matrices", "lower data.signal.delays or .segments")
+        # Finding out how much memory there is takes longer than a live answer may.
+        if needed > _SURELY_FITS:
+            require_memory(needed, "the signals' matrices", "lower data.signal.delays or .segments")
     what = "the matrices have {} rows"
     if layout.kind == "signals":
         what = (

@@ -15,7 +15,7 @@ from spdcore.running import HEATS_SHARE, Monitor, Pool, closing_seconds
 
 _FIRST_NUMBER, _MOST_VARIATIONS, _MOST_FINALISTS = 3000, 18, 3
 # A finalist's training on one fold. Another finalist runs only if each gets the fair share.
-_FEWEST_STEPS, _FAIR_STEPS, _MOST_STEPS, _MOST_EPOCHS = 150, 2000, 6000, 80
+_FEWEST_STEPS, _FAIR_STEPS, _MOST_STEPS, _MOST_EPOCHS = 150, 1200, 6000, 80
 
 
 class FilterRace:

@@ -1,0 +1,79 @@
+"""A run's Explain tab."""
+
+import streamlit as st
+
+from spdnas_dashboard.client import Json, RefusedError
+from spdnas_dashboard.figures import explanation as figures
+from spdnas_dashboard.figures.data import bars
+from spdnas_dashboard.parts.panels import show_figure
+from spdnas_dashboard.parts.problems import show_problem
+from spdnas_dashboard.parts.text import show_lead, show_list
+from spdnas_dashboard.site import Site
+
+_RANKINGS = {
+    "channels": "Channels",
+    "channel_groups": "Groups of channels",
+    "bands": "Bands",
+    "times": "Times",
+    "views": "Views",
+}
+
+
+def show(site: Site, job: Json) -> None:
+    if job["state"] != "succeeded":
+        st.info("There is a model to explain once the run has succeeded.")
+        return
+    found = site.api.explanation(job["id"])
+    with st.expander("Explain on other samples") if found else st.container():
+        st.caption(
+            "Channels, bands, times and views are taken away in turn, and the loss shows what the "
+            "model rests on. That takes up to a minute or two. The report includes the outcome."
+        )
+        file = st.file_uploader(
+            "Labelled samples, in place of the test part", key=f"explain-{job['id']}"
+        )
+        if st.button("Explain the model", type="primary"):
+            try:
+                with st.spinner("Explaining"):
+                    site.api.explain(job["id"], (file.name, file) if file else None)
+            except RefusedError as error:
+                show_problem("The model cannot be explained on these samples.", error)
+            else:
+                st.rerun()
+    if found:
+        _show_explanation(found)
+
+
+def _show_explanation(found: Json) -> None:
+    show_lead(found["summary"])
+    for warning in found["warnings"]:
+        show_problem("The model may not read what you think it does.", warning)
+    with st.grid(2, gap="large"):
+        for key in filter(found.get, _RANKINGS):
+            _show_ranking(key, found[key])
+    if found["patterns"]:
+        st.subheader("Spatial patterns", anchor=False)
+        st.caption(
+            "The covariance of the data with each score, which shows where its source lies. A "
+            "pattern's sign is arbitrary, and one of low reliability is noise."
+        )
+    with st.grid(3, gap="large"):
+        for place, pattern in enumerate(found["patterns"]):
+            values = dict(zip(found["channel_names"], pattern["values"], strict=True))
+            with st.container(gap="xsmall"):
+                chart = (
+                    figures.scalp_map(values, found["positions"])
+                    if found["positions"]
+                    else bars(values, "channel", "Pattern", ".2f")
+                )
+                show_figure(f"Pattern {place + 1}", f"pattern-{place + 1}", chart)
+                st.text("{name}: {kind}, reliability {reliability:.2f}".format(**pattern))
+    if found["notices"]:
+        show_list(found["notices"])
+
+
+def _show_ranking(key: str, items: list[Json]) -> None:
+    note = "The rise of the loss without each, ± its standard error. Blue is beyond noise."
+    show_figure(
+        _RANKINGS[key], f"importance-{key}", figures.importances(items), note, csv=lambda: items
+    )

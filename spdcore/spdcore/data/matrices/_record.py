@@ -1,0 +1,53 @@
+"""The stored form of a preprocessor, apart from its arrays."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from spdcore.data.matrices._signals import matrix_shape
+from spdcore.data.samples import Array, SampleLayout
+from spdcore.spec import DataSettings, FormatVersion, Spec
+
+
+class Record(Spec):
+    format_version: FormatVersion = 2
+    settings: DataSettings
+    layout: SampleLayout
+    shrinkage: float
+    scale_range: tuple[float, float]
+    groups: tuple[str, ...]
+    channel_names: tuple[str, ...] = ()
+    left_out: tuple[int, ...] = ()
+    """Positions of the training data's channels that were no measurements."""
+    given_rate: float | None = None
+    """Of signals that state none, before `data.epochs.resample`."""
+    steps: int | None = Field(None, ge=1)
+    """The median length of the training signals. Format 1 has none."""
+    fewest_recentred: int | None = Field(None, ge=1)
+    """Samples of a new group that it takes to centre them on themselves."""
+
+
+def embeds(layout: SampleLayout, settings: DataSettings) -> bool:
+    return layout.is_complex and not settings.real_part
+
+
+def fit_together(record: Record, arrays: Mapping[str, Array]) -> bool:
+    layout, settings = record.layout, record.settings
+    channels, size = layout.stacks, layout.rows
+    if layout.kind == "signals":
+        channels, size = matrix_shape(settings.signal, layout)
+        if settings.signal.estimator == "auto":
+            return False
+    kept = size = size * (2 if embeds(layout, settings) else 1)
+    shapes: dict[str, tuple[int, ...]] = {}
+    if "basis" in arrays and arrays["basis"].ndim == 3:
+        kept = arrays["basis"].shape[1]
+        shapes["basis"] = (channels, kept, size)
+    shapes["whiteners"] = (1 + len(record.groups), channels, kept, kept)
+    if "ranges" in arrays:
+        shapes["ranges"] = (3, layout.stacks, layout.rows)
+    if len(record.channel_names) not in (0, layout.rows):
+        return False
+    finite = all(np.isfinite(array).all() for array in arrays.values())
+    return finite and shapes == {name: array.shape for name, array in arrays.items()}

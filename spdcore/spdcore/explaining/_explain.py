@@ -1,0 +1,200 @@
+"""Importances: how far the loss rises when a thing is taken away."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax, stdtrit
+
+from spdcore.data import Array, Floats, Rows, counted, listing
+from spdcore.explaining import _removals as removals
+from spdcore.explaining._electrodes import electrode_positions, is_frontal
+from spdcore.explaining._patterns import patterns_of
+from spdcore.explaining._removals import Band, Removal
+from spdcore.spec import Explanation, Importance
+
+# Each channel, band and stretch takes a pass over the samples.
+_MOST_SCORED, _OTHER_PASSES, _SAMPLE_RANGE = 24_000, 24, (64, 600)
+_LEVEL, _LEAST_SHARE, _LARGEST_LOSS = 0.01, 0.01, 10.0
+_SLOW_HERTZ, _SUSPECT_SHARE = 4.0, 0.15
+_EYES = (
+    "The model leans on slow frontal activity: without what lies below {hertz:g} Hz at {channels}, "
+    "it loses {share:.0%} of its lead over chance. That is where eye movements and blinks show, so "
+    "it may read the eyes rather than the brain. To exclude them, search again with "
+    "data.signal.bands=[[8,30]], and with data.epochs.channels set to the channels that you mean."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One person's samples, each (stacks, channels, steps or columns), and the model for them."""
+
+    samples: Sequence[Array]
+    labels: Array
+    scores_of: Callable[[Sequence[Array]], Floats]
+    without_views: Callable[[Sequence[Array], Rows], Mapping[str, Floats]]
+    """The scores with each view in turn taken from the donors."""
+
+    @cached_property
+    def donors(self) -> Rows:
+        """Whatever their labels, and never a sample itself."""
+        order = np.random.default_rng(len(self.samples)).permutation(len(self.samples))
+        return np.roll(order, 1)[order.argsort()]
+
+    def losses(self, scores: Floats) -> Floats:
+        if self.labels.dtype.kind == "f":
+            return np.square(scores[:, 0] - self.labels)
+        losses: Floats = -log_softmax(scores, 1)[np.arange(len(scores)), self.labels]
+        return losses.clip(max=_LARGEST_LOSS)
+
+
+class _Rise(NamedTuple):
+    mean: float
+    spread: float
+
+
+def most_samples(channels: int) -> int:
+    return int(np.clip(_MOST_SCORED // (channels + _OTHER_PASSES), *_SAMPLE_RANGE))
+
+
+class _Probe:
+    def __init__(self, cases: Sequence[Case], is_signal: bool) -> None:
+        self._cases = cases
+        self.means = [removals.mean_matrix(case.samples, is_signal) for case in cases]
+        self.scores = [case.scores_of(case.samples) for case in cases]
+        self.losses = self._losses(self.scores)
+        self.lead = self.rise([own[c.donors] for own, c in zip(self.scores, cases, strict=True)])
+        self.has_lead = self._is_beyond_noise(self.lead, 1)
+
+    def _losses(self, scores: Sequence[Floats]) -> Floats:
+        return np.concatenate([c.losses(own) for c, own in zip(self._cases, scores, strict=True)])
+
+    def _is_beyond_noise(self, rise: _Rise, tried: int) -> bool:
+        return bool(rise.mean > stdtrit(len(self.losses) - 1, 1 - _LEVEL / tried) * rise.spread)
+
+    def rise(self, scores: Sequence[Floats]) -> _Rise:
+        rises = self._losses(scores) - self.losses
+        return _Rise(float(rises.mean()), float(rises.std(ddof=1) / np.sqrt(len(rises))))
+
+    def without(self, remove: Removal) -> _Rise:
+        scores = []
+        for case, mean in zip(self._cases, self.means, strict=True):
+            pairs = zip(case.samples, (case.samples[k] for k in case.donors), strict=True)
+            changed = [remove(own, _as_long(donor, own), mean) for own, donor in pairs]
+            scores.append(case.scores_of(changed))
+        return self.rise(scores)
+
+    def ranked(self, rises: Mapping[str, _Rise]) -> list[Importance]:
+        def stands_out(rise: _Rise) -> bool:
+            matters = self.has_lead and rise.mean > _LEAST_SHARE * self.lead.mean
+            return matters and self._is_beyond_noise(rise, len(rises))
+
+        return [
+            Importance(
+                name=name, importance=own.mean, spread=own.spread, stands_out=stands_out(own)
+            )
+            for name, own in sorted(rises.items(), key=lambda pair: -pair[1].mean)
+        ]
+
+
+def _as_long(donor: Array, sample: Array) -> Array:
+    missing = max(0, sample.shape[-1] - donor.shape[-1])
+    longer = np.pad(donor, ((0, 0), (0, 0), (0, missing)), "symmetric") if missing else donor
+    return longer[..., : sample.shape[-1]]
+
+
+def explain_cases(
+    cases: Sequence[Case],
+    *,
+    is_signal: bool,
+    names: Sequence[str],
+    classes: Sequence[str],
+    rate: float | None,
+    start: float,
+    notices: Sequence[str],
+) -> Explanation:
+    """`start` is the time of a sample's first step."""
+    probe = _Probe(cases, is_signal)
+
+    def ranked(ways: Mapping[str, Removal]) -> list[Importance]:
+        return probe.ranked({name: probe.without(remove) for name, remove in ways.items()})
+
+    def of_channels(groups: Sequence[Sequence[int]]) -> list[Importance]:
+        titles = (" + ".join(names[place] for place in own) for own in groups)
+        ways = (removals.without_channels(own, is_signal) for own in groups)
+        return ranked(dict(zip(titles, ways, strict=True)))
+
+    steps = int(np.median([own.shape[-1] for case in cases for own in case.samples])) * is_signal
+    bands = {_span(own, rate): own for own in removals.octaves(steps, rate or 1)}
+    times = {_during(own, steps, rate, start): own for own in removals.stretches(steps)}
+    by_view = [case.without_views(case.samples, case.donors) for case in cases]
+    found = {
+        "channels": of_channels([[place] for place in range(len(names))]),
+        "channel_groups": of_channels(removals.correlated_groups(np.mean(probe.means, 0))),
+        "bands": ranked({name: removals.without_band(own) for name, own in bands.items()}),
+        "times": ranked({name: removals.without_stretch(*own) for name, own in times.items()}),
+        "views": probe.ranked(
+            {name: probe.rise([own[name] for own in by_view]) for name in by_view[0]}
+        ),
+    }
+    band = next((bands[own.name] for own in found["bands"] if own.stands_out), None)
+    people = [(case.samples, own) for case, own in zip(cases, probe.scores, strict=True)]
+    positions = electrode_positions(names)
+    frontal = [name for name, own in positions.items() if is_frontal(own)]
+    return Explanation(
+        summary=_summary(found, probe),
+        samples=len(probe.losses),
+        loss=probe.losses.mean(),
+        loss_without_all=probe.losses.mean() + probe.lead.mean,
+        **found,
+        channel_names=names,
+        patterns=list(patterns_of(people, classes or ["the target"], band, is_signal))
+        * probe.has_lead,
+        positions=positions,
+        warnings=_of_the_eyes(probe, names, frontal, rate)
+        if is_signal and rate and frontal
+        else (),
+        notices=notices,
+    )
+
+
+def _of_the_eyes(probe: _Probe, names: Sequence[str], frontal: list[str], rate: float) -> list[str]:
+    channels = removals.without_channels([names.index(name) for name in frontal], True)
+    rise = probe.without(removals.without_band((0, _SLOW_HERTZ / rate), channels))
+    if not probe.ranked({"": rise})[0].stands_out or rise.mean < _SUSPECT_SHARE * probe.lead.mean:
+        return []
+    share = min(1, rise.mean / probe.lead.mean)
+    return [_EYES.format(hertz=_SLOW_HERTZ, channels=listing(frontal), share=share)]
+
+
+def _summary(found: Mapping[str, Sequence[Importance]], probe: _Probe) -> str:
+    samples = counted(len(probe.losses), "sample")
+    if not probe.has_lead:
+        return f"On these {samples} the model is no better than chance, so nothing stands out."
+    leading = {key: [own.name for own in items if own.stands_out] for key, items in found.items()}
+    channels = leading["channels"][:3] or leading["channel_groups"][:1]
+    parts = {
+        "the channels": channels,
+        "the band": leading["bands"][:1],
+        "the time": leading["times"][:1],
+    }
+    if not (named := [f"{what} {listing(own)}" for what, own in parts.items() if own]):
+        return f"On {samples}, the model can do without any one channel, band or time."
+    return f"On {samples}, the model rests most on {'; '.join(named)}."
+
+
+def _span(band: Band, rate: float | None) -> str:
+    low, high = (
+        np.format_float_positional(own * (rate or 1), 3, fractional=False, trim="-") for own in band
+    )
+    return f"{low} to {high} {'Hz' if rate else 'cycles per step'}"
+
+
+def _during(shares: tuple[float, float], steps: int, rate: float | None, start: float) -> str:
+    if rate is None:
+        return f"steps {round(shares[0] * steps)} to {round(shares[1] * steps)}"
+    digits = max(0, 2 - int(np.floor(np.log10(steps / rate))))
+    first, last = (round(start + own * steps / rate, digits) + 0.0 for own in shares)
+    return f"{first:g} to {last:g} s"
