@@ -115,7 +115,7 @@ def test_the_command_takes_the_runs_test_part_and_the_report_includes_it(tmp_pat
     result = run_search(read_dataset(path), quick_auto(**BRIEF), run)
     found = json.loads(CliRunner().invoke(app, ["explain", str(run), str(path), "--json"]).stdout)
     assert found["samples"] == result.test.samples
-    assert found["loss"] == pytest.approx(result.test.log_loss)
+    assert found["loss"] == pytest.approx(result.test.log_loss, rel=1e-3)
     for key in ("channels", "bands", "times"):
         importances = [own["importance"] for own in found[key]]
         assert importances == sorted(importances, reverse=True) != []

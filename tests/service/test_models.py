@@ -73,7 +73,7 @@ def test_the_test_part_is_explained_and_joins_the_report(site, job):
     api = site.client
     assert_refused(api.get(f"/jobs/{job}/explanation"), 409, "no explanation yet")
     found = api.post(f"/jobs/{job}/explain").json()
-    assert found["loss"] == pytest.approx(api.read(f"/jobs/{job}/result")["test"]["log_loss"])
+    assert found["loss"] == pytest.approx(api.read(f"/jobs/{job}/result")["test"]["log_loss"], 1e-3)
     assert api.read(f"/jobs/{job}/explanation") == found
     assert "slow frontal activity" in api.get(f"/jobs/{job}/report").text
     api.delete(f"/datasets/{api.job(job)['dataset_id']}").raise_for_status()

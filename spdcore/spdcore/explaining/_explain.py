@@ -13,17 +13,18 @@ from spdcore.explaining import _removals as removals
 from spdcore.explaining._electrodes import electrode_positions, is_frontal
 from spdcore.explaining._patterns import patterns_of
 from spdcore.explaining._removals import Band, Removal
-from spdcore.spec import Explanation, Importance
+from spdcore.spec import Explanation, Importance, Pattern
 
 # Each channel, band and stretch takes a pass over the samples.
-_MOST_SCORED, _OTHER_PASSES, _SAMPLE_RANGE = 24_000, 24, (64, 600)
+_MOST_SCORED, _OTHER_PASSES, _SAMPLE_RANGE = 18_000, 24, (64, 600)
 _LEVEL, _LEAST_SHARE, _LARGEST_LOSS = 0.01, 0.01, 10.0
-_SLOW_HERTZ, _SUSPECT_SHARE = 4.0, 0.15
+_SLOW_HERTZ, _SUSPECT_SHARE, _RELIABLE, _STRONG = 4.0, 0.2, 0.2, 0.5
 _EYES = (
-    "The model leans on slow frontal activity: without what lies below {hertz:g} Hz at {channels}, "
-    "it loses {share:.0%} of its lead over chance. That is where eye movements and blinks show, so "
-    "it may read the eyes rather than the brain. To exclude them, search again with "
-    "data.signal.bands=[[8,30]], and with data.epochs.channels set to the channels that you mean."
+    "The model leans on slow frontal activity: without what lies below {hertz:g} Hz it loses "
+    "{share:.0%} of its lead over chance, and that activity peaks at {channels}. Eye movements "
+    "and blinks show there, so it may read the eyes rather than the brain. To exclude them, search "
+    "again with data.signal.bands=[[8,30]], and with data.epochs.channels set to the channels that "
+    "you mean."
 )
 
 
@@ -64,6 +65,7 @@ class _Probe:
         self._cases = cases
         self.means = [removals.mean_matrix(case.samples, is_signal) for case in cases]
         self.scores = [case.scores_of(case.samples) for case in cases]
+        self.people = [(c.samples, own) for c, own in zip(cases, self.scores, strict=True)]
         self.losses = self._losses(self.scores)
         self.lead = self.rise([own[c.donors] for own, c in zip(self.scores, cases, strict=True)])
         self.has_lead = self._is_beyond_noise(self.lead, 1)
@@ -130,19 +132,25 @@ def explain_cases(
     bands = {_span(own, rate): own for own in removals.octaves(steps, rate or 1)}
     times = {_during(own, steps, rate, start): own for own in removals.stretches(steps)}
     by_view = [case.without_views(case.samples, case.donors) for case in cases]
+    by_band = ranked({name: removals.without_band(own) for name, own in bands.items()})
+    band = next((bands[own.name] for own in by_band if own.stands_out), None)
+    titles, positions = classes or ["the target"], electrode_positions(names)
+    patterns = list(patterns_of(probe.people, titles, band, is_signal)) if probe.has_lead else []
+    groups = removals.correlated_groups(np.mean(probe.means, 0))
     found = {
         "channels": of_channels([[place] for place in range(len(names))]),
-        "channel_groups": of_channels(removals.correlated_groups(np.mean(probe.means, 0))),
-        "bands": ranked({name: removals.without_band(own) for name, own in bands.items()}),
+        "channel_groups": of_channels([*groups, *_sources(patterns)]),
+        "bands": by_band,
         "times": ranked({name: removals.without_stretch(*own) for name, own in times.items()}),
         "views": probe.ranked(
             {name: probe.rise([own[name] for own in by_view]) for name in by_view[0]}
         ),
     }
-    band = next((bands[own.name] for own in found["bands"] if own.stands_out), None)
-    people = [(case.samples, own) for case, own in zip(cases, probe.scores, strict=True)]
-    positions = electrode_positions(names)
-    frontal = [name for name, own in positions.items() if is_frontal(own)]
+    frontal = {
+        place: name
+        for place, name in enumerate(names)
+        if name in positions and is_frontal(positions[name])
+    }
     return Explanation(
         summary=_summary(found, probe),
         samples=len(probe.losses),
@@ -150,23 +158,39 @@ def explain_cases(
         loss_without_all=probe.losses.mean() + probe.lead.mean,
         **found,
         channel_names=names,
-        patterns=list(patterns_of(people, classes or ["the target"], band, is_signal))
-        * probe.has_lead,
+        patterns=patterns,
         positions=positions,
-        warnings=_of_the_eyes(probe, names, frontal, rate)
+        warnings=_of_the_eyes(probe, titles, frontal, rate)
         if is_signal and rate and frontal
         else (),
         notices=notices,
     )
 
 
-def _of_the_eyes(probe: _Probe, names: Sequence[str], frontal: list[str], rate: float) -> list[str]:
-    channels = removals.without_channels([names.index(name) for name in frontal], True)
-    rise = probe.without(removals.without_band((0, _SLOW_HERTZ / rate), channels))
+def _sources(patterns: Sequence[Pattern]) -> list[list[int]]:
+    """The channels on which the most reliable pattern is strong. Opposite poles cluster apart."""
+    best = max(patterns, key=lambda own: own.reliability, default=None)
+    strong = np.flatnonzero(np.abs(best.values) >= _STRONG).tolist() if best else []
+    return [strong] if best and 2 <= len(strong) <= len(best.values) / 2 else []
+
+
+def _of_the_eyes(
+    probe: _Probe, titles: Sequence[str], frontal: Mapping[int, str], rate: float
+) -> list[str]:
+    """The eyes reach all electrodes, so taking some away shows little. Their pattern does."""
+    slow = 0, _SLOW_HERTZ / rate
+    rise = probe.without(removals.without_band(slow))
     if not probe.ranked({"": rise})[0].stands_out or rise.mean < _SUSPECT_SHARE * probe.lead.mean:
         return []
+    peaks = {
+        int(np.argmax(own.values))
+        for own in patterns_of(probe.people, titles, slow, True)
+        if own.reliability >= _RELIABLE
+    }
+    if not (names := [name for place, name in frontal.items() if place in peaks]):
+        return []
     share = min(1, rise.mean / probe.lead.mean)
-    return [_EYES.format(hertz=_SLOW_HERTZ, channels=listing(frontal), share=share)]
+    return [_EYES.format(hertz=_SLOW_HERTZ, channels=listing(names), share=share)]
 
 
 def _summary(found: Mapping[str, Sequence[Importance]], probe: _Probe) -> str:

@@ -79,8 +79,8 @@ def in_band(signal: Array, band: Band) -> Array:
     return passed
 
 
-def without_band(band: Band, of: Removal = lambda sample, donor, mean: donor) -> Removal:
-    return lambda sample, donor, mean: sample + in_band(of(sample, donor, mean) - sample, band)
+def without_band(band: Band) -> Removal:
+    return lambda sample, donor, _: sample + in_band(donor - sample, band)
 
 
 def without_stretch(start: float, stop: float) -> Removal:

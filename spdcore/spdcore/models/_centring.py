@@ -10,7 +10,7 @@ from torch import Tensor
 from spdcore.data import Preprocessor, Transformed
 from spdcore.geometry import geodesic
 from spdcore.models._fed_network import FedNetwork
-from spdcore.models._inference import meeting
+from spdcore.models._inference import inputs_for, meeting
 from spdcore.models._members import Classifier, Member, OnFront, views_of
 from spdcore.models._scorer import Scorer
 from spdcore.views import FittedView
@@ -37,7 +37,7 @@ def towards_centre_of(scorer: Scorer, samples: Transformed, share: float) -> Sco
     preprocessor = scorer.preprocessor._with_centre(moved(*map(torch.tensor, plain)).numpy())
     if not (readers := [own for own in scorer.classifiers if isinstance(own, OnFront)]):
         return replace(scorer, preprocessor=preprocessor)
-    inputs = readers[0].front.inputs(samples._originals, torch.float64)
+    inputs = inputs_for(readers[0], samples._originals)
     views = {
         key: replace(view, whiteners=moved(view.whiteners[0], view.whitener_of(inputs))[None])
         for key, view in views_of(readers).items()

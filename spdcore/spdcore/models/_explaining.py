@@ -1,6 +1,8 @@
 """Lays a model and labelled samples out for `spdcore.explaining`."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +12,8 @@ from spdcore.data import Array, Dataset, Floats, Rows, Transformed, as_samples, 
 from spdcore.errors import DataError
 from spdcore.explaining import Case, explain_cases, most_samples
 from spdcore.models._centring import at_stored_centre, towards_centre_of
-from spdcore.models._inference import reader_scores, scores_by_classifier
-from spdcore.models._members import Classifier, OnFront, views_of
+from spdcore.models._inference import inputs_for, reader_scores, scores_by_classifier
+from spdcore.models._members import Classifier, Member, OnFront, views_of
 from spdcore.models._scorer import Scorer
 from spdcore.spec import Explanation
 
@@ -38,7 +40,7 @@ def explained(scorer: Scorer, dataset: Dataset, rows: Sequence[int] | None) -> E
     if len(some := some_of(np.arange(len(places)), most_samples(record.layout.rows))) < len(places):
         notices.append(f"Of {len(places)} samples, {len(some)} were drawn at random.")
     places, labels = places[some], labels[some]
-    cases = []
+    cases, scorer = [], _in_single_precision(scorer)
     for own in _people(samples, places):
         fixed = _as_it_meets(scorer, samples, samples._originals.domains[places[own[0]]])
         arrays = samples._narrowed(places[own])._arrays()
@@ -55,6 +57,15 @@ def explained(scorer: Scorer, dataset: Dataset, rows: Sequence[int] | None) -> E
         start=0 if record.settings.epochs.window else cut._origin.start,
         notices=[*samples.notices, *notices],
     )
+
+
+def _in_single_precision(scorer: Scorer) -> Scorer:
+    """Views and filters were fitted so, and take half the time."""
+    members = [
+        Member(copy.deepcopy(own).float() if isinstance(own, OnFront) else own, weight)
+        for own, weight in scorer.members
+    ]
+    return replace(scorer, members=members)
 
 
 def _numbers(channels: int, left_out: Sequence[int]) -> list[int]:
@@ -104,7 +115,7 @@ def _without_views(scorer: Scorer, arrays: Sequence[Array], donors: Rows) -> dic
         if classifiers:
             found[name] = scorer.joined(scores | {own: scores[own][donors] for own in classifiers})
     if views := views_of(readers):
-        inputs = readers[0].front.inputs(samples._originals, torch.float64)
+        inputs = inputs_for(readers[0], samples._originals)
         vectors = {key: view.vectors(inputs) for key, view in views.items()}
         for key, view in views.items():
             swapped, users = (

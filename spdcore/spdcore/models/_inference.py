@@ -63,7 +63,7 @@ def scores_by_classifier(
 
 @torch.no_grad()
 def front_scores(readers: Sequence[OnFront], samples: Originals) -> list[Floats]:
-    inputs = readers[0].front.inputs(samples, torch.float64)
+    inputs = inputs_for(readers[0], samples)
     views = {key: view.meeting(inputs) for key, view in views_of(readers).items()}
     met = [
         own if isinstance(own, KernelMachine) else meeting(own, inputs, views) for own in readers
@@ -76,6 +76,10 @@ def front_scores(readers: Sequence[OnFront], samples: Originals) -> list[Floats]
         vectors = {key: view.vectors(some) for key, view in views.items()}
         scores.append([reader_scores(own, some, vectors) for own in met])
     return _joined(scores)
+
+
+def inputs_for(reader: OnFront, samples: Originals) -> Inputs:
+    return reader.front.inputs(samples, next(reader.parameters()).dtype)
 
 
 def reader_scores(reader: OnFront, inputs: Inputs, vectors: Mapping[str, Tensor]) -> Tensor:
@@ -105,4 +109,4 @@ def meeting(
 
 
 def _joined(by_batch: Sequence[Sequence[Tensor]]) -> list[Floats]:
-    return [torch.cat(parts).numpy() for parts in zip(*by_batch, strict=True)]
+    return [torch.cat(parts).double().numpy() for parts in zip(*by_batch, strict=True)]

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field, field_validator
 from torch import Tensor
 
+from spdcore.data import counted
 from spdcore.views._filters import band_passed
 from spdcore.views._profile import Band, Profile
 from spdcore.views._view import State, View, keeps_means
@@ -86,7 +87,8 @@ class Bands(View):
         return band_passed(signals, self.bands(state))
 
     def describe(self, state: State, profile: Profile) -> str:
-        return f"{len(self.edges) - 1} bands from {profile.span((self.edges[0], self.edges[-1]))}"
+        span = profile.span((self.edges[0], self.edges[-1]))
+        return f"{counted(len(self.edges) - 1, 'band')} from {span}"
 
 
 class Coherence(Bands):
