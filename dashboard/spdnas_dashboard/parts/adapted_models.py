@@ -33,7 +33,7 @@ def choose_model(api: Api, job: Json) -> str | None:
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_file("Adapted model", f"{chosen}.safetensors", partial(api.adapted_file, chosen))
-        if deleted("This adapted model is removed.", partial(api.delete_model, chosen)):
+        if deleted("This adapted model is removed.", partial(api.delete_model, chosen), "Remove"):
             st.rerun()
     if notices := models[chosen]["adaptation"]["notices"]:
         show_list(notices)

@@ -24,11 +24,11 @@ def show_state(job: Json, width: int | Literal["content"] = "content") -> None:
     st.badge(state + done, color=STATE_COLOURS[state], width=width)
 
 
-def deleted(warning: str, delete: Callable[[], None]) -> bool:
+def deleted(warning: str, delete: Callable[[], None], label: str = "Delete") -> bool:
     """A button that asks first. True once the thing is gone."""
-    with st.popover("Delete", icon=":material/delete:"):
+    with st.popover(label, icon=":material/delete:"):
         st.markdown(warning)
-        if st.button("Delete for good", type="primary"):
+        if st.button("Delete for good", key=f"confirm-{label}", type="primary"):
             try:
                 delete()
             except RefusedError as error:

@@ -21,7 +21,7 @@ from spdcore.data.matrices import (
     Preprocessor,
     RawMatrices,
     WhitenedMatrices,
-    affordable_size,
+    affordable_settings,
     fit_preprocessor,
 )
 from spdcore.data.samples import (
@@ -126,7 +126,7 @@ def prepare_parts(
 ) -> PreparedData:
     """`prepare`, for runs that need no test part, or that will train on the validation part.
 
-    Matrices are reduced if a few passes over them would take longer than `seconds`.
+    It economises if a few passes over them would take longer than `seconds`.
     """
     if dataset.y is None:
         raise DataError(
@@ -149,12 +149,7 @@ def prepare_parts(
         dataset, units, usable.rows, usable.settings.split, seed, with_test, stretches.touching
     )
     source, settings, source_notices = usable.source(split.train, is_regression)
-    if not settings.components and (size := affordable_size(source, len(usable.rows), seconds)):
-        settings = settings.model_copy(update={"components": size})
-        source_notices.append(
-            f"The budget is too short for matrices of {source.size}×{source.size}, so they were "
-            f"projected on {size} principal axes. A longer one, or data.components, keeps more."
-        )
+    settings, economies = affordable_settings(source, len(usable.rows), settings, seconds)
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
     if is_regression:
         classes, class_notices = tuple[str, ...](), list[str]()
@@ -183,6 +178,7 @@ def prepare_parts(
         *_overlaps(dataset, units, split, stretches, source),
         *(preprocessor._failed_channels(source, split.test)[1] if len(split.test) else ()),
         *source_notices,
+        *economies,
         *scale_warnings(source.scales(split.train), split.train),
         *repairs,
         *whitening_notices,

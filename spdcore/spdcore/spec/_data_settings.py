@@ -189,6 +189,8 @@ class DataSettings(Spec):
     """Whiten each group by its own mean. That of a new group comes from its unlabelled samples."""
     recenter_by: Literal["groups", "sessions"] = "groups"
     """`sessions` gives each session of each group a mean of its own."""
+    mean_steps: int = Field(20, ge=1, le=100)
+    """Most steps towards each mean of the plain matrices. `auto` takes fewer in a short run."""
     read: ReadSettings = ReadSettings()
     epochs: EpochSettings = EpochSettings()
     signal: SignalSettings = SignalSettings()

@@ -1,6 +1,6 @@
 """The plain matrices: made as the settings say, repaired and whitened."""
 
-from spdcore.data.matrices._affordable import affordable_size
+from spdcore.data.matrices._affordable import affordable_settings
 from spdcore.data.matrices._centres import fewest_to_recentre
 from spdcore.data.matrices._estimators import ESTIMATORS, sample_covariance
 from spdcore.data.matrices._filters import filter_bank

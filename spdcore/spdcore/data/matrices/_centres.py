@@ -94,7 +94,8 @@ def _members(rows: Rows, groups: Array | None) -> Iterator[tuple[str, Rows]]:
 
 
 def whitener_of(source: RawMatrices, repair: Repair, rows: Rows, settings: DataSettings) -> Floats:
-    return fit_whitener(repair.apply(source.take(source.probe(rows))), settings.max_condition)
+    matrices = repair.apply(source.take(source.probe(rows)))
+    return fit_whitener(matrices, settings.max_condition, settings.mean_steps)
 
 
 def _named(groups: list[str]) -> str:

@@ -4,12 +4,11 @@ import numpy as np
 
 from spdcore.data.samples import Array, Floats, divided, traces
 
-_MOST_STEPS = 20
 _TOLERANCE = 5e-3
 _SMALLEST_EIGENVALUE = 1e-14
 
 
-def fit_whitener(matrices: Floats, max_condition: float) -> Floats:
+def fit_whitener(matrices: Floats, max_condition: float, most_steps: int = 20) -> Floats:
     """M^(−1/2) for each channel's Frechet mean M of `matrices` (samples, channels, n, n).
 
     Unlike the arithmetic mean, it is not ruled by the few samples of the largest scale.
@@ -18,7 +17,7 @@ def fit_whitener(matrices: Floats, max_condition: float) -> Floats:
     matrices = divided(matrices, scales[..., None, None])
     eigenvalues, vectors = np.linalg.eigh(matrices.mean(axis=0))
     whitener = from_spectrum(floored(eigenvalues, 1 / _SMALLEST_EIGENVALUE) ** -0.5, vectors)
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         step, distance = _karcher_step(whitener @ matrices @ whitener.mT, max_condition)
         whitener = step @ whitener
         if distance < _TOLERANCE:

@@ -10,7 +10,7 @@ from itertools import islice
 from spdcore.experiments._auto._filter_space import FilterSpace
 from spdcore.experiments._auto._proposal import Proposal
 from spdcore.experiments._auto._race import Race, Runner
-from spdcore.learners import Problem
+from spdcore.learners import Problem, step_seconds
 from spdcore.running import HEATS_SHARE, Monitor, Pool, closing_seconds
 
 _FIRST_NUMBER, _MOST_VARIATIONS, _MOST_FINALISTS = 3000, 18, 3
@@ -24,10 +24,20 @@ class FilterRace:
         self._test_samples = test_samples
         self._race = Race(problem, pool, monitor, problem.settings.race.trials or _MOST_VARIATIONS)
 
-    def search(self, space: FilterSpace, first: list[Proposal], end: float) -> list[Runner]:
-        """The finalists."""
+    def search(
+        self, space: FilterSpace, first: list[Proposal], end: float, is_needed: bool
+    ) -> list[Runner] | None:
+        """The finalists. None if the time is too short for any, unless one `is_needed`."""
         race, monitor, trials = self._race, self._monitor, self._problem.settings.race.trials
         first, began = first[:trials], monitor.seconds
+        if not monitor.journal.has("filters race"):
+            step = min(
+                step_seconds(own.architecture, self._problem, own.learner.feed) for own in first
+            )
+            least = self._turns(1) * _FEWEST_STEPS * step
+            monitor.journal.remember("filters race", is_needed or least < end - began)
+        if not monitor.journal.recall("filters race"):
+            return None
         seconds = HEATS_SHARE * (end - began)
         each = seconds * self._pool.lanes / (len(first) * race.folds_by_rung[0])
         race.enter("filters", enumerate(first, _FIRST_NUMBER), began + seconds, each)
@@ -38,7 +48,11 @@ class FilterRace:
         if not (ranking := race.ranking()):
             return []
         if not monitor.journal.has("finalists"):
-            monitor.journal.remember("finalists", self._epochs(ranking, space.steps_per_epoch, end))
+            has_time = is_needed or monitor.seconds + self._predicting(ranking[:1]) < end
+            epochs = self._epochs(ranking, space.steps_per_epoch, end)
+            monitor.journal.remember("finalists", epochs * has_time)
+        if not monitor.journal.recall("finalists"):
+            return None
         planned = zip(ranking, monitor.journal.recall("finalists"), strict=False)
         finalists = [runner.proposal.with_epochs(epochs) for runner, epochs in planned]
         number = 1 + max(runner.number for runner in ranking)

@@ -71,7 +71,10 @@ class LayerRace:
 
     def validate(self, given: Proposal | None, end: float) -> list[Runner]:
         """The baselines, after any `given` network, on as many folds as the time allows."""
-        entries = [*filter(None, [given]), *self._references()]
+        if not self._monitor.journal.has("time for baselines"):
+            self._monitor.journal.remember("time for baselines", end - self._monitor.seconds)
+        seconds = self._monitor.journal.recall("time for baselines") * self._pool.lanes / 3
+        entries = [*filter(None, [given]), *self._references(seconds)]
         race = Race(self._problem, self._pool, self._monitor, len(entries))
         fits = max(1, len(entries)) * race.folds_by_rung[0]
         each = (end - self._monitor.seconds) / math.ceil(fits / self._pool.lanes)
@@ -80,10 +83,10 @@ class LayerRace:
             race.promote(rung, len(entries), end, each)
         return race.ranking()
 
-    def _references(self) -> list[Proposal]:
+    def _references(self, seconds: float = math.inf) -> list[Proposal]:
         space, references = self._space, []
         for name, own in reference_networks(self._problem, space.random_cell_shape()).items():
-            if space.affords(proposal := space.reference(name, own)):
+            if space.affords(proposal := space.reference(name, own), seconds):
                 references.append(proposal)
             else:
                 self._monitor.journal.notice(

@@ -49,10 +49,7 @@ class NetworkSearch:
         self._trials = 1 if given else self._settings.race.trials or most
         self.searched: Searched | None = None
         self.race_seconds = 0.0
-
-    @property
-    def is_wanted(self) -> bool:
-        return bool(self._kinds or self._given)
+        self.is_wanted = bool(self._kinds or self._given)
 
     def work(self) -> dict[Phase, float]:
         """Each phase's cost, for the estimate of the time left."""
@@ -108,7 +105,11 @@ class NetworkSearch:
             runners = self._layers.validate(None, self._after(LAYER_SHARES.baselines, end))
         if filters is None or not first:
             return runners
-        return runners + self._filter_race().search(filters, first, end - self._refits(runners))
+        end -= self._refits(runners)
+        if (finalists := self._filter_race().search(filters, first, end, not views)) is None:
+            self._monitor.journal.notice("The time left was too short to learn filters.")
+            self.is_wanted = False
+        return runners + (finalists or [])
 
     def _trained(self, end: float) -> list[Runner]:
         given = self._given

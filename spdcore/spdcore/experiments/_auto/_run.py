@@ -1,6 +1,7 @@
 """An `auto` run from top to bottom: prepare, views, baselines, networks, choose, refit."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 
 import torch
@@ -42,20 +43,15 @@ def select_automatically(
 ) -> RunOutcome:
     if given is None and settings.network.family != "spd":
         raise SettingsError(f"network.family: {settings.network.family} needs the paper preset")
-    data_settings = settings.data if given is None else data_settings_for(given, settings)
-    data = prepare_parts(
-        dataset,
-        data_settings,
-        settings.seed,
-        settings.task,
-        with_test=with_test,
-        fit_on_validation=settings.train.include_validation,
-        seconds=PASSES_SHARE * monitor.budget,
-    )
-    for notice in data.notices:
-        monitor.journal.notice(notice)
-    lanes = _lanes(data, settings, monitor)
-    with open_pool(lanes, torch.get_num_threads() // lanes) as pool:
+    is_pooled = settings.device == "cpu" and monitor.budget >= _SHORTEST_POOLED_BUDGET
+    lanes = min(_MOST_LANES, torch.get_num_threads()) if is_pooled else 1
+    with ExitStack() as stack:
+        # Its processes start meanwhile. Later they would hold up the views' threads.
+        pool = stack.enter_context(open_pool(lanes, torch.get_num_threads() // lanes))
+        data = _prepared(dataset, given, settings, monitor, with_test)
+        if data.channels * data.matrix_size**2 > _LARGEST_POOLED_SAMPLE:
+            stack.close()
+            pool = Pool()
         problem = Problem.of(data, settings, pool)
         if settings.match_size and given is None:
             limit = min(matched_size(problem), settings.max_parameters or math.inf)
@@ -65,11 +61,25 @@ def select_automatically(
         return _search(problem, data, given, pool, monitor)
 
 
-def _lanes(data: PreparedData, settings: Settings, monitor: Monitor) -> int:
-    large = data.channels * data.matrix_size**2 > _LARGEST_POOLED_SAMPLE
-    if large or settings.device != "cpu" or monitor.budget < _SHORTEST_POOLED_BUDGET:
-        return 1
-    return min(_MOST_LANES, torch.get_num_threads())
+def _prepared(
+    dataset: Dataset,
+    given: Architecture | None,
+    settings: Settings,
+    monitor: Monitor,
+    with_test: bool,
+) -> PreparedData:
+    data = prepare_parts(
+        dataset,
+        settings.data if given is None else data_settings_for(given, settings),
+        settings.seed,
+        settings.task,
+        with_test=with_test,
+        fit_on_validation=settings.train.include_validation,
+        seconds=PASSES_SHARE * monitor.budget,
+    )
+    for notice in data.notices:
+        monitor.journal.notice(notice)
+    return data
 
 
 def _search(

@@ -1,5 +1,6 @@
 """The networks of SPD layers that enter the race."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count, cycle
@@ -99,9 +100,9 @@ class Space:
         learner = NetworkLearner(architecture.model_copy(update={"recipe": recipe}))
         return Proposal(learner, learner.parameters(self._problem), "baseline", name=name)
 
-    def affords(self, proposal: Proposal) -> bool:
+    def affords(self, proposal: Proposal, most_seconds: float = math.inf) -> bool:
         seconds = step_seconds(proposal.architecture, self._problem, proposal.learner.feed)
-        return seconds <= longest_step(self.fit_seconds)
+        return seconds <= longest_step(min(self.fit_seconds, most_seconds))
 
     def random_cell_shape(self) -> NetworkSettings:
         genes = self._default("plain") | _CELL_GENES

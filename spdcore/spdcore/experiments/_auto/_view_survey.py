@@ -57,7 +57,9 @@ def survey_views(
     count: int | None = monitor.journal.recall("views surveyed")
     surveyed: list[_Surveyed] = []
     for view in views[:count]:
-        if count is None and surveyed and clock.is_late(clock.seconds / len(surveyed)):
+        # The first view also pays for reading the samples, so the cheapest foretells the next.
+        least = len(rows) * min((own.seconds_per_sample for own in surveyed), default=0)
+        if count is None and surveyed and clock.is_late(least * bool(surveyed[1:])):
             break
         started = clock.seconds
         vectors = ViewVectors.of(view, some, validation, training, domains, clock)
