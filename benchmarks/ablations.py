@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from measuring import heading, report
-from protocols import MATRICES, PROTOCOLS, score
+from protocols import PROTOCOLS, score
 from running import spdnas
 
 NO_NETWORKS = {"race.networks": "[]"}
@@ -31,12 +31,12 @@ ABLATIONS = {
     ),
     "cells": Ablation(
         ("exo_recentred",),
-        30,
+        20,
         {"derived": {}, "random": {"race.cells": "random"}, "no networks": NO_NETWORKS},
     ),
     "networks": Ablation(("spoken_digits",), 60, {"with": {}, "without": NO_NETWORKS}),
     "spdnet": Ablation(
-        MATRICES,
+        ("exo_recentred", "one_actor", "radar", "vowels"),
         20,
         {
             "spdnas": {},
