@@ -26,7 +26,7 @@ class Ablation(NamedTuple):
 ABLATIONS = {
     "views": Ablation(
         ("ssvep", "p300", "activities_few"),
-        20,
+        14,
         {own: NO_NETWORKS | {"views.weights": own} for own in ("alphas", "uniform", "random")},
     ),
     "cells": Ablation(
@@ -34,7 +34,7 @@ ABLATIONS = {
         20,
         {"derived": {}, "random": {"race.cells": "random"}, "no networks": NO_NETWORKS},
     ),
-    "networks": Ablation(("spoken_digits",), 60, {"with": {}, "without": NO_NETWORKS}),
+    "networks": Ablation(("spoken_digits",), 45, {"with": {}, "without": NO_NETWORKS}),
     "spdnet": Ablation(
         ("exo_recentred", "one_actor", "radar", "vowels"),
         20,

@@ -97,7 +97,7 @@ def explain(
 ) -> Response:
     """What the model rests on, in labelled samples or by default in the job's test part.
 
-    It takes up to a minute or two. The latest explanation is kept, and joins the report.
+    It can take a few minutes. The latest explanation is kept, and joins the report.
     """
     with store.files.on_disk(store.job_files.output_key(job_id, MODEL_FILE)) as model_path:
         if sent is not None:

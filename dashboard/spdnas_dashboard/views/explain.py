@@ -27,7 +27,7 @@ def show(site: Site, job: Json) -> None:
     with st.expander("Explain on other samples") if found else st.container():
         st.caption(
             "Channels, bands, times and views are taken away in turn, and the loss shows what the "
-            "model rests on. That takes up to a minute or two. The report includes the outcome."
+            "model rests on. That can take a few minutes. The report includes the outcome."
         )
         file = st.file_uploader(
             "Labelled samples, in place of the test part", key=f"explain-{job['id']}"
