@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
 EXTRAS := cvx,postgres,s3,dev
 BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f)
-SPEED_BENCHMARKS := eigh supernet layers scaling data_loading paper_radar precision
+SPEED_BENCHMARKS := answers views growth building supernet eigh layers scaling data_loading \
+	paper_radar precision
 
 .PHONY: run test lint sanitize bench bench-paper
 .PHONY: bench-accuracy bench-search bench-budgets bench-use bench-cells bench-studies
@@ -29,7 +30,7 @@ sanitize: $(VENV)/.development
 	PYTHON=$(BIN)/python tests/sanitize.sh
 
 ## Time the product. Run nothing else meanwhile.
-bench: $(VENV)/.development
+bench: $(VENV)/.development build/rivals
 	set -e; for name in $(SPEED_BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 bench-paper: $(VENV)/.development
@@ -63,11 +64,19 @@ bench-service: $(VENV)/.development
 bench-dashboard: $(VENV)/.development
 	PYTHONPATH=tests $(BIN)/python benchmarks/dashboard_load.py
 
+## aeon needs other versions of NumPy and SciPy than spdnas.
+build/rivals:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install aeon==1.6.0 || { rm -r $@; false; }
+
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || { \
+		echo "spdnas needs Python 3.11 to 3.14, and $(PYTHON) is $$($(PYTHON) -V 2>&1)."; \
+		echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12"; false; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.product: $(BUILD_INPUTS) | $(BIN)/pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable . --config-settings=cmake.define.SPDNAS_THIS_MACHINE=ON
 	touch $@
 
 $(VENV)/.development: $(BUILD_INPUTS) | $(BIN)/pip

@@ -11,6 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from measuring import heading, median_seconds, report, spd_batch
+from spdcore.linalg import backend
 from spdcore.running._threads import use_threads
 from spdcore.search import Supernet
 from spdcore.search._architect import Batch
@@ -30,7 +31,11 @@ class Case(NamedTuple):
     two_threads: float
 
 
-CASES = (Case(20, 10, 3, 0.30, 0.50, 0.70, 1.3), Case(93, 30, 117, 0.45, 0.80, 1.0, 1.6))
+SMALL_PASS, LARGE_PASS = (0.12, 0.15) if "avx512" in backend() else (0.14, 0.19)
+CASES = (
+    Case(20, 10, 3, SMALL_PASS, 0.50, 0.70, 1.5),
+    Case(93, 30, 117, LARGE_PASS, 0.80, 1.0, 1.7),
+)
 
 
 def yardstick(case: Case) -> Callable[[], None]:

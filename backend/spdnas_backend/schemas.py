@@ -175,6 +175,8 @@ class Job(_Reply):
     """While it is queued: 1 if it is next to start. Later submissions may get turns before it."""
     attempt: int
     """How often the job was started."""
+    is_finishing: bool = False
+    """It has been asked to end with its best model so far."""
     progress: Progress | None
     """The last report of a job that has not succeeded."""
     error: str | None

@@ -1,6 +1,7 @@
 """Neural architecture search on SPD matrices. Importing the package alone loads no torch."""
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ _HOMES = {
 # when torch is first imported.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+# Large tensors in large pages, as NumPy has them. In small ones, a fresh tensor takes five times as
+# long to touch.
+if sys.platform == "linux":
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def __getattr__(name: str) -> Any:

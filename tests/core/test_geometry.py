@@ -18,7 +18,7 @@ from spdcore.geometry import (
     recursive_mean,
     transport,
 )
-from spdcore.linalg._fused import midpoint, mixture
+from spdcore.linalg._fused import midpoint, mixtures
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 
@@ -61,8 +61,8 @@ def test_karcher_steps_agree_with_pyriemann():
     inputs = POINTS[:, None, None].unbind()
     with pytest.warns(UserWarning, match="Convergence"):
         one_step = mean_riemann(POINTS.numpy(), sample_weight=WEIGHTS.numpy(), maxiter=1)
-    assert relative_error(mixture(inputs, WEIGHTS)[0, 0], one_step) < 1e-12
-    many_steps = mixture(inputs, WEIGHTS, steps=20)[0, 0]
+    assert relative_error(mixtures([(inputs, WEIGHTS)])[0][0, 0], one_step) < 1e-12
+    many_steps = mixtures([(inputs, WEIGHTS)], steps=20)[0][0, 0]
     assert relative_error(many_steps, frechet_mean(POINTS, WEIGHTS)) < 1e-9
 
 

@@ -20,7 +20,7 @@ from spdcore.linalg import (
     using_backend,
 )
 from spdcore.linalg._backend import kernels_for
-from spdcore.linalg._fused import bimap, blocks, midpoint, mixture, pooling
+from spdcore.linalg._fused import bimap, blocks, midpoint, mixtures, pooling
 from spdcore.linalg._native import Block
 
 
@@ -35,7 +35,8 @@ def midpoint_case(shape, seed):
 def mixture_case(shape, seed):
     def mix(logits, *inputs):
         identity = torch.eye(shape[-1], dtype=logits.dtype).expand_as(inputs[0])
-        return mixture([*inputs, identity], logits.softmax(-1))
+        shorter = [inputs[0], identity], logits[:2].softmax(-1)
+        return torch.stack(mixtures([([*inputs, identity], logits.softmax(-1)), shorter]))
 
     terms = 1 + seed % 5
     return mix, [gaussian(terms + 1, seed=seed), *spd(terms, *shape, seed=seed)]
@@ -164,6 +165,10 @@ def test_the_boundary_checks_shapes_dtypes_and_strides(instruction_set):
     def normalise(bias, running_mean):
         return kernels.blocks([(x, None, bias, running_mean, 0.1)], 1)
 
+    def mix(terms, inputs):
+        return kernels.mixtures([(np.ones(terms), inputs)], 1)
+
+    poles = np.ones((2, 6))
     refused = [
         (TypeError, "float32 or float64", lambda: kernels.eigh(x.astype(int), 1)),
         (TypeError, "float32 or float64", lambda: kernels.eigh(x.astype(">f8"), 1)),
@@ -178,9 +183,20 @@ def test_the_boundary_checks_shapes_dtypes_and_strides(instruction_set):
         (ValueError, "strides", lambda: kernels.eigh(x[..., :2, :2], 1)),
         (ValueError, "no spectral function", lambda: kernels.spectral(x, "sin", 0, 1)),
         (ValueError, "y has a shape", lambda: kernels.midpoint(x, x[:2], 1)),
-        (ValueError, "inputs is empty", lambda: kernels.mixture(np.ones(1), [], 1)),
-        (ValueError, "inputs has a shape", lambda: kernels.mixture(np.ones(2), [x, x[:1]], 1)),
-        (ValueError, "weights has a shape", lambda: kernels.mixture(np.ones(3), [x, x], 1)),
+        (ValueError, "mixtures is empty", lambda: kernels.mixtures([], 1)),
+        (ValueError, "inputs is empty", lambda: mix(1, [])),
+        (ValueError, "inputs has a shape", lambda: mix(2, [x, x[:1]])),
+        (ValueError, "weights has a shape", lambda: mix(3, [x, x])),
+        (ValueError, "one array for each", lambda: mix(1, [x])[1]([], [True] * 2, 1)),
+        (ValueError, "strides", lambda: kernels.moments(x.swapaxes(2, 3), True, None, None, 1)),
+        (ValueError, "gains has a shape", lambda: kernels.moments(x, False, eye, None, 1)),
+        (ValueError, "basis must", lambda: kernels.moments(x, False, None, np.eye(5), 1)),
+        (ValueError, "whiteners has", lambda: kernels.tangent(x, eye, 0.1, poles, 0, eye, 1)),
+        (ValueError, "poles must", lambda: kernels.tangent(x, x, 0.1, eye, 0, eye, 1)),
+        (ValueError, "factors has", lambda: kernels.tangent(x, x, 0.1, poles, 0, poles, 1)),
+        (ValueError, "taps must", lambda: kernels.lift(x, np.ones((2, 3, 2)), np.ones(2), 1, 1)),
+        (ValueError, "biases has", lambda: kernels.lift(x, np.ones((2, 4, 2)), np.ones(3), 1, 1)),
+        (ValueError, "dilation", lambda: kernels.lift(x, np.ones((2, 4, 2)), np.ones(2), 4, 1)),
         (ValueError, "weights must", lambda: kernels.pooling(x, np.ones((2, 3)), 1)),
         (ValueError, "read-only", lambda: normalise(eye, np.broadcast_to(eye, (4, 4)))),
         (ValueError, "weight must", lambda: kernels.bimap(x, np.ones((1, 3, 4, 2)), 1)),

@@ -115,7 +115,7 @@ def test_a_stored_machine_gives_the_scores_that_were_fitted(sharpness, most, mon
         (ViewVectors.of(view, inputs, problem.validation, problem.fitted, 1, NO_HURRY), weight)
         for view, weight in ((Delays(count=3), 0.7), (Prototypes(responses=3), 0.3))
     ]
-    basis = ViewKernel(views, sharpness, 1.0).basis(problem, len(problem.all_folds))
+    basis = ViewKernel(views, sharpness, 1.0, most[0]).basis(problem, len(problem.all_folds))
     coefficients = ridge_coefficients(basis.system, problem.validation.task, problem.fitted, 0.1)
     packed = pack_members([Member(basis.machine(coefficients, torch.zeros(3)))])
     ((machine, _),) = unpack_members(packed, problem.shape)

@@ -25,7 +25,7 @@ class Lease:
     """Renewed from a thread of the worker: one in the trainer would starve behind a native call."""
 
     def __init__(self, store: Store, attempt: Attempt, stopping: threading.Event) -> None:
-        self.is_withdrawn = False
+        self.is_withdrawn = self.is_finishing = False
         self._store = store
         self._attempt = attempt
         self._stopping = stopping
@@ -47,6 +47,7 @@ class Lease:
                 self.is_withdrawn = True
             for _ in events:
                 self._unsent.popleft()
+        self.is_finishing = self.is_finishing or self._store.attempts.is_finishing(self._attempt)
 
     def patiently(self, action: Callable[[], _Value]) -> _Value:
         """Do `action` as soon as the database and the file store answer."""

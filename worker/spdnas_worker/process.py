@@ -48,7 +48,7 @@ class TrainerProcess:
 
     def __init__(self, order: Order, on_event: Callable[[Event], None]) -> None:
         self.failure: str | None = None
-        self._on_event = on_event
+        self._on_event, self._was_told_to_finish = on_event, False
         self._messages, sending_end = _CONTEXT.Pipe(duplex=False)
         held_end, self._lifeline = _CONTEXT.Pipe(duplex=False)
         self._process = _CONTEXT.Process(target=trainer.main, args=(order, sending_end, held_end))
@@ -66,6 +66,13 @@ class TrainerProcess:
                     self.failure = message.error
                 else:
                     self._on_event(message)
+
+    def finish(self) -> None:
+        """Ask the run for its best model so far."""
+        if not self._was_told_to_finish:
+            self._was_told_to_finish = True
+            with suppress(BrokenPipeError):  # It has just ended.
+                self._lifeline.send_bytes(b"finish")
 
     def wait(self, seconds: float) -> int | None:
         """The exit status, once the process has ended."""

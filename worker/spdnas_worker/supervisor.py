@@ -124,6 +124,8 @@ class Supervisor:
         while (status := trainer.wait(_WATCH_SECONDS)) is None:
             if outcome := self._interruption() or self._excess(trainer):
                 return outcome
+            if self._lease.is_finishing:
+                trainer.finish()
         return status
 
     def _interruption(self) -> _Outcome | None:

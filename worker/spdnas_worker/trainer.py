@@ -1,6 +1,7 @@
 """The process that makes one run. It knows no database.
 
 It sends its events down one pipe, and stops when another closes, as it does when the worker dies.
+A message on that one asks it to finish early.
 """
 
 import faulthandler
@@ -27,10 +28,10 @@ _ALLOCATION_FAILURES = ("can't allocate memory", "out of memory")
 
 def main(order: Order, messages: Connection, lifeline: Connection) -> None:
     _set_apart(order.log)
-    stop = threading.Event()
-    threading.Thread(target=_hold, args=(lifeline, stop, order.out), daemon=True).start()
+    stop, finish = threading.Event(), threading.Event()
+    threading.Thread(target=_hold, args=(lifeline, stop, finish, order.out), daemon=True).start()
     try:
-        _run(order, messages.send, stop)
+        _run(order, messages.send, stop, finish)
     except (RunCancelledError, BrokenPipeError):
         _leave(order.out)
     except Exception as error:
@@ -39,7 +40,9 @@ def main(order: Order, messages: Connection, lifeline: Connection) -> None:
         sys.exit(1)
 
 
-def _run(order: Order, report: Callable[[Event], None], stop: threading.Event) -> None:
+def _run(
+    order: Order, report: Callable[[Event], None], stop: threading.Event, finish: threading.Event
+) -> None:
     started = time.monotonic()
     # Imported here, so that the worker, which names `main`, does not load torch.
     from spdcore.data import read_dataset
@@ -52,6 +55,7 @@ def _run(order: Order, report: Callable[[Event], None], stop: threading.Event) -
     options: dict[str, Any] = {
         "report": report,
         "should_stop": stop.is_set,
+        "should_finish": finish.is_set,
         "checkpoint": order.checkpoint,
         "started": started,
     }
@@ -73,8 +77,12 @@ def _set_apart(log: Path) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _hold(lifeline: Connection, stop: threading.Event, scratch: Path) -> None:
-    lifeline.poll(None)
+def _hold(
+    lifeline: Connection, stop: threading.Event, finish: threading.Event, scratch: Path
+) -> None:
+    with suppress(EOFError, OSError):
+        while lifeline.recv_bytes():
+            finish.set()
     stop.set()
     time.sleep(_GRACE_SECONDS)
     _leave(scratch)

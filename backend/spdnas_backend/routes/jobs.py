@@ -111,6 +111,15 @@ def resume_job(store: TheStore, broker: TheBroker, job_id: Id) -> Job:
     return _announced(store.jobs.resume(job_id), store, broker, "resumed")
 
 
+@router.post("/{job_id}/finish")
+def finish_job(store: TheStore, broker: TheBroker, job_id: Id) -> Job:
+    """Make an `auto` run try nothing more, and succeed with its best model so far.
+
+    A failed or cancelled one is queued again, and does so from its last checkpoint.
+    """
+    return _announced(store.jobs.finish(job_id), store, broker, "asked to finish")
+
+
 @router.delete("/{job_id}", status_code=204)
 def delete_job(store: TheStore, job_id: Id) -> None:
     """Remove an ended job with its files."""

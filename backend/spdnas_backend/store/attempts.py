@@ -102,6 +102,10 @@ class Attempts:
                 session.merge(_event_row(attempt.job_id, sequence, record))
         return True
 
+    def is_finishing(self, attempt: Attempt) -> bool:
+        with self._sessions() as session:
+            return bool(session.scalar(select(JobRow.is_finishing).where(_held_by(attempt))))
+
     def keep_checkpoint(self, attempt: Attempt) -> bool:
         """Call this once a checkpoint of the attempt is stored. Progress forgives past losses."""
         keep = update(JobRow).where(_held_by(attempt))

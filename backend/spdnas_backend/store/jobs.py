@@ -136,10 +136,31 @@ class Jobs:
             raise ConflictError(f"the job has already {row.state}")
         return row
 
-    def resume(self, job_id: str) -> JobRow:
+    def finish(self, job_id: str) -> JobRow:
+        """Ask for the best model so far. A job that has stopped is queued again for that."""
+        row = self.get(job_id)
+        if row.kind is JobKind.STUDY or row.study_id:
+            raise ConflictError("a study's runs must have equal chances, so none finishes early")
+        if row.preset != "auto" or row.settings.get("rival"):
+            raise ConflictError("only a run of the auto preset has a best model so far")
+        if row.state is JobState.SUCCEEDED:
+            raise ConflictError("the job has already succeeded")
+        if row.state in _RESUMABLE_STATES:
+            return self.resume(job_id, is_finishing=True)
+        return self.change(job_id, is_finishing=True)
+
+    def change(self, job_id: str, **values: object) -> JobRow:
+        if values:
+            with self._sessions.begin() as session:
+                session.execute(update(JobRow).where(JobRow.id == job_id).values(values))
+        return self.get(job_id)
+
+    def resume(self, job_id: str, is_finishing: bool = False) -> JobRow:
         """Queue a failed or cancelled job again, in its old place and with its checkpoint."""
         resumable = JobRow.state.in_(_RESUMABLE_STATES), JobRow.dataset_id.is_not(None)
-        queue = update(JobRow).values(state=JobState.QUEUED, losses=0, error=None, finished_at=None)
+        queue = update(JobRow).values(
+            state=JobState.QUEUED, losses=0, error=None, finished_at=None, is_finishing=is_finishing
+        )
         with self._sessions.begin() as session:
             take_turn(session.connection())
             again = queue.where(_with_its_runs(job_id), *resumable).returning(JobRow)

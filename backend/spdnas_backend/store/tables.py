@@ -18,6 +18,7 @@ from sqlalchemy import (
     String,
     Text,
     and_,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -109,6 +110,10 @@ class JobRow(Base):
     dataset_id: Mapped[str | None] = mapped_column(_ID, ForeignKey("datasets.id"), index=True)
     """Null once the data set is deleted, which only an ended job allows."""
     dataset_name: Mapped[str]
+    data_id: Mapped[str | None] = mapped_column(_ID)
+    """The data set's id for good. Null only where that was deleted before revision 0003."""
+    name: Mapped[str] = mapped_column(default="", server_default="")
+    note: Mapped[str] = mapped_column(default="", server_default="")
     settings: Mapped[Json]
     """The user's overrides, not the resolved settings: a run tells the two apart."""
     preset: Mapped[str]
@@ -132,6 +137,8 @@ class JobRow(Base):
     """Attempts since the last checkpoint that ended with neither an outcome nor a hand-back."""
     checkpoint_attempt: Mapped[int | None]
     """The attempt whose checkpoint the next one goes on from."""
+    is_finishing: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its owner has asked for the best model so far."""
     worker: Mapped[str | None]
     lease_until: Mapped[float | None]
     last_event: Mapped[int] = mapped_column(default=0)

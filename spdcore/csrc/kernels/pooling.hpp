@@ -11,7 +11,7 @@ template <class T>
 class PoolingTape {
  public:
   PoolingTape(const Batch<T>& x, View<T> weights, const Batch<T>& y, int threads)
-      : inputs_(x.channels), mixture_(repeat_channels(x, y.channels), weights, y, threads) {}
+      : inputs_(x.channels), mixture_({{repeat_channels(x, y.channels), weights, y}}, threads) {}
 
   void backward(const Batch<T>& y_bar, const std::optional<Batch<T>>& x_bar,
                 const std::optional<Batch<T>>& weights_bar, int threads) const {
@@ -19,7 +19,7 @@ class PoolingTape {
     std::vector<std::optional<Batch<T>>> repeats;
     for (Index k = 0; k < inputs_; ++k)
       repeats.push_back(memory.emplace_back(y_bar, x_bar.has_value()).batch);
-    mixture_.backward(y_bar, repeats, weights_bar, threads);
+    mixture_.backward({{y_bar, weights_bar, repeats}}, threads);
     if (!x_bar) return;
     in_parallel(y_bar.samples, threads, [&](Index begin, Index end) {
       for (Index sample = begin; sample < end; ++sample)
@@ -43,7 +43,7 @@ class PoolingTape {
   }
 
   Index inputs_;
-  MixtureTape<T> mixture_;
+  MixturesTape<T> mixture_;
 };
 
 }  // namespace spdcore

@@ -57,26 +57,32 @@ struct Scratch {
   }
 };
 
+// `size` consecutive values for each lane, from `offset` after its start.
 template <class T>
-[[gnu::noinline]] void load(View<Lanes<T>> target, const Batch<T>& batch, Index group) {
+[[gnu::noinline]] void load_run(Lanes<T>* target, T* const* starts, Index offset, Index size) {
   using V = Lanes<T>;
   constexpr int width = kWidth<V>;
-  T* starts[width];
-  batch.locate(group, starts);
-  const Index size = target.size();
   if (size < width) {
-    for (Index p = 0; p < size; ++p) target[p] = from_lanes<V>([&](int k) { return starts[k][p]; });
+    for (Index p = 0; p < size; ++p)
+      target[p] = from_lanes<V>([&](int k) { return starts[k][offset + p]; });
     return;
   }
   for (Index done = 0; done < size; done += width) {
     const Index p = std::min(done, size - width);  // the last block overlaps the one before
     V block[width];
 #pragma GCC unroll 16
-    for (int k = 0; k < width; ++k) std::memcpy(&block[k], starts[k] + p, sizeof(V));
+    for (int k = 0; k < width; ++k) std::memcpy(&block[k], starts[k] + offset + p, sizeof(V));
     transpose(block);
 #pragma GCC unroll 16
     for (int k = 0; k < width; ++k) target[p + k] = block[k];
   }
+}
+
+template <class T>
+void load(View<Lanes<T>> target, const Batch<T>& batch, Index group) {
+  T* starts[kWidth<Lanes<T>>];
+  batch.locate(group, starts);
+  load_run<T>(target.data, starts, 0, target.size());
 }
 
 // Kernels act on the symmetric part of what they are given, so their gradients are symmetric.

@@ -35,24 +35,48 @@ V normalise(View<V> a, Mask<V> finite) {
 // with p = τ a v and w = p − (τ/2)(vᵀp) v, that is a − v wᵀ − w vᵀ.
 template <class V>
 void reflect_block(View<V> a, Index n, const V* __restrict v, V tau, V* __restrict w) {
-  for (Index i = 0; i < n; ++i) {
-    const V* row = a.row(i);
-    const V v_i = v[i];
-    V sum = row[i] * v_i;
+  if (n % 2) w[0] = a.row(0)[0] * v[0];
+  // Two rows at a time share their loads, and neither sum waits for the other.
+  for (Index i = n % 2; i < n; i += 2) {
+    const V *upper = a.row(i), *lower = a.row(i + 1);
+    const V v_upper = v[i], v_lower = v[i + 1];
+    V first = upper[i] * v_upper + lower[i] * v_lower;
+    V second = lower[i] * v_upper + lower[i + 1] * v_lower;
     for (Index j = 0; j < i; ++j) {
-      sum += row[j] * v[j];
-      w[j] += row[j] * v_i;
+      first += upper[j] * v[j];
+      second += lower[j] * v[j];
+      w[j] = w[j] + upper[j] * v_upper + lower[j] * v_lower;
     }
-    w[i] = sum;
+    w[i] = first, w[i + 1] = second;
   }
   for (Index i = 0; i < n; ++i) w[i] *= tau;
   const V correction = dot(v, w, n) * tau / 2;
   for (Index i = 0; i < n; ++i) w[i] -= correction * v[i];
-  for (Index i = 0; i < n; ++i) {
-    V* row = a.row(i);
-    const V v_i = v[i], w_i = w[i];
-    for (Index j = 0; j <= i; ++j) row[j] = row[j] - v_i * w[j] - w_i * v[j];
+  if (n % 2) a.row(0)[0] -= 2 * v[0] * w[0];
+  for (Index i = n % 2; i < n; i += 2) {
+    V *__restrict upper = a.row(i), *__restrict lower = a.row(i + 1);
+    const V v_upper = v[i], w_upper = w[i], v_lower = v[i + 1], w_lower = w[i + 1];
+    for (Index j = 0; j <= i; ++j) {
+      upper[j] = upper[j] - v_upper * w[j] - w_upper * v[j];
+      lower[j] = lower[j] - v_lower * w[j] - w_lower * v[j];
+    }
+    lower[i + 1] -= 2 * v_lower * w_lower;
   }
+}
+
+// Replaces the first n entries r of some rows by r H, `Count` rows at a time.
+template <int Count = 4, class V>
+void reflect_rows(View<V> a, Index first, Index end, const V* __restrict v, Index n, V tau) {
+  for (; first + Count <= end; first += Count) {
+    V* __restrict rows = a.row(first);
+    V factors[Count] = {};
+    for (Index j = 0; j < n; ++j)
+      for (int r = 0; r < Count; ++r) factors[r] += rows[r * a.row_step + j] * v[j];
+    for (V& factor : factors) factor *= tau;
+    for (Index j = 0; j < n; ++j)
+      for (int r = 0; r < Count; ++r) rows[r * a.row_step + j] -= factors[r] * v[j];
+  }
+  if constexpr (Count > 1) reflect_rows<Count / 2>(a, first, end, v, n, tau);
 }
 
 // From the last row up, reflects each row onto its subdiagonal entry. Row i keeps its reflector v,
@@ -77,12 +101,8 @@ void tridiagonalise(View<V> a, V* off, V* tau, V* work) {
 template <class V>
 void accumulate_reflectors(View<V> a, const V* tau) {
   for (Index i = 0; i < a.rows; ++i) {
-    V* __restrict v = a.row(i);
-    for (Index r = 0; i >= 2 && r < i; ++r) {
-      V* __restrict row = a.row(r);
-      const V factor = dot(row, v, i) * tau[i];
-      for (Index j = 0; j < i; ++j) row[j] -= factor * v[j];
-    }
+    V* v = a.row(i);
+    if (i >= 2) reflect_rows(a, 0, i, v, i, tau[i]);
     for (Index j = 0; j < i; ++j) v[j] = a.row(j)[i] = V{};
     v[i] = splat<V>(1);
   }
@@ -118,28 +138,31 @@ Window<V> deflate(const V* diagonal, V* off, Index start, Index n) {
   return block;
 }
 
-// One implicit QL step: a chain of plane rotations from each block's bottom to its top.
+// One implicit QL step: a chain of plane rotations from each block's bottom to its top. For small
+// matrices the wait along that chain is most of the time, so what one rotation hands to the next
+// stays in registers, and its root and its division run side by side.
 template <class V>
 void sweep(View<V> vectors, V* diagonal, V* off, Index start, const Window<V>& block) {
   const Index n = vectors.rows;
   const V one = splat<V>(1);
-  V sine{}, cosine = one;
+  V sine{}, cosine = one, off_below = off[n - 1], diagonal_below = diagonal[n - 1];
   for (Index i = n - 2; i >= start; --i) {
     const Mask<V> inside = (block.first <= splat<V>(i)) & (block.last > splat<V>(i));
     const Mask<V> begins = block.last == splat<V>(i + 1);
-    const V bulge = begins ? off[i] : sine * off[i];
-    const V kept = cosine * off[i];
-    const V pivot = begins ? diagonal[i + 1] - block.shift : off[i + 1];
+    const V coupling = off[i], top = diagonal[i];
+    const V bulge = begins ? coupling : sine * coupling;
+    const V kept = cosine * coupling;
+    const V pivot = begins ? diagonal_below - block.shift : off_below;
     const V square = bulge * bulge + pivot * pivot;
     const Mask<V> rotates = inside & (square > kNegligibleSquare<V>);
-    const V norm = sqrt(square), inverse = 1 / norm;
-    sine = rotates ? bulge * inverse : V{};
-    cosine = rotates ? pivot * inverse : one;
-    off[i + 1] = begins ? V{} : rotates ? norm : off[i + 1];
-    const V mixed = (diagonal[i] - diagonal[i + 1]) * sine + 2 * cosine * kept;
-    diagonal[i + 1] += sine * mixed;
-    diagonal[i] -= sine * mixed;
-    off[i] = inside ? cosine * mixed - kept : off[i];
+    const V reciprocal = 1 / square, norm = sqrt(square);
+    sine = rotates ? bulge * reciprocal * norm : V{};
+    cosine = rotates ? pivot * reciprocal * norm : one;
+    off[i + 1] = begins ? V{} : rotates ? norm : off_below;
+    const V mixed = (top - diagonal_below) * sine + 2 * kept * cosine;
+    diagonal[i + 1] = diagonal_below + sine * mixed;
+    diagonal[i] = diagonal_below = top - sine * mixed;
+    off[i] = off_below = inside ? cosine * mixed - kept : coupling;
 
     V* __restrict upper = vectors.row(i);
     V* __restrict lower = vectors.row(i + 1);

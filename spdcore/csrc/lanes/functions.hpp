@@ -3,7 +3,7 @@
 // Near a tie the quotient cancels, so a series takes over. Each pair is judged by itself.
 #pragma once
 
-#include "lanes/simd.hpp"
+#include "lanes/elementary.hpp"
 
 namespace spdcore {
 
@@ -13,45 +13,12 @@ struct Point {
   V at, value;
 };
 
-namespace detail {
-
-// Σ_{k < Terms} coefficient(k) x^k
-template <int Terms, class V, class Coefficient>
-V polynomial(V x, Coefficient coefficient) {
-  V sum = splat<V>(coefficient(Terms - 1));
-#pragma GCC unroll 16
-  for (int k = Terms - 2; k >= 0; --k) sum = sum * x + Scalar<V>(coefficient(k));
-  return sum;
-}
-
-constexpr double factorial(int k) {
-  double product = 1;
-  for (int factor = 2; factor <= k; ++factor) product *= factor;
-  return product;
-}
-
-// atanh(z) / z, to full precision for |z| ≤ 0.172.
-template <class V>
-V atanh_ratio(V z) {
-  constexpr int terms = sizeof(Scalar<V>) == 4 ? 5 : 11;
-  return polynomial<terms>(z * z, [](int k) { return 1.0 / (2 * k + 1); });
-}
-
-// (e^x − 1) / x, to full precision for |x| ≤ 0.5.
-template <class V>
-V expm1_ratio(V x) {
-  constexpr int terms = sizeof(Scalar<V>) == 4 ? 8 : 15;
-  return polynomial<terms>(x, [](int k) { return 1.0 / factorial(k + 1); });
-}
-
-}  // namespace detail
-
 struct Log {
   static constexpr bool kNeedsPositive = true;
 
   template <class V>
   V operator()(V x) const {
-    return each_lane(x, [](auto value) { return std::log(value); });
+    return log(x);
   }
 
   // log a − log b = 2 atanh(z) for z = (a − b) / (a + b).
@@ -69,7 +36,7 @@ struct Exp {
 
   template <class V>
   V operator()(V x) const {
-    return each_lane(x, [](auto value) { return std::exp(value); });
+    return exp(x);
   }
 
   template <class V>
@@ -119,7 +86,7 @@ struct Power {
   }
 
   // With r = log(a / b):  a^p − b^p = b^p (e^{pr} − 1). Far from a tie r needs no series, but the
-  // difference still cancels when p is small, so libm supplies r there.
+  // difference still cancels when p is small, so r is taken directly there.
   template <class V>
   V slope(Point<V> a, Point<V> b) const {
     const Scalar<V> p = Scalar<V>(exponent);

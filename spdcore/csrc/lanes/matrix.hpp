@@ -23,6 +23,13 @@ struct View {
   V* row(Index i) const { return data + i * row_step; }
   Index size() const { return rows * columns; }
 
+  View part(Index row, Index column, Index height, Index width) const {
+    View inner = *this;
+    inner.data = &(*this)(row, column);
+    inner.rows = height, inner.columns = width;
+    return inner;
+  }
+
   View t() const {
     View transposed = *this;
     std::swap(transposed.rows, transposed.columns);

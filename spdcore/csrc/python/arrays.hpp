@@ -27,9 +27,10 @@ auto with_dtype(const py::array& array, Function function) {
   throw py::type_error("the kernels take float32 or float64");
 }
 
-// Takes one to four axes, and reads missing leading ones as 1.
+// Takes one to four axes, and reads missing leading ones as 1. A caller that asks for the
+// `row_step` takes rows at any distance.
 template <class T>
-Batch<T> as_batch(const py::array& array, const char* name) {
+Batch<T> as_batch(const py::array& array, const char* name, Index* row_step = nullptr) {
   if (!py::isinstance<py::array_t<T>>(array))
     throw py::type_error(std::string(name) + " has another dtype than the first argument");
   const Index axes = array.ndim();
@@ -42,8 +43,9 @@ Batch<T> as_batch(const py::array& array, const char* name) {
     shape[4 - axes + axis] = array.shape(axis);
     steps[4 - axes + axis] = array.strides(axis) / Index(sizeof(T));
   }
-  require((shape[3] == 1 || steps[3] == 1) && (shape[2] == 1 || steps[2] == shape[3]), name,
-          "must have strides that keep each matrix contiguous");
+  if (row_step) *row_step = steps[2];
+  require((shape[3] == 1 || steps[3] == 1) && (row_step || shape[2] == 1 || steps[2] == shape[3]),
+          name, "must have strides that keep each matrix contiguous");
   // The one argument that a kernel writes to, the running mean, is checked to be writable.
   T* data = const_cast<T*>(static_cast<const T*>(array.data()));
   return {data, shape[0], shape[1], shape[2], shape[3], steps[0], steps[1]};

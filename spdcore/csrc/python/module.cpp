@@ -1,25 +1,16 @@
 // The extension module.
-#include <pybind11/pybind11.h>
-
-#include "python/layers.hpp"
-#include "python/means.hpp"
-#include "python/spectral.hpp"
+#include "lanes/faults.hpp"
+#include "python/backward.hpp"
 
 namespace spdcore {
-namespace {
 
-// From the narrowest to the widest. The checks cover the operating system's support too.
-std::vector<std::string> runnable_instruction_sets() {
-  std::vector<std::string> names{"baseline"};
-#if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
-  names.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    names.push_back("avx512");
-#endif
-  return names;
-}
+// Each is in a file of its own, so that they compile side by side.
+void define_layers(py::module_& module);
+void define_means(py::module_& module);
+void define_spectral(py::module_& module);
+void define_views(py::module_& module);
+
+namespace {
 
 // The wording lives in Python, where the PyTorch path raises the same errors.
 void translate(std::exception_ptr thrown) {
@@ -45,13 +36,8 @@ PYBIND11_MODULE(SPDCORE_MODULE, module) {
       .def("__call__", &Backward::operator());
   py::class_<ListBackward>(module, "ListBackward", py::module_local())
       .def("__call__", &ListBackward::operator());
-  module.def("runnable_instruction_sets", runnable_instruction_sets);
-  module.def("eigh", run_eigh);
-  module.def("exceeds", run_exceeds);
-  module.def("spectral", run_spectral);
-  module.def("midpoint", run_midpoint);
-  module.def("mixture", run_mixture);
-  module.def("pooling", run_pooling);
-  module.def("bimap", run_bimap);
-  module.def("blocks", run_blocks);
+  define_layers(module);
+  define_means(module);
+  define_spectral(module);
+  define_views(module);
 }

@@ -1,6 +1,12 @@
 """`spdnas search` and `spdnas train`."""
 
+import os
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -54,9 +60,34 @@ def _run(
 
     if threads is not None:
         use_threads(threads)
-    with telling_of_earlier(out), progress_bar() as show:
-        if architecture is None:
-            result = run_search(dataset, settings, out, report=show, started=started)
-        else:
-            result = run_train(dataset, architecture, settings, out, report=show, started=started)
+    run = run_search if architecture is None else partial(run_train, architecture=architecture)
+    can_finish = settings.preset == "auto" and settings.rival is None
+    with telling_of_earlier(out), progress_bar() as show, _first_interrupt(can_finish) as asked:
+        result = run(
+            dataset,
+            settings=settings,
+            out=out,
+            report=show,
+            started=started,
+            should_finish=asked.is_set,
+        )
     print_summary(result, out)
+    if asked.is_set():
+        raise typer.Exit(128 + signal.SIGINT)
+
+
+@contextmanager
+def _first_interrupt(is_caught: bool) -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and the second stops the run as usual."""
+    asked, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+
+    def ask(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        asked.set()
+        os.write(2, b"\nFinishing with the best model so far. Ctrl-C again stops at once.\n")
+
+    with ExitStack() as stack:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_caught and is_main and usual is signal.default_int_handler:
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, ask))
+        yield asked

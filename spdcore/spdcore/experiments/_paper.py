@@ -96,7 +96,7 @@ def _baselines(
     def seconds_left() -> float:
         return AS_PUBLISHED.baselines_end * monitor.budget - monitor.seconds
 
-    classical = classical_candidates(problem, Pool(), monitor, seconds_left() / 3, test_samples)
+    classical = classical_candidates(problem, monitor, seconds_left() / 3, test_samples)
     models = {own.name: TrainedModel.of(own, problem, len(problem.all_folds)) for own in classical}
     references = reference_networks(problem, architecture.network)
     for place, (name, reference) in enumerate(references.items()):

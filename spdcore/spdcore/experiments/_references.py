@@ -49,23 +49,24 @@ def reference_networks(problem: Problem, cell_shape: NetworkSettings) -> dict[st
 
 
 def classical_candidates(
-    problem: Problem, pool: Pool, monitor: Monitor, seconds: float, test_samples: int
+    problem: Problem, monitor: Monitor, seconds: float, test_samples: int
 ) -> list[Candidate]:
     """Each classical baseline that fits into `seconds`."""
     if problem.settings.baselines == "none":
         return []
     linear, rest = LINEAR_SHARE_OF_BASELINES * seconds, (1 - LINEAR_SHARE_OF_BASELINES) * seconds
     means = MinimumDistanceLearner(test_samples, seconds_with_folds=rest)
-    # Beside the linear model, the means may take as long as it does rather than be left out.
-    longest = linear if pool.lanes > 1 else rest
     work = {
         linear_name(problem): fitting(TangentLearner(), problem, problem.all_folds, linear),
-        MINIMUM_DISTANCE: fitting(means, problem, problem.all_folds, longest),
+        # The means may take twice their share rather than be left out.
+        MINIMUM_DISTANCE: fitting(means, problem, problem.all_folds, 2 * rest),
     }
     if problem.is_regression:
         del work[MINIMUM_DISTANCE]
+    if monitor.is_closing:
+        work = {name: own for name, own in work.items() if monitor.journal.has(name)}
     candidates = []
-    for name, fit in run_remembered(pool, work, monitor.journal, monitor.pulse).items():
+    for name, fit in run_remembered(Pool(), work, monitor.journal, monitor.pulse).items():
         if fit is None:
             monitor.journal.notice(
                 f"The leaderboard lacks {name}, which needs more time or memory."

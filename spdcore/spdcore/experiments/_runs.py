@@ -30,15 +30,17 @@ def run_search(
     should_stop: StopFlag | None = None,
     checkpoint: str | Path | None = None,
     started: float | None = None,
+    should_finish: StopFlag | None = None,
 ) -> Result:
     """Searches for a model, scores it beside the baselines, and writes it into `out`.
 
     `report` receives events as the run goes. `should_stop` is polled several times a second, and a
-    true answer raises `RunCancelledError`. The run keeps its state in the file `checkpoint`, and
-    goes on from that file if it exists. `started` is the `time.monotonic()` from which the budget
-    counts, so that it can cover the reading of the data.
+    true answer raises `RunCancelledError`. A true answer from `should_finish` makes an `auto` run
+    try nothing more, and end with its best model so far. The run keeps its state in the file
+    `checkpoint`, and goes on from that file if it exists. `started` is the `time.monotonic()` from
+    which the budget counts, so that it can cover the reading of the data.
     """
-    monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds)
+    monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds, should_finish)
     return _run(dataset, None, settings, Path(out), monitor, checkpoint)
 
 
@@ -52,9 +54,10 @@ def run_train(
     should_stop: StopFlag | None = None,
     checkpoint: str | Path | None = None,
     started: float | None = None,
+    should_finish: StopFlag | None = None,
 ) -> Result:
     """`run_search` for a given design. `network` and `train` settings, where given, amend it."""
-    monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds)
+    monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds, should_finish)
     return _run(dataset, architecture, settings, Path(out), monitor, checkpoint)
 
 

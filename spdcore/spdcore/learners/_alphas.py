@@ -84,20 +84,26 @@ def held_out_loss(
     task, (sharpness, penalty) = validation.task, logs.exp()
     targets = task.targets - task.expected(task.prior)
     used = [view for view, weight in enumerate(weights.tolist()) if weight > 0]
-    per_fold = any(len(distances[view]) > 1 for view in used)
-    scores = []
+    by_fold = [view for view in used if len(distances[view]) > 1]
+
+    def exponents(views: list[int], fold: int) -> Tensor:
+        matrices = [in_part(distances[view], fold) for view in views]
+        total: Tensor = _WeightedSum.apply(-sharpness * weights[views], matrices)
+        return total
+
+    alike = [view for view in used if view not in by_fold]
+    shared, scores = exponents(alike, 0) if alike else torch.zeros(()), []
     for number, (train, val) in enumerate(validation.folds):
-        if per_fold or not number:
-            matrices = [in_part(distances[view], number) for view in used]
-            exponents = _WeightedSum.apply(-sharpness * weights[used], matrices)
-            kernel = exponents.clamp_min(-20).exp()
+        if by_fold or not number:
+            whole = shared + exponents(by_fold, number) if by_fold else shared
+            kernel = whole.clamp_min(-20).exp()
         ridge = 2 * sharpness * penalty
         solve = Dual(kernel.detach()).ridge(train, task.weights, ridge.item())
         coefficients = solve(targets)
         # One Newton step from the solution changes no value, but carries the exact gradient.
-        fitted = kernel @ coefficients
+        fitted = (coefficients.T @ kernel).T
         residual = fitted + ridge * coefficients / task.weights[:, None] - targets
-        scores.append((fitted - kernel.detach() @ solve(residual))[val])
+        scores.append(fitted[val] - kernel.detach()[val] @ solve(residual))
     held_out, joined = validation.held_out(), torch.cat(scores)
     scale = held_out.calibrate(joined.numpy(force=True), task.prior.numpy()).scale
     return held_out.loss(scale * joined + task.prior)

@@ -26,7 +26,7 @@ from spdcore.training import Subset, as_tensors
 
 _SHRINKAGES, _LEAST_GAIN = (0.0, 0.1, 0.3, 0.6), 0.01
 _MOST_FEATURE_VALUES = 2**28
-_MOST_VALUES_IN_A_MEAN = 2**22
+_MOST_VALUES_IN_A_MEAN, _LOGARITHMS_PER_MEAN = 2**22, 2
 # The class means lie this close to the true ones, where samples lie at distances of 1 or more.
 _MEAN_TOLERANCE = 1e-2
 
@@ -53,9 +53,11 @@ class TangentLearner:
             "shrinkage": np.array([best.shrinkage]),
         }
         classifier.load_state_dict(as_tensors(state))
-        return solved(
+        fit = solved(
             linear.held_out, [Member(classifier)], clock.seconds, best.seconds_per_sample / 2
         )
+        fit["cut_short"] = not linear.is_tuned
+        return fit
 
     def _tuned(self, problem: Problem, clock: Clock) -> _Tuned | None:
         width = problem.channels * problem.size * (problem.size + 1) // 2
@@ -95,6 +97,12 @@ class MinimumDistanceLearner:
     """If the folds would take it past this, it goes without them."""
 
     def fit(self, problem: Problem, folds: Sequence[int], clock: Clock) -> Fit | None:
+        # One mean cannot be interrupted, so its cost is foretold by that of a few logarithms.
+        began, some = clock.seconds, problem.fitted[:16]
+        tangent_vectors(torch.from_numpy(problem.samples.matrices(some)).double())
+        averaged = min(len(problem.fitted), problem.classes * _most_averaged(problem))
+        if clock.is_late(_LOGARITHMS_PER_MEAN * averaged * (clock.seconds - began) / len(some)):
+            return None
         if (final := _class_means(problem, problem.fitted, clock)) is None:
             return None
         fit_seconds, probe = clock.seconds, problem.fitted[:16]
@@ -115,10 +123,14 @@ class MinimumDistanceLearner:
         return solved(held_out, [Member(final)], fit_seconds, each / 3)
 
 
+def _most_averaged(problem: Problem) -> int:
+    return int(np.clip(_MOST_VALUES_IN_A_MEAN // (problem.channels * problem.size**2), 32, 1000))
+
+
 @torch.no_grad()
 def _class_means(problem: Problem, rows: Rows, clock: Clock) -> MinimumDistance | None:
     classifier, labels = MinimumDistance(*problem.shape), problem.samples.labels[rows]
-    most = max(32, _MOST_VALUES_IN_A_MEAN // (problem.channels * problem.size**2))
+    most = _most_averaged(problem)
     for label in np.unique(labels):
         if clock.is_late():
             return None

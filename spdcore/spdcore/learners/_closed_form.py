@@ -28,6 +28,8 @@ class ViewKernel:
     """None for the linear kernel."""
     penalty: float
     """The best that is known for ridge regression."""
+    size: int
+    """The most coefficients, from `affordable_size`."""
     _bases: dict[int, Basis] = field(default_factory=dict)
     _shared: list[Tensor] = field(default_factory=list)
 
@@ -35,11 +37,10 @@ class ViewKernel:
         """For a fold, or after those for the final fit."""
         part *= any(len(view.by_part) > 1 for view, _ in self.views)
         if part not in self._bases:
-            limit = problem.settings.max_parameters
             self._bases[part] = (
-                linear_basis(self.views, part, self._shared)
+                linear_basis(self.views, part, problem.validation.folds, self.size, self._shared)
                 if self.sharpness is None
-                else rbf_basis(self.views, part, self.sharpness, problem.classes, limit)
+                else rbf_basis(self.views, part, self.sharpness, self.size, problem)
             )
         return self._bases[part]
 

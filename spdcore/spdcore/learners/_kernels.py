@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spdcore.data import some_of
+from spdcore.data import Fold, some_of
+from spdcore.learners._problem import Problem
+from spdcore.learners._products import add_outer
 from spdcore.learners._solvers import Dual, Primal, System, cholesky_factor
 from spdcore.learners._vectors import ViewVectors, in_part
 from spdcore.models import KernelMachine, rbf_kernel
@@ -18,7 +20,9 @@ from spdcore.models import KernelMachine, rbf_kernel
 _MOST_DUAL, _MOST_PRIMAL = 3500, 1500
 # Of the landmarks and projections together, at two bytes each.
 _MOST_STORED_VALUES = 2_500_000
-_FEWEST_COORDINATES = 32
+_FEWEST_COORDINATES, _FEWEST_COEFFICIENTS = 32, 400
+# The pace is that of one core. A learner factorises for some penalties on each fold.
+_OPERATIONS_PER_SECOND, _FACTORISATIONS = 5e10, 8
 
 WeightedViews = Sequence[tuple[ViewVectors, float]]
 
@@ -31,7 +35,25 @@ class Basis(NamedTuple):
     """From coefficients and an offset of the scores."""
 
 
-def linear_basis(views: WeightedViews, part: int, shared: list[Tensor]) -> Basis:
+def affordable_size(views: WeightedViews, seconds: float) -> int:
+    """The most coefficients for which a kernel over `views` is fitted in about that time."""
+    samples, parts = len(views[0][0].by_part[0]), max(len(view.by_part) for view, _ in views)
+    width = min(_MOST_PRIMAL, sum(view.fitted.width for view, _ in views))
+
+    def cost(size: int) -> float:
+        # A coefficient for each sample needs no features, nor their moments.
+        features = samples * size * (width if size == samples else 2 * width + 2 * size)
+        return (parts * features + _FACTORISATIONS * size**3 / 3) / _OPERATIONS_PER_SECOND
+
+    if samples <= _MOST_DUAL and cost(samples) <= seconds:
+        return _MOST_DUAL
+    sizes = range(_MOST_PRIMAL, _FEWEST_COEFFICIENTS, -100)
+    return next((size for size in sizes if cost(size) <= seconds), _FEWEST_COEFFICIENTS)
+
+
+def linear_basis(
+    views: WeightedViews, part: int, folds: Sequence[Fold], most: int, shared: list[Tensor]
+) -> Basis:
     """`shared` keeps, from one part to the next, the kernel of the views that all parts share."""
     vectors = [in_part(view.by_part, part) for view, _ in views]
     roots = [weight**0.5 for _, weight in views]
@@ -42,7 +64,7 @@ def linear_basis(views: WeightedViews, part: int, shared: list[Tensor]) -> Basis
         weight = torch.cat([own * root * view.gain for own, (view, _), root in parts])
         return KernelMachine([view.fitted for view, _ in views], {"weight": weight, "bias": bias})
 
-    if samples <= min(_MOST_DUAL, 2 * sum(widths)):
+    if samples <= min(most, 2 * sum(widths)):
         if not shared:
             shared.append(_add_products(torch.ones(samples, samples), views, part, by_fold=False))
         kernel = _add_products(shared[0].clone(), views, part, by_fold=True)
@@ -52,7 +74,7 @@ def linear_basis(views: WeightedViews, part: int, shared: list[Tensor]) -> Basis
             return machine(slopes, coefficients.sum(0) + offset)
 
         return Basis(Dual(kernel), from_dual)
-    ranks = _ranks(widths, roots, lambda ranks: sum(ranks) <= _MOST_PRIMAL)
+    ranks = _ranks(widths, roots, lambda ranks: sum(ranks) <= min(most, _MOST_PRIMAL))
     points, projections = _projected(views, part, ranks)
 
     def from_primal(coefficients: Tensor, offset: Tensor) -> KernelMachine:
@@ -60,25 +82,25 @@ def linear_basis(views: WeightedViews, part: int, shared: list[Tensor]) -> Basis
         slopes = (own if projection is None else projection @ own for own, projection in blocks)
         return machine(slopes, coefficients[-1] + offset)
 
-    return Basis(Primal(_with_ones(points)), from_primal)
+    return Basis(Primal(torch.cat([points, torch.ones(samples, 1)], 1), folds), from_primal)
 
 
 def _add_products(kernel: Tensor, views: WeightedViews, part: int, by_fold: bool) -> Tensor:
     for view, weight in views:
         if view.fitted.view.reads_labels == by_fold:
-            vectors = in_part(view.by_part, part)
-            kernel.addmm_(vectors, vectors.T, alpha=weight)
+            add_outer(kernel, in_part(view.by_part, part), weight)
     return kernel
 
 
 def rbf_basis(
-    views: WeightedViews, part: int, sharpness: float, outputs: int, most_parameters: int | None
+    views: WeightedViews, part: int, sharpness: float, most_landmarks: int, problem: Problem
 ) -> Basis:
     """It keeps fewer landmarks, and fewer coordinates of each, until the model is small enough."""
     widths = [in_part(view.by_part, part).shape[1] for view, _ in views]
     samples, roots = len(views[0][0].by_part[0]), [weight**0.5 for _, weight in views]
-    most = min(_MOST_STORED_VALUES, most_parameters or _MOST_STORED_VALUES) - outputs
-    count = samples if samples <= _MOST_DUAL else _MOST_PRIMAL
+    outputs, limit = problem.classes, problem.settings.max_parameters
+    most = min(_MOST_STORED_VALUES, limit or _MOST_STORED_VALUES) - outputs
+    count = samples if samples <= most_landmarks else min(most_landmarks, _MOST_PRIMAL)
     if count * (sum(widths) + outputs) > most:
         count = max(1, min(count, most // (2 * (min(sum(widths), _FEWEST_COORDINATES) + outputs))))
 
@@ -101,11 +123,11 @@ def rbf_basis(
     # Nyström's features, whose inner products are the kernel as far as the landmarks span it.
     factor = cholesky_factor(inner, 1e-4 * inner[0, 0])
     solve = partial(torch.linalg.solve_triangular, factor.mT, upper=True)
-    features = [
-        solve(rbf_kernel(own, landmarks, sharpness), left=False) for own in points.split(2048)
-    ]
+    features = torch.ones(samples, count + 1)
+    for own, some in zip(features.split(2048), points.split(2048), strict=True):
+        own[:, :-1] = solve(rbf_kernel(some, landmarks, sharpness), left=False)
     return Basis(
-        Primal(_with_ones(torch.cat(features))),
+        Primal(features, problem.validation.folds),
         lambda own, offset: machine(solve(own[:-1]), own[-1] + offset),
     )
 
@@ -138,7 +160,3 @@ def _projected(
 
 def _as_stored(values: Tensor) -> Tensor:
     return values.clamp(-1e4, 1e4).half().float()
-
-
-def _with_ones(features: Tensor) -> Tensor:
-    return torch.cat([features, torch.ones(len(features), 1)], 1)

@@ -1,12 +1,13 @@
 """Multinomial logistic regression, with its penalty tuned on validation folds."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from spdcore.data import Floats, Rows, chunks
 from spdcore.tasks import Classification, Validation, sample_weights
@@ -15,7 +16,7 @@ Features = NDArray[np.float32]
 
 # Penalties in units of the features' total variance, from the strongest down.
 _PENALTIES = np.logspace(0, -6, 10)
-_PATIENCE = 2
+_PATIENCE, _FEWEST_STEPS = 2, 3
 _LARGEST_DECOMPOSITION, _NEGLIGIBLE_VARIANCE = 3000, 1e-7
 _SOLVER_OPTIONS = {"maxiter": 150, "ftol": 1e-6, "gtol": 1e-6}
 
@@ -28,6 +29,8 @@ class Linear(NamedTuple):
     """The scores on each fold."""
     penalty: float
     """λ in: mean loss + λ ‖weight‖² / 2."""
+    is_tuned: bool = True
+    """False if the time ran out while the loss was still falling."""
 
 
 def tuned_logistic(
@@ -57,8 +60,11 @@ def tuned_logistic(
             break
     _, penalty, start, held_out = path[best]
     (final,) = solver.solve([training], penalty, start[None])
-    weight = back(final[:, :-1]) / spread
-    return Linear(weight, final[:, -1] - weight @ centre, held_out, penalty * spread**2)
+    weight, is_tuned = (
+        back(final[:, :-1]) / spread,
+        best + 1 < len(path) or best + 1 == len(_PENALTIES),
+    )
+    return Linear(weight, final[:, -1] - weight @ centre, held_out, penalty * spread**2, is_tuned)
 
 
 def _principal_axes(features: Features) -> tuple[Features, Callable[[Floats], Floats]]:
@@ -109,15 +115,17 @@ class _Solver:
 
         def objective(point: Floats) -> tuple[float, Floats]:
             solution = point.reshape(start.shape) * units
-            logs = log_softmax(self.scores(solution), axis=-1)
+            logs = torch.from_numpy(self.scores(solution)).log_softmax(-1).numpy()
             errors = (shares * (np.exp(logs) - self._truth)).reshape(len(labels), -1)
             slope = np.column_stack([errors.T @ self._features, errors.sum(0)])
             loss = -(shares * self._truth * logs).sum(dtype=np.float64)
             gradient = (slope.reshape(start.shape) + penalties * solution) * units
             return loss + (penalties * solution**2).sum() / 2, gradient.ravel()
 
+        steps = itertools.count(1)
+
         def stop_if_late(_: object) -> None:
-            if self._is_late():
+            if self._is_late() and next(steps) >= _FEWEST_STEPS:
                 raise StopIteration
 
         found = minimize(

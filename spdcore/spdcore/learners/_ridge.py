@@ -17,7 +17,7 @@ def tuned_ridge(features: Features, validation: Validation, training: Rows, cloc
     spread = float(points.norm()) / len(points) ** 0.5 or 1.0
     points = torch.cat([points / spread, torch.ones(len(points), 1)], 1)
     is_wide, task = points.shape[1] > len(points), validation.task
-    system = Dual(points @ points.T) if is_wide else Primal(points)
+    system = Dual(points @ points.T) if is_wide else Primal(points, validation.folds)
 
     def attempt(penalty: float) -> tuple[float, list[Floats]]:
         held_out = [

@@ -1,6 +1,6 @@
 """Ridge and logistic regression, in the dual or the primal form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spdcore.data import Rows
+from spdcore.data import Fold, Rows
 from spdcore.errors import NumericalError
+from spdcore.learners._products import add_outer, times_few
 from spdcore.running import Clock
 from spdcore.tasks import Task
 
@@ -36,7 +37,7 @@ class Dual:
         return lambda targets: torch.zeros_like(targets).index_copy(0, rows, inverse(targets[rows]))
 
     def predict(self, coefficients: Tensor) -> Tensor:
-        return self.kernel @ coefficients
+        return times_few(self.kernel, coefficients)
 
     def inner(self, first: Tensor, second: Tensor, second_predicted: Tensor) -> float:
         return float((first * second_predicted).sum())
@@ -45,17 +46,24 @@ class Dual:
 class Primal:
     """Features of all samples. There is a coefficient for each feature."""
 
-    def __init__(self, features: Tensor) -> None:
-        self._features = features
+    def __init__(self, features: Tensor, folds: Sequence[Fold] = ()) -> None:
+        self._features, self._held_out = features, [fold.val for fold in folds]
         self._moments: dict[bytes, Tensor] = {}
 
     def ridge(self, train: Rows, weights: Tensor, penalty: float) -> Solve:
         """`weights` must be the same in every call."""
         shares = torch.zeros_like(weights)
         shares[train] = weights[train]
-        left_out = np.setdiff1d(np.arange(len(weights)), train)
-        # Folds and penalties share the sum over all samples.
-        moment = self._moment(np.arange(len(weights)), weights) - self._moment(left_out, weights)
+        # Folds and penalties share the sums over each fold's held-out samples.
+        rest, blocks = np.zeros(len(weights), bool), []
+        rest[train] = True
+        for rows in self._held_out:
+            if rest[rows].all():
+                rest[rows] = False
+                blocks.append(rows)
+        moment = self._moment(np.flatnonzero(rest), weights).clone()
+        for rows in blocks:
+            moment += self._moment(rows, weights)
         inverse = inverted(moment, torch.tensor(penalty))
         return lambda targets: inverse(((shares[:, None] * targets).T @ self._features).T)
 
@@ -63,13 +71,13 @@ class Primal:
         if (key := rows.tobytes()) not in self._moments:
             moment = torch.zeros(self._features.shape[1], self._features.shape[1])
             for some in torch.from_numpy(rows).split(2048):
-                block = self._features[some] * weights[some, None].sqrt()
-                moment.addmm_(block.T, block)
+                block = self._features.index_select(0, some).mul_(weights[some, None].sqrt())
+                add_outer(moment, block.T)
             self._moments[key] = moment
         return self._moments[key]
 
     def predict(self, coefficients: Tensor) -> Tensor:
-        return self._features @ coefficients
+        return times_few(self._features, coefficients)
 
     def inner(self, first: Tensor, second: Tensor, second_predicted: Tensor) -> float:
         return float((first * second).sum())

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from spdcore.data import Rows, some_of
+from spdcore.learners._products import add_outer
 from spdcore.running import Clock
 from spdcore.tasks import Validation
 from spdcore.views import FittedView, Inputs, View, fit_view
@@ -73,9 +74,7 @@ class ViewVectors:
         distances = []
         for vectors in self.by_part[:-1] or self.by_part:
             squares = vectors.square().sum(1)
-            distances.append(
-                torch.addmm(squares, vectors, vectors.T, alpha=-2).add_(squares[:, None]).relu_()
-            )
+            distances.append(add_outer(squares + squares[:, None], vectors, -2).relu_())
         return distances
 
 

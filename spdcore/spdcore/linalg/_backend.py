@@ -22,6 +22,8 @@ _LARGEST_SIZE = {
 # A group takes as long with one lane in use as with all: about as long as LAPACK takes for one
 # matrix for every 16 rows.
 _ROWS_PER_MATRIX = 16
+# By what torch has found the processor and the operating system to support.
+_WIDER_SETS = {"AVX2": ("avx2",), "AVX512": ("avx2", "avx512")}
 
 _forced: str | None = None
 
@@ -34,9 +36,8 @@ def _load(name: str) -> ModuleType:
 @cache
 def available_backends() -> tuple[str, ...]:
     """What this installation can run on this processor, from the slowest to the fastest."""
-    if find_spec("spdcore.linalg._kernels_baseline") is None:
-        return ("torch",)
-    return ("torch", *_load("baseline").runnable_instruction_sets())
+    runnable = ("baseline", *_WIDER_SETS.get(torch.backends.cpu.get_cpu_capability(), ()))
+    return ("torch", *(name for name in runnable if find_spec(f"spdcore.linalg._kernels_{name}")))
 
 
 def _checked(name: str) -> str:
@@ -67,6 +68,13 @@ def using_backend(name: str) -> Iterator[None]:
         yield
     finally:
         _forced = previous
+
+
+def installed_kernels(x: Tensor) -> ModuleType | None:
+    """The native module, if there is one for x's device and dtype, whatever its size."""
+    name = _forced or _default()
+    is_served = name != "torch" and x.is_cpu and x.dtype in _LARGEST_SIZE[name]
+    return _load(name) if is_served else None
 
 
 def kernels_for(x: Tensor) -> ModuleType | None:

@@ -12,7 +12,7 @@ from torch import Tensor
 from spdcore.linalg import _native
 from spdcore.linalg._backend import kernels_for
 from spdcore.linalg._congruence import congruence, factorise
-from spdcore.linalg._native import Block
+from spdcore.linalg._native import Block, Terms
 from spdcore.linalg._spectral import expm, invsqrtm, logm, powm, sqrtm, symmetrise
 
 
@@ -29,11 +29,14 @@ def karcher_flow(points: Tensor, weights: Tensor, steps: int) -> Tensor:
     return mean
 
 
-def mixture(inputs: Sequence[Tensor], weights: Tensor, steps: int = 1) -> Tensor:
-    """`karcher_flow` across K batches, for weights (K) that sum to one."""
-    if steps == 1 and (kernels := kernels_for(inputs[0])):
-        return _native.mixture(kernels, inputs, weights)
-    return karcher_flow(torch.stack(list(inputs)), weights.view(-1, 1, 1, 1, 1), steps)
+def mixtures(pending: Sequence[Terms], steps: int = 1) -> Sequence[Tensor]:
+    """`karcher_flow` across each one's batches, which all have one shape."""
+    if pending and steps == 1 and (kernels := kernels_for(pending[0][0][0])):
+        return _native.mixtures(kernels, pending)
+    return [
+        karcher_flow(torch.stack(list(inputs)), weights.view(-1, 1, 1, 1, 1), steps)
+        for inputs, weights in pending
+    ]
 
 
 def pooling(x: Tensor, weights: Tensor, steps: int = 1) -> Tensor:

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 Array = np.ndarray[Any, Any]
+Terms = tuple[Sequence[Tensor], Tensor]
+"""K batches, and weights (K) that sum to one."""
 
 
 class Block(NamedTuple):
@@ -22,7 +24,7 @@ class Block(NamedTuple):
     karcher_steps: int = 1
 
 
-def _array(x: Tensor) -> Array:
+def as_array(x: Tensor) -> Array:
     """x's memory. Only the batch axes may be strided, which lets slices and broadcasts pass."""
     if not x.is_contiguous() and x.stride()[-2:] != (x.shape[-1], 1):
         x = x.contiguous()
@@ -46,7 +48,7 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return _pull_back(ctx, _array(gradient))
+        return _pull_back(ctx, as_array(gradient))
 
 
 class _RecordedList(torch.autograd.Function):
@@ -61,7 +63,7 @@ class _RecordedList(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return _pull_back(ctx, list(map(_array, gradients)))
+        return _pull_back(ctx, list(map(as_array, gradients)))
 
 
 def _record(result: Array, pull_back: object, *arguments: Tensor) -> Tensor:
@@ -77,49 +79,53 @@ def _as_batch(x: Tensor) -> Tensor:
 
 
 def eigh(kernels: ModuleType, x: Tensor) -> tuple[Tensor, Tensor]:
-    values, rows = kernels.eigh(_array(_as_batch(x)), torch.get_num_threads())
+    values, rows = kernels.eigh(as_array(_as_batch(x)), torch.get_num_threads())
     vectors = rows.reshape(x.shape).swapaxes(-1, -2)
     return torch.from_numpy(values.reshape(x.shape[:-1])), torch.from_numpy(vectors)
 
 
 def exceeds(kernels: ModuleType, x: Tensor, floor: float) -> bool:
-    return bool(kernels.exceeds(_array(_as_batch(x)), floor, torch.get_num_threads()))
+    return bool(kernels.exceeds(as_array(_as_batch(x)), floor, torch.get_num_threads()))
 
 
 def spectral(kernels: ModuleType, x: Tensor, name: str, parameter: float) -> Tensor:
     batch = _as_batch(x)
-    y = _record(*kernels.spectral(_array(batch), name, parameter, torch.get_num_threads()), batch)
+    y = _record(*kernels.spectral(as_array(batch), name, parameter, torch.get_num_threads()), batch)
     return y if batch is x else y.view(x.shape)
 
 
 def midpoint(kernels: ModuleType, x: Tensor, y: Tensor) -> Tensor:
-    return _record(*kernels.midpoint(_array(x), _array(y), torch.get_num_threads()), x, y)
+    return _record(*kernels.midpoint(as_array(x), as_array(y), torch.get_num_threads()), x, y)
 
 
-def mixture(kernels: ModuleType, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
-    arrays = [_array(x) for x in inputs]
-    return _record(
-        *kernels.mixture(_array(weights), arrays, torch.get_num_threads()), weights, *inputs
+def mixtures(kernels: ModuleType, pending: Sequence[Terms]) -> Sequence[Tensor]:
+    described = [(as_array(weights), list(map(as_array, inputs))) for inputs, weights in pending]
+    arguments = [tensor for inputs, weights in pending for tensor in (weights, *inputs)]
+    results: Sequence[Tensor] = _RecordedList.apply(
+        *kernels.mixtures(described, torch.get_num_threads()), *arguments
     )
+    return results
 
 
 def pooling(kernels: ModuleType, x: Tensor, weights: Tensor) -> Tensor:
     return _record(
-        *kernels.pooling(_array(x), _array(weights), torch.get_num_threads()), x, weights
+        *kernels.pooling(as_array(x), as_array(weights), torch.get_num_threads()), x, weights
     )
 
 
 def bimap(kernels: ModuleType, x: Tensor, weight: Tensor) -> Tensor:
-    return _record(*kernels.bimap(_array(x), _array(weight), torch.get_num_threads()), x, weight)
+    return _record(
+        *kernels.bimap(as_array(x), as_array(weight), torch.get_num_threads()), x, weight
+    )
 
 
 def blocks(kernels: ModuleType, pending: Sequence[Block]) -> Sequence[Tensor]:
     described = [
         (
-            _array(block.x),
-            None if block.weight is None else _array(block.weight),
-            _array(block.bias),
-            # Not through _array: the kernel must update the tensor itself, never a copy.
+            as_array(block.x),
+            None if block.weight is None else as_array(block.weight),
+            as_array(block.bias),
+            # Not through as_array: the kernel must update the tensor itself, never a copy.
             block.running_mean.numpy() if block.momentum else None,
             block.momentum,
         )

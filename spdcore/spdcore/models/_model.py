@@ -20,8 +20,6 @@ from spdcore.data import (
     read_samples,
 )
 from spdcore.errors import DataError, SettingsError, SpdnasError
-from spdcore.models._adapting import adapted
-from spdcore.models._explaining import explained
 from spdcore.models._inference import for_prediction
 from spdcore.models._members import Member, Network, views_of
 from spdcore.models._scorer import Scorer, answers_from, as_labels, intervals_around
@@ -171,6 +169,8 @@ class Model:
         it also fits a correction. A `Dataset` brings its own labels. `adaptation` says what was
         done. The new model ignores groups, and its answers never depend on the batch.
         """
+        from spdcore.models._adapting import adapted  # with SciPy, which predictions do without
+
         scorer, new = adapted(self._scorer, self._dataset(X, y)), copy.copy(self)
         new._members, new._preprocessor = list(scorer.members), scorer.preprocessor
         new._target, new._adaptation = scorer.target, scorer.adaptation
@@ -203,6 +203,8 @@ class Model:
 
         It takes the given `rows`, or else a `Dataset`'s test part, or else all samples.
         """
+        from spdcore.models._explaining import explained
+
         return explained(self._scorer, self._dataset(X, y, groups, sessions), rows)
 
     def save(self, path: str | Path) -> None:

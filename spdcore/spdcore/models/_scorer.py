@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from spdcore.data import (
     MISSING,
@@ -55,7 +54,9 @@ class Scorer:
             return corrected
         # The new samples say nothing of other classes, so theirs only share out what they had.
         shown = np.isin(self.classes, adaptation.classes)
-        shares = [logsumexp(own[:, shown], 1, keepdims=True) for own in (known, corrected)]
+        shares = [
+            np.logaddexp.reduce(own[:, shown], 1, keepdims=True) for own in (known, corrected)
+        ]
         return np.where(shown, corrected + shares[0] - shares[1], known)
 
     def labelled(self, samples: Transformed) -> tuple[Rows, Array, list[str]]:

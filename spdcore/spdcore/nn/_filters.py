@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from scipy.fft import next_fast_len
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
+from spdcore.linalg import fast_length
 from spdcore.nn._augmentation import augmented
 from spdcore.spec import LearnedFilters
 
@@ -128,7 +128,7 @@ class _Bands(nn.Module):
 
     def forward(self, signals: Tensor) -> Tensor:
         (banks, _, taps), steps = self.temporal.shape, signals.shape[-1]
-        length = next_fast_len(steps + taps, real=True)
+        length = fast_length(steps + taps)
         sources = (self.spatial @ signals).unflatten(1, (banks, -1))
         spectra = torch.fft.rfft(sources, length) * torch.fft.rfft(self.temporal, length)
         passed = torch.fft.irfft(spectra, length)[..., taps // 2 : taps // 2 + steps : self._stride]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from spdcore.geometry import walk_geodesics
-from spdcore.linalg import expm, logm, midpoint, mixture, pooling
+from spdcore.linalg import Terms, expm, logm, midpoint, mixtures, pooling
 from spdcore.spec import MeanMethod
 
 
@@ -23,13 +23,22 @@ class Mixer:
 
     def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
         """The mean of K batches, for weights (K) that sum to one."""
-        if len(inputs) == 1:
-            return inputs[0]
+        return self.each_weighted([(inputs, weights)])[0]
+
+    def each_weighted(self, pending: Sequence[Terms]) -> list[Tensor]:
+        """Several such means, of batches of one shape, in one call of the kernels."""
+        means = iter(self._means([terms for terms in pending if len(terms[0]) > 1]))
+        return [next(means) if len(inputs) > 1 else inputs[0] for inputs, _ in pending]
+
+    def _means(self, pending: Sequence[Terms]) -> Sequence[Tensor]:
         if self.method == "recursive":
-            return walk_geodesics(inputs, weights)
+            return [walk_geodesics(*terms) for terms in pending]
         if self.method == "log_euclidean":
-            return expm(torch.tensordot(weights, logm(torch.stack(list(inputs))), dims=1))
-        return mixture(inputs, weights, self.karcher_steps)
+            return [
+                expm(torch.tensordot(weights, logm(torch.stack(list(inputs))), dims=1))
+                for inputs, weights in pending
+            ]
+        return mixtures(pending, self.karcher_steps)
 
     def across_channels(self, x: Tensor, weights: Tensor) -> Tensor:
         """One mean of the channels for each row of weights (outputs, channels)."""

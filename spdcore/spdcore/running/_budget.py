@@ -29,8 +29,9 @@ class AutoPlan(NamedTuple):
         if not monitor.journal.has("prepared at"):
             monitor.journal.remember("prepared at", monitor.seconds)
         left = max(monitor.budget / 4, monitor.budget - monitor.journal.recall("prepared at"))
-        # Views gain little after the first minute, and networks go on gaining.
-        slower = min(left, math.sqrt(_FIRST_MINUTE * left)) if with_networks else left
+        # Networks gain nothing in the first seconds, and views little after the first minute.
+        most = left * min(_MOST_STRETCH, _CLOSED_FORM_SHARE / (self.view_search + self.baselines))
+        slower = min(most, math.sqrt(_FIRST_MINUTE * left)) if with_networks else most
         return AutoPlan(*(share * slower for share in self))._replace(supernet=self.supernet * left)
 
 
@@ -67,7 +68,7 @@ GIVEN_SHARE_OF_REFITS = 0.8
 LINEAR_SHARE_OF_BASELINES = 0.75
 """The linear model is the one to beat."""
 
-_FIRST_MINUTE = 60.0
+_FIRST_MINUTE, _MOST_STRETCH, _CLOSED_FORM_SHARE = 60.0, 1.2, 0.85
 # For one fit in each of up to two lanes, so that the race sees many networks on any data.
 _FIT_SHARE, _FEWEST_STEPS = 1 / 60, 15
 
@@ -104,6 +105,14 @@ class Clock:
 
     def __init__(self, seconds: float, pulse: Heartbeat) -> None:
         self._started, self.limit, self.pulse = time.monotonic(), seconds, pulse
+        self._monitor: Monitor | None = None
+
+    @classmethod
+    def of(cls, monitor: Monitor, seconds: float) -> "Clock":
+        """It is late too once the run is hurried."""
+        clock = cls(seconds, monitor.pulse)
+        clock._monitor = monitor
+        return clock
 
     @property
     def seconds(self) -> float:
@@ -111,4 +120,5 @@ class Clock:
 
     def is_late(self, more_seconds: float = 0) -> bool:
         self.pulse()
-        return self.seconds + more_seconds > self.limit
+        is_hurried = self._monitor is not None and self._monitor.is_hurried
+        return is_hurried or self.seconds + more_seconds > self.limit

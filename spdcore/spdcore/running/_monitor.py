@@ -20,10 +20,13 @@ class Monitor:
         journal: Journal | None = None,
         should_stop: StopFlag | None = None,
         budget_seconds: float | None = None,
+        should_finish: StopFlag | None = None,
     ) -> None:
         self.journal = journal or Journal()
         self.budget = budget_seconds or math.inf
-        self._should_stop = should_stop
+        self.has_model = False
+        """Set by a run once it has a model that it could return."""
+        self._should_stop, self._should_finish, self._is_hurried = should_stop, should_finish, False
         self._work: dict[Phase, float] = {}
         self._phase: Phase = "prepare"
         self._phase_started = self._reported = self._done_before = self._fraction = 0.0
@@ -32,6 +35,18 @@ class Monitor:
     @property
     def seconds(self) -> float:
         return self.journal.seconds
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether the caller has asked for the best model so far."""
+        if not self._is_hurried and self._should_finish is not None:
+            self._is_hurried = self._should_finish()
+        return self._is_hurried
+
+    @property
+    def is_closing(self) -> bool:
+        """Whether nothing more is to be tried."""
+        return self.has_model and self.is_hurried
 
     def plan(self, phase: Phase, work: float) -> None:
         """Announces a phase's cost in advance, in a unit common to all phases."""

@@ -37,6 +37,9 @@ class Pool:
     folder: Path | None = None
     """For files that the processes share."""
 
+    def start(self) -> None:
+        """Lets any processes import torch, which keeps the cores busy for a few seconds."""
+
     def run(
         self, tasks: Iterable[tuple[_Tag, Work]], pulse: Heartbeat
     ) -> Iterator[tuple[_Tag, Any]]:
@@ -49,9 +52,15 @@ class _ProcessPool(Pool):
     def __init__(self, executor: ProcessPoolExecutor, lanes: int, folder: Path) -> None:
         self._executor, self.lanes, self.folder = executor, lanes, folder
 
+    def start(self) -> None:
+        self._executor.submit(_rest)
+
     def run(
         self, tasks: Iterable[tuple[_Tag, Work]], pulse: Heartbeat
     ) -> Iterator[tuple[_Tag, Any]]:
+        if self.lanes == 1:
+            yield from super().run(tasks, pulse)
+            return
         waiting = iter(tasks)
         running: dict[Future[Any], _Tag] = {}
         try:
@@ -67,6 +76,10 @@ class _ProcessPool(Pool):
             raise SpdnasError(
                 "A trial's process died, most likely for lack of memory. Use fewer threads."
             ) from error
+        finally:
+            if running:  # Abandoned tasks would hold the cores that what is left to do needs.
+                self._executor.shutdown(kill_workers=True)
+                self.lanes = 1
 
 
 @contextmanager
@@ -82,7 +95,6 @@ def open_pool(lanes: int, threads_each: int) -> Iterator[Pool]:
         arguments = os.getpid(), threads_each, folder, OPERATIONS, HEADS, VIEWS
         executor = ProcessPoolExecutor(lanes, initializer=_start_lane, initargs=arguments)
         stack.callback(executor.shutdown, kill_workers=True)
-        executor.submit(_rest)  # the processes import torch while the caller prepares its data
         yield _ProcessPool(executor, lanes, folder)
 
 

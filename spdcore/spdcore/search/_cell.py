@@ -59,11 +59,8 @@ class Cell(nn.Module):
     def _join(self, edges: Sequence[tuple[Node, Sequence[Operation], Mixture]]) -> Tensor:
         started = [ops[k]._start(source) for source, ops, mixture in edges for k in mixture.active]
         outputs = iter(finish(started))
-        mixed = [
-            self._mixer.weighted([next(outputs) for _ in mixture.active], mixture.weights)
-            for _, _, mixture in edges
-        ]
-        return self._mixer.unweighted(mixed)
+        terms = [([next(outputs) for _ in active], weights) for _, _, (active, weights) in edges]
+        return self._mixer.unweighted(self._mixer.each_weighted(terms))
 
 
 class CellNetwork(nn.Module):

@@ -100,8 +100,11 @@ class Dilated5(Dilated3):
 class Sums:
     """What the Frechet means of an SPD cell become in a flat space."""
 
-    def weighted(self, inputs: Sequence[Tensor], weights: Tensor) -> Tensor:
-        return torch.einsum("k,k...->...", weights.to(inputs[0]), torch.stack(list(inputs)))
+    def each_weighted(self, pending: Sequence[tuple[Sequence[Tensor], Tensor]]) -> list[Tensor]:
+        return [
+            torch.einsum("k,k...->...", weights.to(inputs[0]), torch.stack(list(inputs)))
+            for inputs, weights in pending
+        ]
 
     def unweighted(self, inputs: Sequence[Tensor]) -> Tensor:
         return sum(inputs[1:], inputs[0])

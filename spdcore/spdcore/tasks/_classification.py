@@ -10,8 +10,6 @@ from typing import Literal, Self
 
 import numpy as np
 import torch
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
 from torch import Tensor
 
 from spdcore.data import Array, Floats, Rows
@@ -56,8 +54,7 @@ def mixed(weighted_scores: Iterable[tuple[Floats, float]]) -> Floats:
 
 
 def class_probabilities(scores: Floats) -> Floats:
-    probabilities: Floats = softmax(scores, axis=1)
-    return probabilities
+    return torch.tensor(scores).softmax(1).numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +98,17 @@ class Classification:
         """Finds the scale at which `scale * scores + offset` has the least loss."""
         weights, samples = sample_weights(self.labels, self.class_weights), np.arange(len(self))
 
+        # With the classes first, each sum over them adds whole rows, which is several times faster.
+        by_class, offsets = np.ascontiguousarray(scores.T), np.reshape(offset, (-1, 1))
+
         def losses(log_scale: float) -> Floats:
-            logs = log_softmax(np.exp(log_scale) * scores + offset, axis=1)
-            own = logs[samples, self.labels]
-            weighted: Floats = -weights * ((1 - self._doubt) * own + self._doubt * logs.mean(1))
+            logits = np.exp(log_scale) * by_class + offsets
+            logits -= logits.max(0)
+            own = (1 - self._doubt) * logits[self.labels, samples] + self._doubt * logits.mean(0)
+            weighted: Floats = weights * (np.log(np.exp(logits).sum(0)) - own)
             return weighted
+
+        from scipy.optimize import minimize_scalar  # slow to import, and predictions need none
 
         best = minimize_scalar(lambda x: losses(x).mean(), bounds=_LOG_SCALE_RANGE).x
         accuracy = float((scores.argmax(1) == self.labels).mean())

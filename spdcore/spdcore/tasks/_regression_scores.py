@@ -1,10 +1,10 @@
 """Scores of predicted numbers against true ones."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from spdcore.data import Array, Floats, tally
 from spdcore.spec import Comparison, RegressionGroupScores, RegressionScores
+from spdcore.tasks._scores import students_factor
 
 _DRAWS, _FEWEST_GROUPS = 1000, 3
 
@@ -53,7 +53,7 @@ def compare_errors(
             spread = np.sqrt(
                 units / (units - 1) * np.square(np.bincount(codes, gains - difference)).sum()
             )
-            halves.append(stdtrit(units - 1, 0.975) * spread / len(gains))
+            halves.append(students_factor(units) * spread / len(gains))
     half = max(halves, default=abs(difference))
     return Comparison(
         rival=rival,

@@ -1,11 +1,11 @@
 """Scores of predictions against labels, and whether two models differ beyond noise."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
 
 from spdcore.data import tally
 from spdcore.spec import ClassScores, Comparison, GroupScores, RegressionScores, Scores
@@ -13,7 +13,16 @@ from spdcore.spec import ClassScores, Comparison, GroupScores, RegressionScores,
 Labels = NDArray[np.int64]
 Groups = NDArray[Any] | None
 
-_Z = float(ndtri(0.975))
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def students_factor(units: int) -> float:
+    """Standard errors in half of a 95% interval."""
+    from scipy.special import stdtrit  # slow to import, and predictions need none
+
+    return float(stdtrit(units - 1, 0.975))
+
+
 _CONFIDENCE_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
 _FEWEST_GROUPS = 3
@@ -115,7 +124,7 @@ def compare(
     if groups is not None and (units := len(np.unique(groups))) >= _FEWEST_GROUPS:
         residuals = np.bincount(np.unique(groups, return_inverse=True)[1], gains - difference)
         error = np.sqrt(units / (units - 1) * (residuals**2).sum()) / len(gains)
-        half = stdtrit(units - 1, 0.975) * error
+        half = students_factor(units) * error
         low, high = min(low, difference - half), max(high, difference + half)
     return Comparison(
         rival=rival,

@@ -78,6 +78,7 @@ class Loop:
                 self.steps_done, self.seconds = self.steps_done + 1, monitor.seconds - started
                 monitor.pulse(self.progress, epoch.number)
                 late = monitor.seconds + self._spare_seconds > schedule.deadline
+                late |= schedule.phase == "search" and monitor.is_closing
                 self._ended = late or self.steps_done == self._planned
             if self._ended and self.steps_done < self._planned:
                 self._journal.notice(

@@ -10,10 +10,19 @@ from torch import Tensor
 
 from spdcore.data import Rows
 
-BATCH_VALUES, _MOST_KEPT_VALUES = 2**18, 2**26
+_BATCH_VALUES, _MOST_KEPT_VALUES = 2**18, 2**26
+# The kernels work on up to so many samples at once.
+_LANES = 16
 
 Pairs = Iterator[tuple[Rows, Tensor]]
 """Samples' numbers, and their values, which have one shape."""
+
+
+def in_batches(rows: Rows, values_each: int) -> Iterator[Rows]:
+    """Of a size that stays in cache, and that fills the lanes unless the samples are very large."""
+    step = _LANES * max(1, _BATCH_VALUES // (_LANES * values_each))
+    step = max(1, min(step, 4 * _BATCH_VALUES // values_each))
+    return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 class Batches:
@@ -36,8 +45,7 @@ class Batches:
             return
         for kept_rows, values in self._kept:
             places = np.flatnonzero(np.isin(kept_rows, rows))
-            step = max(1, BATCH_VALUES // values[0].numel())
-            for some in (places[start : start + step] for start in range(0, len(places), step)):
+            for some in in_batches(places, values[0].numel()):
                 yield kept_rows[some], values.index_select(0, torch.from_numpy(some))
 
     @cached_property

@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from scipy.fft import next_fast_len
 from torch import Tensor
 
 from spdcore.data import Floats
-from spdcore.linalg import invsqrtm
+from spdcore.linalg import fast_length, invsqrtm, moments
 from spdcore.views._profile import Band, Profile
 
 SLOWEST_CYCLES, SLOW_CYCLES = 1.5, 24
@@ -40,17 +39,22 @@ def band_passed(signals: Tensor, bands: Sequence[Band], analytic: bool = False) 
 
     An `analytic` signal has only the positive frequencies.
     """
-    steps = signals.shape[-1]
-    length, whole = next_fast_len(2 * steps, real=True), analytic or signals.is_complex()
-    spectrum = (torch.fft.fft if whole else torch.fft.rfft)(centred(signals), length)
-    gains = _gains(tuple(bands), length, whole, analytic)
+    steps, whole = signals.shape[-1], analytic or signals.is_complex()
+    spectrum, length = spectrum_of(signals, whole)
+    gains = band_gains(tuple(bands), length, whole, analytic)
     filtered = spectrum[:, None] * torch.tensor(gains, dtype=signals.real.dtype)
     passed: Tensor = (torch.fft.ifft if whole else torch.fft.irfft)(filtered, length)
     return passed[..., :steps]
 
 
+def spectrum_of(signals: Tensor, whole: bool) -> tuple[Tensor, int]:
+    """Of the centred signals, with room for a filter to ring; and the length with that room."""
+    length = fast_length(2 * signals.shape[-1])
+    return (torch.fft.fft if whole else torch.fft.rfft)(centred(signals), length), length
+
+
 @lru_cache(maxsize=32)
-def _gains(bands: tuple[Band, ...], length: int, whole: bool, analytic: bool) -> Floats:
+def band_gains(bands: tuple[Band, ...], length: int, whole: bool, analytic: bool) -> Floats:
     frequency = (np.fft.fftfreq if whole else np.fft.rfftfreq)(length)
     low, high = np.array(bands).T[..., None, None]
     detuning = (frequency**2 - low * high) / (np.abs(frequency).clip(1e-9) * (high - low))
@@ -60,8 +64,7 @@ def _gains(bands: tuple[Band, ...], length: int, whole: bool, analytic: bool) ->
 
 def typical_covariance(signals: Tensor) -> Tensor:
     """The mean covariance of the channels in float64, in which no loud sample counts for more."""
-    signals = centred(signals)
-    covariances = (signals @ signals.mH).real
+    covariances = moments(signals[:, None], centre=True)[:, 0].real
     traces = covariances.diagonal(dim1=-2, dim2=-1).mean(-1).clamp_min(1e-30)
     return (covariances / traces[:, None, None]).mean(0).double()
 

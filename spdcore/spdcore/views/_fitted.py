@@ -10,19 +10,18 @@ import torch
 from torch import Tensor
 
 from spdcore.data import Rows, some_of
-from spdcore.geometry import shrunk
-from spdcore.linalg import expm
+from spdcore.linalg import expm, tangent_entries
 from spdcore.spec import VIEWS, look_up
 from spdcore.tasks import Task
 from spdcore.views._batches import Batches
-from spdcore.views._covariances import as_real_matrices, covariances
+from spdcore.views._covariances import Covariances, as_real_matrices
 from spdcore.views._filters import as_real, band_passed, of_length, typical_covariance
 from spdcore.views._front import Front, Inputs
 from spdcore.views._tangent import (
     LEAST_SHRINKAGE,
+    MOST_AVERAGED,
     mean_eigenvalues,
-    mean_whitener,
-    smooth_logarithms,
+    mean_whiteners,
 )
 from spdcore.views._view import State, View
 
@@ -59,7 +58,7 @@ class FittedView:
     @cached_property
     def width(self) -> int:
         """The length of its vectors."""
-        return self.whiteners.shape[1] * len(self._entries[0])
+        return self.whiteners.shape[1] * int(self._factors.count_nonzero())
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -78,7 +77,8 @@ class FittedView:
 
     def whitener_of(self, inputs: Inputs) -> Tensor:
         """For the mean of all `inputs`."""
-        return mean_whitener(self._matrices_of(inputs), np.arange(len(inputs)), self.view.smoothing)
+        rows = np.arange(len(inputs))
+        return mean_whiteners(self._matrices_of(inputs), [rows], self.view.smoothing)[0]
 
     def vectors(self, inputs: Inputs) -> Tensor:
         """(samples, width), in the tangent space at the mean of each sample's domain."""
@@ -86,10 +86,9 @@ class FittedView:
 
     def unfolded(self, vectors: Tensor) -> Tensor:
         """The whitened matrices whose tangent `vectors` these are, flattened."""
-        (count, size), (places, factors) = self.shape, self._entries
-        upper = vectors.new_zeros(len(vectors), count, size * size)
-        upper[..., places] = vectors.unflatten(1, (count, -1)) / factors.to(vectors)
-        upper = upper.unflatten(2, (size, size))
+        (count, size), kept = self.shape, self._factors > 0
+        upper = vectors.new_zeros(len(vectors), count, size, size)
+        upper[..., kept] = vectors.unflatten(1, (count, -1)) / self._factors[kept].to(vectors)
         return expm(upper + upper.triu(1).mT).flatten(1)
 
     def check(self, domains: int) -> None:
@@ -111,41 +110,41 @@ class FittedView:
             name: own.to(signals.real.dtype) if own.is_floating_point() else own
             for name, own in self.state.items()
         }
-        estimate = partial(covariances, cosines=view.cosines, estimator=record.signal.estimator)
+        estimate = Covariances(view.cosines, record.signal.estimator)
         matrices = view.matrices(signals.flatten(0, 1), state, estimate)
         matrices = as_real_matrices(matrices, record.real_part)
         matrices = matrices.reshape(len(signals), -1, *matrices.shape[-2:])
         # Given matrices have had the user's shrinkage already.
         weight = max((view.takes == "signals") * (record.shrinkage or 0), LEAST_SHRINKAGE)
-        matrices = shrunk(matrices + 1e-14 * torch.eye(matrices.shape[-1]), weight)
+        ridges, matrices = weight * mean_eigenvalues(matrices) + 1e-14, (1 - weight) * matrices
+        matrices.diagonal(dim1=-2, dim2=-1).add_(ridges[..., 0])
         return matrices / mean_eigenvalues(matrices) if view.unit_scale else matrices
 
     def _with_means(self, matrices: Batches, domains: Rows, count: int) -> Self:
-        whiteners = list(self.whiteners)
-        for domain in range(len(whiteners), count):
-            rows = np.flatnonzero(domains == domain)
-            own = mean_whitener(matrices, rows, self.view.smoothing) if len(rows) else whiteners[0]
-            whiteners.append(own)
-        return replace(self, whiteners=torch.stack(whiteners))
+        members = {own: np.flatnonzero(domains == own) for own in range(len(self.whiteners), count)}
+        whiteners = torch.cat([self.whiteners, self.whiteners[[0] * len(members)]])
+        if present := {own: rows for own, rows in members.items() if len(rows)}:
+            whiteners[[*present]] = mean_whiteners(
+                matrices, [*present.values()], self.view.smoothing
+            )
+        return replace(self, whiteners=whiteners)
 
     def _vectors(self, matrices: Batches, inputs: Inputs) -> Tensor:
         vectors = torch.empty(len(inputs), self.width, dtype=inputs.dtype)
-        whiteners, (places, factors) = self.whiteners.to(inputs.dtype), self._entries
+        whiteners, factors = self.whiteners.to(inputs.dtype), self._factors.to(inputs.dtype)
         size = whiteners.shape[-1]
         # This much shrinkage keeps any matrix within data.max_condition.
         smoothing = max(self.view.smoothing, size / (self.front.record.max_condition + size - 1))
         for rows, batch in matrices.of(np.arange(len(inputs))):
             own = whiteners[inputs.samples.domains[rows] if len(whiteners) > 1 else 0]
-            logarithms = smooth_logarithms(own @ batch @ own, smoothing).flatten(2)
-            vectors[rows] = (logarithms[..., places] * factors.to(vectors)).flatten(1)
+            vectors.numpy()[rows] = tangent_entries(batch, own, smoothing, factors).flatten(1)
         return vectors
 
     @cached_property
-    def _entries(self) -> tuple[Tensor, Tensor]:
-        """Places in a flattened matrix, and the factors that keep its norm."""
+    def _factors(self) -> Tensor:
+        """On the entries that learners get, they keep a matrix's norm. The others are zero."""
         size = self.whiteners.shape[-1]
-        rows, columns = self.view.entries(size).triu().nonzero().T
-        return rows * size + columns, (2 - (rows == columns).double()).sqrt()
+        return (2 - torch.eye(size, dtype=torch.float64)).sqrt() * self.view.entries(size).triu()
 
 
 def fit_view(
@@ -157,18 +156,13 @@ def fit_view(
     """
     axes, domains = _principal_components(view, inputs, parts[-1]), inputs.samples.domains
     signals = inputs.batches.map(partial(_prepared, view, axes), keep=len(parts) > 1)
-    for rows in parts:
-        state = axes
-        if type(view).fit is not View.fit:
-            order, dense = _dense(signals, rows, inputs, view.reads_labels)
-            targets = task.targets[order].repeat_interleave(len(dense) // len(order), 0)
-            learned = view.fit(
-                dense, targets if view.reads_labels else None, inputs.front.record.profile
-            )
-            state = axes | {name: own.detach().contiguous() for name, own in learned.items()}
+    for rows, learned in zip(parts, _states(view, signals, inputs, task, parts), strict=True):
+        state = axes | {name: own.detach().contiguous() for name, own in learned.items()}
         fitted = FittedView(view, inputs.front, state, torch.empty(0))
-        matrices = signals.map(fitted._matrices, keep=True)
-        fitted = replace(fitted, whiteners=mean_whitener(matrices, rows, view.smoothing)[None])
+        # Matrices are worth their memory only if the means need most of them.
+        is_reused = 3 * MOST_AVERAGED * (domains.max() + 1) > len(inputs)
+        matrices = signals.map(fitted._matrices, keep=bool(is_reused))
+        fitted = replace(fitted, whiteners=mean_whiteners(matrices, [rows], view.smoothing))
         fitted = fitted._with_means(matrices, domains, stored_domains)
         yield (
             fitted,
@@ -176,16 +170,31 @@ def fit_view(
         )
 
 
+def _states(
+    view: View, signals: Batches, inputs: Inputs, task: Task, parts: Sequence[Rows]
+) -> list[State]:
+    if type(view).fit is View.fit:
+        return [{} for _ in parts]
+    order, dense = _dense(signals, np.unique(np.concatenate(parts)), inputs, view.reads_labels)
+    order, dense = order.repeat(len(dense) // len(order)), view._fitting_input(dense)
+    states = []
+    for rows in parts:
+        places = torch.from_numpy(np.flatnonzero(np.isin(order, rows)))
+        targets = task.targets[order[places.numpy()]] if view.reads_labels else None
+        states.append(view.fit(dense.index_select(0, places), targets, inputs.front.record.profile))
+    return states
+
+
 def _principal_components(view: View, inputs: Inputs, rows: Rows) -> State:
     profile = inputs.front.record.profile
     splits = profile.is_complex and not view.takes_complex
     if view.takes == "matrices" or profile.channels * (1 + splits) <= view.sensors:
         return {}
-    _, signals = _dense(inputs.batches, rows, inputs, many=False)
-    axes = torch.linalg.eigh(
-        typical_covariance(as_real(signals) if splits else signals)
-    ).eigenvectors.flip(1)
-    return {_AXES: axes[:, : view.sensors].T.float().contiguous()}
+    if (key := (splits, rows.tobytes())) not in inputs.principal_axes:
+        _, signals = _dense(inputs.batches, rows, inputs, many=False)
+        covariance = typical_covariance(as_real(signals) if splits else signals)
+        inputs.principal_axes[key] = torch.linalg.eigh(covariance).eigenvectors.flip(1).T.float()
+    return {_AXES: inputs.principal_axes[key][: view.sensors].contiguous()}
 
 
 def _dense(signals: Batches, rows: Rows, inputs: Inputs, many: bool) -> tuple[Rows, Tensor]:

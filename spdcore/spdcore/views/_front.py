@@ -1,6 +1,5 @@
 """What comes before every view: the user's own settings, and a common scale."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ import torch
 
 from spdcore.data import Array, Floats, Originals, Rows, some_of, traces
 from spdcore.spec import DataSettings, SignalSettings, Spec
-from spdcore.views._batches import BATCH_VALUES, Batches, Pairs
+from spdcore.views._batches import Batches, Pairs, in_batches
 from spdcore.views._filters import as_real, of_length
 from spdcore.views._profile import Profile
 
@@ -101,6 +100,11 @@ class Inputs:
         return table
 
     @cached_property
+    def principal_axes(self) -> dict[object, torch.Tensor]:
+        """Those that views have found so far, for the next to share."""
+        return {}
+
+    @cached_property
     def batches(self) -> Batches:
         """Of shape (samples, stacks, channels, steps)."""
         return Batches(
@@ -113,8 +117,7 @@ def _alike(samples: Originals) -> Iterator[Rows]:
     lengths, layout = samples.lengths, samples.layout
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
-        values = len(rows) * layout.stacks * layout.rows * length
-        yield from np.array_split(rows, min(len(rows), math.ceil(values / BATCH_VALUES)))
+        yield from in_batches(rows, layout.stacks * layout.rows * int(length))
 
 
 def _standardisation(batches: list[Array], kind: str) -> tuple[Floats, Floats]:

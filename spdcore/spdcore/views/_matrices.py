@@ -5,8 +5,6 @@ from typing import Self
 
 import torch
 from pydantic import Field
-from scipy.cluster.hierarchy import cut_tree, linkage
-from scipy.spatial.distance import squareform
 from torch import Tensor
 
 from spdcore.geometry import shrunk
@@ -136,6 +134,10 @@ class Blocks(View):
             yield from (cls(count=count) for count in (*counts, profile.channels))
 
     def fit(self, signals: Tensor, targets: Tensor | None, profile: Profile) -> State:
+        # These are slow to import, and a stored model needs neither.
+        from scipy.cluster.hierarchy import cut_tree, linkage
+        from scipy.spatial.distance import squareform
+
         apart = (1 - _correlations(signals).abs().mean(0)).clamp_min(0).double().numpy()
         tree = linkage(squareform(apart, checks=False), "average")
         count = min(self.count, profile.channels)

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from spdcore.linalg import convolved, lift
 from spdcore.views._filters import centred
 from spdcore.views._profile import Profile
 from spdcore.views._view import State, View, keeps_means
@@ -41,7 +42,8 @@ class Squashed(View):
         yield cls(cosines=keeps_means(profile))
 
     def rows(self, signals: Tensor, state: State) -> Tensor:
-        return signals.tanh()
+        channels = torch.eye(signals.shape[1], dtype=signals.dtype)
+        return lift(signals, channels[..., None], 0 * channels[0], 1)
 
     def describe(self, state: State, profile: Profile) -> str:
         return "the channels with large values squashed"
@@ -77,23 +79,22 @@ class Lifted(View):
         reads[np.arange(count), np.arange(count) % channels] = True
         taps = torch.tensor(rng.normal(size=(count, channels, _TAPS)) * reads[..., None]).float()
         taps[::2] = centred(taps[::2])
-        outputs = self._convolved(signals[:64], taps)
+        outputs = convolved(self._levelled(signals[:64]), taps, self.dilation)
         spreads = outputs.std((0, 2), correction=0)
         # A filter on a flat channel must not magnify its rounding noise.
         gains = 1 / spreads.clamp_min(1e-2 * float(spreads.max()) + 1e-12)
         biases = torch.tensor(rng.normal(0, 0.7, count)).float() - gains * outputs.mean((0, 2))
         return {"taps": gains[:, None, None] * taps, "biases": biases}
 
-    def _convolved(self, signals: Tensor, taps: Tensor) -> Tensor:
-        if self.level:
-            signals = signals - signals.mean((1, 2), keepdim=True)
-            signals = signals * signals.square().mean((1, 2), keepdim=True).clamp_min(1e-12).rsqrt()
-        columns = signals.shape[-1] - (_TAPS - 1) * self.dilation
-        return taps.flatten(1) @ signals.unfold(-1, columns, self.dilation).flatten(1, 2)
+    def _levelled(self, signals: Tensor) -> Tensor:
+        if not self.level:
+            return signals
+        signals = signals - signals.mean((1, 2), keepdim=True)
+        return signals * signals.square().mean((1, 2), keepdim=True).clamp_min(1e-12).rsqrt()
 
     def rows(self, signals: Tensor, state: State) -> Tensor:
-        outputs = self._convolved(signals, state["taps"]).add_(state["biases"][:, None])
-        return outputs.tanh_().reshape(len(signals), self.banks, self.filters, -1)
+        outputs = lift(self._levelled(signals), state["taps"], state["biases"], self.dilation)
+        return outputs.reshape(len(signals), self.banks, self.filters, -1)
 
     def describe(self, state: State, profile: Profile) -> str:
         length = profile.duration((_TAPS - 1) * self.dilation + 1)

@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from spdcore.views._batches import in_batches
+from spdcore.views._covariances import cospectra, needs_no_rows, stacked_cospectra
 from spdcore.views._filters import SLOWEST_CYCLES, band_passed, centred, spatial_whitener
 from spdcore.views._profile import Band, Profile
-from spdcore.views._view import State, View
+from spdcore.views._view import Estimate, State, View
 
 # The spectrum is read on a grid this much finer than a signal's length resolves.
 _FINER = 2
@@ -45,9 +48,9 @@ class Peaks(View):
 
     def fit(self, signals: Tensor, targets: Tensor | None, profile: Profile) -> State:
         assert targets is not None
-        steps = signals.shape[-1]
+        steps = 2 * (signals.shape[-1] - 1) // _FINER
         frequencies = torch.fft.rfftfreq(_FINER * steps, dtype=torch.float64)
-        merit, half = self._explained(signals, targets), self.width / (2 * steps)
+        merit, half = _explained(signals, targets), self.width / (2 * steps)
         inside = [(frequencies - half > a) & (frequencies + half < b) for a, b in profile.passed]
         merit[~torch.stack(inside).any(0) | (frequencies < SLOWEST_CYCLES / steps)] = -1
         least, edges = max(0, _LEAST_MERIT * float(merit.max())), list[Band]()
@@ -58,22 +61,20 @@ class Peaks(View):
         # Where the user's bands are narrower than ours, they stand in.
         return {"edges": torch.tensor(sorted(edges) or profile.passed[: self.most])}
 
-    def _explained(self, signals: Tensor, targets: Tensor) -> Tensor:
-        """For each frequency, the share of the variance in log power that the targets explain."""
-        white = centred(spatial_whitener(signals) @ signals)
-        spectra = torch.fft.rfft(white, _FINER * signals.shape[-1])
+    def _fitting_input(self, signals: Tensor) -> Tensor:
+        whitener = spatial_whitener(signals)
+        batches = in_batches(np.arange(len(signals)), signals[0].numel())
+        return torch.cat([self._relative_powers(whitener @ signals[own]) for own in batches])
+
+    def _relative_powers(self, white: Tensor) -> Tensor:
+        """Their logarithms, for the mean over channels and then for each."""
+        spectra = torch.fft.rfft(centred(white), _FINER * white.shape[-1])
         power = spectra.real.square() + spectra.imag.square()
         # One moving mean would turn a line into a plateau, whose top could lie anywhere.
         power = _smoothed(_smoothed(power, self.width / 2), self.width / 2)
         # Sources that share a rhythm show in the sum, and a lone one in its own channel.
         logs = torch.cat([power.mean(1, keepdim=True), power], 1).add_(1e-12).log_()
-        logs -= _smoothed(logs, _NEIGHBOURHOOD * self.width)
-        logs -= logs.mean(0)
-        directions = (targets - targets.mean(0)) / targets.norm(dim=0).clamp_min(1e-6)
-        explained = torch.tensordot(directions.T, logs, 1).square().sum(0)
-        shares = explained / logs.square().sum(0).clamp_min(1e-12)
-        merit: Tensor = shares[0] + shares[1:].amax(0)
-        return merit
+        return logs.sub_(_smoothed(logs, _NEIGHBOURHOOD * self.width))
 
     def bands(self, state: State) -> list[Band]:
         return [(low, high) for low, high in state["edges"].tolist()]
@@ -81,6 +82,11 @@ class Peaks(View):
     def rows(self, signals: Tensor, state: State) -> Tensor:
         passed = band_passed(signals, self.bands(state))
         return torch.cat([passed.flatten(1, 2), signals], 1) if self.stacked else passed
+
+    def matrices(self, signals: Tensor, state: State, estimate: Estimate) -> Tensor:
+        if needs_no_rows(estimate, signals):
+            return (stacked_cospectra if self.stacked else cospectra)(signals, self.bands(state))
+        return super().matrices(signals, state, estimate)
 
     def describe(self, state: State, profile: Profile) -> str:
         centres = profile.frequencies(*sorted(set(state["edges"].mean(1).tolist())))
@@ -90,10 +96,21 @@ class Peaks(View):
         )
 
 
+def _explained(logs: Tensor, targets: Tensor) -> Tensor:
+    """For each frequency, the share of the variance in log power that the targets explain."""
+    logs -= logs.mean(0)
+    directions = (targets - targets.mean(0)) / targets.norm(dim=0).clamp_min(1e-6)
+    explained = torch.tensordot(directions.T, logs, 1).square().sum(0)
+    shares = explained / logs.square_().sum(0).clamp_min(1e-12)
+    merit: Tensor = shares[0] + shares[1:].amax(0)
+    return merit
+
+
 def _smoothed(spectra: Tensor, cycles: float) -> Tensor:
     """A moving mean over so many cycles per signal."""
     if not (reach := int(_FINER * cycles / 2)):
         return spectra
-    places, sums = torch.arange(spectra.shape[-1]), nn.functional.pad(spectra.cumsum(-1), (1, 0))
-    low, high = (places - reach).clamp_min(0), (places + reach + 1).clamp_max(len(places))
-    return (sums[..., high] - sums[..., low]) / (high - low)
+    count, places = spectra.shape[-1], torch.arange(spectra.shape[-1])
+    sums = nn.functional.pad(spectra, (reach + 1, reach)).cumsum_(-1)
+    widths = (places + reach + 1).clamp_max(count) - (places - reach).clamp_min(0)
+    return (sums[..., -count:] - sums[..., :count]).div_(widths)

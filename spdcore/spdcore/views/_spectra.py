@@ -9,9 +9,10 @@ from pydantic import Field, field_validator
 from torch import Tensor
 
 from spdcore.data import counted
+from spdcore.views._covariances import cospectra, needs_no_rows
 from spdcore.views._filters import band_passed
 from spdcore.views._profile import Band, Profile
-from spdcore.views._view import State, View, keeps_means
+from spdcore.views._view import Estimate, State, View, keeps_means
 
 _DELAY_ROWS = 48
 _FEWEST_CYCLES = 2
@@ -86,6 +87,14 @@ class Bands(View):
     def rows(self, signals: Tensor, state: State) -> Tensor:
         return band_passed(signals, self.bands(state))
 
+    def matrices(self, signals: Tensor, state: State, estimate: Estimate) -> Tensor:
+        if needs_no_rows(estimate, signals):
+            return self._from_spectrum(signals, self.bands(state))
+        return super().matrices(signals, state, estimate)
+
+    def _from_spectrum(self, signals: Tensor, bands: list[Band]) -> Tensor:
+        return cospectra(signals, bands)
+
     def describe(self, state: State, profile: Profile) -> str:
         span = profile.span((self.edges[0], self.edges[-1]))
         return f"{counted(len(self.edges) - 1, 'band')} from {span}"
@@ -105,6 +114,11 @@ class Coherence(Bands):
         analytic = band_passed(signals, self.bands(state), analytic=True)
         power = torch.view_as_real(analytic).square().mean(-2).sum(-1, keepdim=True)
         return analytic * power.clamp_min(1e-30).rsqrt()
+
+    def _from_spectrum(self, signals: Tensor, bands: list[Band]) -> Tensor:
+        matrices = cospectra(signals, bands, analytic=True)
+        gains = matrices.diagonal(dim1=-2, dim2=-1).clamp_min(1e-30).rsqrt()
+        return matrices.mul_(gains[..., None]).mul_(gains[..., None, :])
 
     def describe(self, state: State, profile: Profile) -> str:
         return f"coherence in {super().describe(state, profile)}"

@@ -60,6 +60,10 @@ class View(Spec):
         """Learns from training signals, and their targets (samples, outputs) if `reads_labels`."""
         return {}
 
+    def _fitting_input(self, signals: Tensor) -> Tensor:
+        """What `fit` gets for each signal. The folds share this work, so it reads no targets."""
+        return signals
+
     def rows(self, signals: Tensor, state: State) -> Tensor:
         """(samples, n, columns) for one matrix a sample, or (samples, matrices, n, columns)."""
         return signals

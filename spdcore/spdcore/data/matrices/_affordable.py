@@ -1,5 +1,7 @@
 """The size of matrix, and the care with its means, that a run has the time for."""
 
+import numpy as np
+
 from spdcore.data.matrices._source import RawMatrices
 from spdcore.spec import DataSettings
 
@@ -11,7 +13,9 @@ _SMALLEST, _LARGEST_SHARE = 32, 0.7
 
 
 # A step towards a mean takes so long for a matrix of 64×64, and grows with this power of its size.
-_STEP_SECONDS, _STEP_POWER, _MEANS_SHARE = 1e-3, 1.7, 0.4
+_STEP_SECONDS, _STEP_POWER = 1e-3, 1.7
+# The plain matrices of signals serve little but the baselines.
+_MEANS_SHARE = {"matrices": 0.4, "signals": 0.2}
 
 
 def affordable_settings(
@@ -27,16 +31,10 @@ def affordable_settings(
         )
     size = min(source.size, changes.get("components", settings.components or source.size))
     # With a mean for each group, every sample takes part in every step.
-    steps = (
-        _MEANS_SHARE
-        * seconds
-        / (samples * source.channels * _STEP_SECONDS * (size / 64) ** _STEP_POWER)
-    )
-    if (
-        settings.recenter
-        and steps < settings.mean_steps
-        and "mean_steps" not in settings.model_fields_set
-    ):
+    averaged = samples if settings.recenter else len(source.probe(np.arange(samples)))
+    step = averaged * source.channels * _STEP_SECONDS * (size / 64) ** _STEP_POWER
+    steps = _MEANS_SHARE[source.layout.kind] * seconds / step
+    if steps < settings.mean_steps and "mean_steps" not in settings.model_fields_set:
         changes["mean_steps"] = max(1, int(steps))
     return settings.model_copy(update=changes), notices
 

@@ -10,7 +10,7 @@ from spdcore.experiments._auto._race import Race, Runner
 from spdcore.experiments._auto._space import Space
 from spdcore.experiments._references import reference_networks
 from spdcore.experiments._supernet_phase import Searched, search_joint_supernet, search_supernet
-from spdcore.learners import Problem, step_seconds
+from spdcore.learners import Fit, Problem, step_seconds
 from spdcore.running import Monitor, Pool, heat_deadlines
 
 _VARIATION_SHARE = 1 / 3
@@ -50,10 +50,10 @@ class LayerRace:
         self._space.follow(searched.supernet)
         return searched
 
-    def search(self, trials: int, end: float) -> list[Runner]:
+    def search(self, trials: int, end: float, to_beat: Fit | None) -> list[Runner]:
         """So many networks of the space beside the baselines, by successive halving."""
         settings, space, references = self._problem.settings, self._space, self._references()
-        race = Race(self._problem, self._pool, self._monitor, trials + len(references))
+        race = Race(self._problem, self._pool, self._monitor, trials + len(references), to_beat)
         # A lone network has the time that several would share.
         each = space.fit_seconds * (1 if trials > 1 else 3)
         later_rungs = range(1, len(race.folds_by_rung))
@@ -61,7 +61,7 @@ class LayerRace:
         varied = math.floor(trials * _VARIATION_SHARE) * (settings.race.proposals != "random")
         new = chain([space.default()], references, islice(space.proposals(), trials - varied - 1))
         race.enter("new", enumerate(new), next(deadlines), each)
-        leaders = [runner.proposal for runner in race.ranking()]
+        leaders = [] if race.is_hopeless() else [runner.proposal for runner in race.ranking()]
         variations = islice(space.variations(leaders), varied)
         number = 1 + max((runner.number for runner in race.ranking()), default=0)
         race.enter("variations", enumerate(variations, start=number), next(deadlines), each)

@@ -16,7 +16,7 @@ from spdcore.experiments._describe import describe
 from spdcore.experiments._outcome import SEARCHED, TRAINED
 from spdcore.experiments._supernet_phase import Searched
 from spdcore.experiments._transfer import fitted_architecture
-from spdcore.learners import Candidate, Feed, NetworkLearner, Problem
+from spdcore.learners import Candidate, Feed, Fit, NetworkLearner, Problem
 from spdcore.running import LAYER_SHARES, Monitor, Pool, fit_seconds, longest_step
 from spdcore.spec import Architecture, ChosenView, NetworkKind, Phase, Settings
 from spdcore.training import batch_count, search_passes
@@ -45,10 +45,11 @@ class NetworkSearch:
         self._given = None if given is None else self._proposal_of(given)
         self.default = (self._given or self._space.default()).architecture
         # More trials than this would mostly find the noise of a small validation set.
-        most = min(_MOST_TRIALS, 16 + len(problem.samples) // 4)
+        most = min(_MOST_TRIALS, max(3, len(problem.samples) // 4 - 8))
         self._trials = 1 if given else self._settings.race.trials or most
         self.searched: Searched | None = None
         self.race_seconds = 0.0
+        self._to_beat: Fit | None = None
         self.is_wanted = bool(self._kinds or self._given)
 
     def work(self) -> dict[Phase, float]:
@@ -64,10 +65,15 @@ class NetworkSearch:
             "score": 6 * one_fit / lanes,
         }
 
-    def run(self, views: Sequence[ChosenView], supernet: float, end: float) -> list[Candidate]:
+    def run(
+        self, views: Sequence[ChosenView], to_beat: Fit | None, supernet: float, end: float
+    ) -> list[Candidate]:
         """The networks, the best first. By `end` they and their refits must be done."""
         if not self.is_wanted:
             return []
+        # A user who names the networks or counts the trials gets them all.
+        race = self._settings.race
+        self._to_beat = to_beat if race.trials is None and race.networks is None else None
         began = self._monitor.seconds
         runners = (
             self._searched(views, supernet, end) if self._given is None else self._trained(end)
@@ -100,7 +106,7 @@ class NetworkSearch:
         self._monitor.begin("race")
         if kinds:
             share = LAYER_SHARES.beside_filters if first else LAYER_SHARES.alone
-            runners = self._layers.search(self._trials, self._after(share, end))
+            runners = self._layers.search(self._trials, self._after(share, end), self._to_beat)
         else:
             runners = self._layers.validate(None, self._after(LAYER_SHARES.baselines, end))
         if filters is None or not first:
@@ -122,7 +128,7 @@ class NetworkSearch:
         return runners + self._filter_race().final([given], end)
 
     def _filter_race(self) -> FilterRace:
-        return FilterRace(self._problem, self._pool, self._monitor, self._tested)
+        return FilterRace(self._problem, self._pool, self._monitor, self._tested, self._to_beat)
 
     def _filter_space(self, views: Sequence[ChosenView]) -> FilterSpace | None:
         if not self._store.can_feed_signals:

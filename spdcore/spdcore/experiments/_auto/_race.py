@@ -3,12 +3,13 @@
 import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import median
 
 from spdcore.experiments._auto._proposal import Proposal
 from spdcore.experiments._describe import describe
-from spdcore.learners import Fit, Problem, fitting, joined_fits
+from spdcore.learners import Fit, Problem, blend, fitting, joined_fits
 from spdcore.running import Monitor, Pool, Work
 from spdcore.spec import TrialRecord
 from spdcore.tasks import Validated
@@ -16,6 +17,14 @@ from spdcore.tasks import Validated
 # The first rung takes as many folds as it needs to see this many samples.
 _FEWEST_SAMPLES = 250
 _KEPT_SHARE = 1 / 3
+# A heat that may give up does so after this many networks in a row have not taken the lead.
+_PATIENCE = 40
+# A promising network lowers a closed-form model's loss by this share, with this share of a mean.
+_LEAST_GAIN, _TRIED_SHARE = 0.005, 0.25
+
+
+class _AbandonedError(Exception):
+    """Leaves the fits that are under way."""
 
 
 @dataclass(eq=False)
@@ -32,9 +41,16 @@ class Runner:
 class Race:
     """A heat ends by its `deadline`, and one fit in it may take `each` seconds."""
 
-    def __init__(self, problem: Problem, pool: Pool, monitor: Monitor, entries: int) -> None:
-        """`entries` serves the estimate of the time left."""
-        self._problem, self._pool, self._monitor = problem, pool, monitor
+    def __init__(
+        self,
+        problem: Problem,
+        pool: Pool,
+        monitor: Monitor,
+        entries: int,
+        to_beat: Fit | None = None,
+    ) -> None:
+        """`entries` serves the estimate of the time left. With a model `to_beat` it may give up."""
+        self._problem, self._pool, self._monitor, self._to_beat = problem, pool, monitor, to_beat
         folds = problem.validation.folds
         first = min(len(folds), math.ceil(_FEWEST_SAMPLES / len(folds[0].val)))
         self.folds_by_rung = sorted({first, min(2 * first, len(folds)), len(folds)})
@@ -44,6 +60,21 @@ class Race:
     def ranking(self) -> list[Runner]:
         """Those that got furthest come first, and among them the lowest loss."""
         return sorted(self._runners, key=lambda r: (-r.rung, r.validated.loss, r.number))
+
+    def is_hopeless(self) -> bool:
+        """Whether none of its networks, in a mean with the model to beat, improves on that."""
+        runners = [own for own in self._runners if own.proposal.name is None]
+        if self._to_beat is None or not runners:
+            return False
+        validation = self._problem.validation
+        for runner in sorted(runners, key=lambda own: own.validated.loss)[:8]:
+            folds = len(runner.fit["held_out"])
+            table = {"old": validation.judge(self._to_beat["held_out"][:folds])}
+            shares = {"old": 1 - _TRIED_SHARE, "new": _TRIED_SHARE}
+            mean = blend(table | {"new": runner.validated}, shares, validation.held_out(folds))
+            if mean.validated.loss < (1 - _LEAST_GAIN) * table["old"].loss:
+                return False
+        return True
 
     def enter(
         self,
@@ -96,14 +127,21 @@ class Race:
                     else:
                         collect(runner, fold)
 
-        for (runner, fold), fit in self._pool.run(tasks(), self._pulse):
-            journal.remember(_key(runner, fold), fit)
-            collect(runner, fold)
+        with suppress(_AbandonedError):
+            for (runner, fold), fit in self._pool.run(tasks(), self._pulse):
+                journal.remember(_key(runner, fold), fit)
+                collect(runner, fold)
         journal.remember(heat, [runner.number for runner in finished])
         return finished
 
     def _is_late(self, runner: Runner, fits: int, deadline: float, finished: list[Runner]) -> bool:
         """The race goes on, however late, until it has one network to return."""
+        if self._monitor.is_closing:
+            return True
+        if self._to_beat is not None and not runner.fits and len(finished) > _PATIENCE:
+            leader = min(finished, key=lambda own: own.validated.loss)
+            if leader not in finished[-_PATIENCE:]:
+                return True
         known = [runner] if runner.fits else [*self._runners, *finished]
         each = median(own.fit["seconds"] for own in known) if known else 0
         ends = self._monitor.seconds + each * math.ceil(fits / self._pool.lanes)
@@ -111,12 +149,15 @@ class Race:
 
     def _pulse(self) -> None:
         self._monitor.pulse(min(1, self._fits_done / self._fits_planned))
+        if self._monitor.is_closing:
+            raise _AbandonedError
 
     def _score(self, runner: Runner, rung: int) -> None:
         problem, proposal = self._problem, runner.proposal
         runner.fit = joined_fits([runner.fits[fold] for fold in sorted(runner.fits)], problem)
         runner.rung, by_fold = rung, runner.fit["held_out"]
         runner.validated = validated = problem.validation.judge(by_fold)
+        self._monitor.has_model |= proposal.name is None
         record = TrialRecord(
             number=runner.number,
             rung=rung,

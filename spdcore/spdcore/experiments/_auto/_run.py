@@ -1,7 +1,6 @@
 """An `auto` run from top to bottom: prepare, views, baselines, networks, choose, refit."""
 
 import math
-from contextlib import ExitStack
 from dataclasses import replace
 
 import torch
@@ -27,11 +26,13 @@ from spdcore.running import (
     Pool,
     closing_seconds,
     open_pool,
+    set_for_a_run,
 )
 from spdcore.spec import Architecture, DataSettings, Settings, SignalSettings
 
 # A process takes seconds to start and holds its own copy of torch and of a network's activations.
-_MOST_LANES, _SHORTEST_POOLED_BUDGET, _LARGEST_POOLED_SAMPLE = 8, 15.0, 2**17
+_MOST_LANES, _SHORTEST_POOLED_BUDGET, _LARGEST_POOLED_SAMPLE = 8, 20.0, 2**17
+_EARLY_SHARE = 0.6
 
 
 def select_automatically(
@@ -45,13 +46,10 @@ def select_automatically(
         raise SettingsError(f"network.family: {settings.network.family} needs the paper preset")
     is_pooled = settings.device == "cpu" and monitor.budget >= _SHORTEST_POOLED_BUDGET
     lanes = min(_MOST_LANES, torch.get_num_threads()) if is_pooled else 1
-    with ExitStack() as stack:
-        # Its processes start meanwhile. Later they would hold up the views' threads.
-        pool = stack.enter_context(open_pool(lanes, torch.get_num_threads() // lanes))
-        data = _prepared(dataset, given, settings, monitor, with_test)
-        if data.channels * data.matrix_size**2 > _LARGEST_POOLED_SAMPLE:
-            stack.close()
-            pool = Pool()
+    data = _prepared(dataset, given, settings, monitor, with_test)
+    if data.channels * data.matrix_size**2 > _LARGEST_POOLED_SAMPLE:
+        lanes = 1
+    with open_pool(lanes, torch.get_num_threads() // lanes) as pool:
         problem = Problem.of(data, settings, pool)
         if settings.match_size and given is None:
             limit = min(matched_size(problem), settings.max_parameters or math.inf)
@@ -95,16 +93,32 @@ def _search(
 
     views = search_views(problem, store, given, monitor, plan)
     closed_form = [views.candidate] if views else []
-    closed_form += classical_candidates(problem, pool, monitor, plan.baselines, tested)
+    monitor.has_model = bool(views) and given is None
+    # Any earlier, the processes' start would hold up the views' threads. It hides behind this work.
+    if networks.is_wanted and not monitor.is_closing:
+        pool.start()
+    with set_for_a_run(max(1, torch.get_num_threads() // pool.lanes)):
+        closed_form += classical_candidates(problem, monitor, plan.baselines, tested)
+    validated = [own.fit for own in closed_form if own.fit["held_out"]]
+    to_beat = min(
+        validated, key=lambda fit: problem.validation.judge(fit["held_out"]).loss, default=None
+    )
     predicting = tested * sum(own.fit["seconds_per_prediction"] for own in closed_form)
     end = monitor.budget - closing_seconds(predicting)
-    ranking = networks.run(views.views if views else (), plan.supernet, end)
+    ranking = networks.run(views.views if views else (), to_beat, plan.supernet, end)
     # Plain matrices of signals lose too much to be favoured, but given ones are hard to improve on.
     favourite = SEARCHED_VIEWS if store.on_signals else linear_name(problem)
     choice = choose_rows(problem, closed_form, ranking, favourite, given is not None)
     models, returned, best = refit(problem, [*closed_form, *ranking], choice, tested, pool, monitor)
-    if networks.is_wanted and best is None:
+    if monitor.is_hurried:
+        monitor.journal.notice("The run was asked to finish early, and has its best model so far.")
+    elif networks.is_wanted and best is None:
         monitor.journal.notice("No network could be trained, as all of them diverged.")
+    elif networks.is_wanted and monitor.seconds < _EARLY_SHARE * monitor.budget < math.inf:
+        monitor.journal.notice(
+            "The run ended well within its budget, as further trials promised no better model. "
+            "race.trials asks for a given number."
+        )
 
     learner = next((own.learner for own in ranking if own.name == choice.best_network), None)
     architecture = learner.architecture if isinstance(learner, NetworkLearner) else networks.default

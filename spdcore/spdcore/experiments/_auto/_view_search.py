@@ -64,7 +64,7 @@ def _fitted(
     design: Design | None = monitor.journal.recall("design")
     if design is None:
         return None
-    clock = Clock(began + plan.view_search - monitor.seconds, monitor.pulse)
+    clock = Clock.of(monitor, began + plan.view_search - monitor.seconds)
     views = [
         (store.vectors(own), own.weight) for own in map(ChosenView.model_validate, design["views"])
     ]

@@ -1,6 +1,7 @@
 """Makes every view of some of the samples, and lets the alphas weigh them."""
 
 import math
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -15,11 +16,13 @@ from spdcore.tasks import Validation
 from spdcore.views import FittedView, Inputs, described, proposed_views
 
 # The alphas take time with the cube of their samples, and memory with the square.
-_FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLES_PER_SECOND = 200, 1600, 100
-_FEWEST_LONG_SAMPLES, _VALUES_PER_SECOND, _MOST_VALUES = 64, 2**21, 2**27
+_FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLES_PER_SECOND = 200, 1600, 220
+_FEWEST_LONG_SAMPLES, _VALUES_PER_SECOND, _MOST_VALUES = 64, 3 * 2**20, 2**27
+# The mean of fewer samples is too rough to recentre them by.
+_FEWEST_IN_A_DOMAIN = 40
 _MOST_VECTOR_VALUES, _MOST_VIEW_BYTES = 2**28, 2_500_000
 # Fewer updates would leave the choice of views to chance.
-_FEWEST_STEPS = 5
+_FEWEST_STEPS = 16
 _RANDOM_SPREAD = 0.2
 # A lighter view than this costs more than it adds.
 _LEAST_WEIGHT = 0.015
@@ -52,7 +55,7 @@ def survey_views(
     rows = _subset(problem, inputs, plan.views)
     some, validation = inputs[rows], problem.validation.within(rows)
     training = np.flatnonzero(np.isin(rows, problem.fitted))
-    clock = Clock(plan.views, monitor.pulse)
+    clock = Clock(plan.views, monitor.pulse)  # Even a hurried run sees all views, as they decide.
     # A resumed run takes the same views, whatever its clock.
     count: int | None = monitor.journal.recall("views surveyed")
     surveyed: list[_Surveyed] = []
@@ -87,7 +90,18 @@ def _subset(problem: Problem, inputs: Inputs, seconds: float) -> Rows:
     count = int(min(by_count, max(_FEWEST_LONG_SAMPLES, by_size)))
     # However small a fold's held-out part is, the first stays usable.
     first = [some_of(side, 4) for side in problem.validation.folds[0]]
-    return np.unique(np.concatenate([some_of(np.arange(len(inputs)), count), *first]))
+    rows = _of_few_domains(inputs.samples.domains, problem.validation, count)
+    return np.unique(np.concatenate([some_of(rows, count), *first]))
+
+
+def _of_few_domains(domains: Rows, validation: Validation, count: int) -> Rows:
+    """The rows to draw `count` from: those of as many domains, from each fold in turn."""
+    by_fold = (np.unique(domains[fold.val]).tolist() for fold in validation.folds)
+    in_turn = chain(*zip_longest(*by_fold), np.unique(domains).tolist())
+    order, sizes = [own for own in dict.fromkeys(in_turn) if own is not None], np.bincount(domains)
+    enough = int(sizes[order].cumsum().searchsorted(count)) + 1
+    wanted = max(enough, count // _FEWEST_IN_A_DOMAIN, len(validation.folds))
+    return np.flatnonzero(np.isin(domains, order[:wanted]))
 
 
 def _search(
@@ -106,7 +120,7 @@ def _search(
         monitor.journal.record(
             ViewAlphaRecord(step=found.step, views=views, alphas=found.alphas, val_loss=found.loss)
         )
-        late = monitor.seconds > deadline and found.step >= _FEWEST_STEPS
+        late = (monitor.seconds > deadline or monitor.is_hurried) and found.step >= _FEWEST_STEPS
         if found.step == settings.views.steps or late:
             break
     return found

@@ -14,6 +14,7 @@ from spdcore.learners import (
     ViewKernel,
     ViewVectors,
     WeightedViews,
+    affordable_size,
     blend,
     fit_together,
     greedy_shares,
@@ -57,7 +58,8 @@ def view_table(
     """Each learner on all views, then the best of them on each heavy view, while time lasts."""
     table: dict[str, _Row] = {}
     sharpness = {"linear": None, "rbf": design["sharpness"]}
-    kernels = {kind: ViewKernel(views, own, design["penalty"]) for kind, own in sharpness.items()}
+    size = affordable_size(views, clock.limit - clock.seconds)
+    kernels = {k: ViewKernel(views, own, design["penalty"], size) for k, own in sharpness.items()}
     longest = 0.0
 
     def enter(learner: KernelLearner) -> None:
@@ -84,7 +86,7 @@ def view_table(
     if alone and table and len(views) > 1:
         best = min(table.values(), key=lambda row: row.validated.loss).learner
         for view, _ in views[:_MOST_ALONE]:
-            kernel = ViewKernel([(view, 1.0)], best.kernel.sharpness, best.kernel.penalty)
+            kernel = ViewKernel([(view, 1.0)], best.kernel.sharpness, best.kernel.penalty, size)
             enter(replace(best, kernel=kernel))
             kernel.forget()
     return table

@@ -1,10 +1,9 @@
 // Python's entries to BiMap and batch norm.
-#pragma once
-
 #include "kernels/blocks.hpp"
 #include "python/backward.hpp"
 
 namespace spdcore {
+namespace {
 
 template <class T>
 Batch<T> as_bimap_weight(const py::array& array, const Batch<T>& x) {
@@ -19,7 +18,7 @@ Shape bimap_shape(const Batch<T>& x, const Batch<T>& weight) {
   return {x.samples, weight.samples, weight.columns, weight.columns};
 }
 
-inline py::tuple run_bimap(const py::array& input, const py::array& weight_array, int threads) {
+py::tuple run_bimap(const py::array& input, const py::array& weight_array, int threads) {
   return with_dtype(input, [&](auto zero) -> py::tuple {
     using T = decltype(zero);
     const auto x = as_square_batch<T>(input, "x");
@@ -69,7 +68,7 @@ Block<T> as_block(const BlockArguments& arguments, py::list& results,
 }
 
 // Each block counts as three differentiable arguments: x, weight and bias.
-inline py::tuple run_blocks(const std::vector<BlockArguments>& arguments, int threads) {
+py::tuple run_blocks(const std::vector<BlockArguments>& arguments, int threads) {
   require(!arguments.empty(), "blocks", "is empty");
   return with_dtype(std::get<0>(arguments[0]), [&](auto zero) -> py::tuple {
     using T = decltype(zero);
@@ -99,6 +98,13 @@ inline py::tuple run_blocks(const std::vector<BlockArguments>& arguments, int th
     };
     return py::make_tuple(results, ListBackward{3 * shapes.size(), backward});
   });
+}
+
+}  // namespace
+
+void define_layers(py::module_& module) {
+  module.def("bimap", run_bimap);
+  module.def("blocks", run_blocks);
 }
 
 }  // namespace spdcore

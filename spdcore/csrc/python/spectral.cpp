@@ -1,13 +1,12 @@
 // Python's entries to the eigensolver and the spectral functions.
-#pragma once
-
 #include "kernels/eigh.hpp"
 #include "kernels/spectral.hpp"
 #include "python/backward.hpp"
 
 namespace spdcore {
+namespace {
 
-inline SpectralFunction spectral_function(const std::string& name, double parameter) {
+SpectralFunction spectral_function(const std::string& name, double parameter) {
   if (name == "log") return Log{};
   if (name == "exp") return Exp{};
   if (name == "sqrt") return Sqrt{};
@@ -17,7 +16,7 @@ inline SpectralFunction spectral_function(const std::string& name, double parame
   throw py::value_error("no spectral function is called " + name);
 }
 
-inline py::tuple run_eigh(const py::array& input, int threads) {
+py::tuple run_eigh(const py::array& input, int threads) {
   return with_dtype(input, [&](auto zero) -> py::tuple {
     using T = decltype(zero);
     const auto x = as_square_batch<T>(input, "x");
@@ -27,7 +26,7 @@ inline py::tuple run_eigh(const py::array& input, int threads) {
   });
 }
 
-inline bool run_exceeds(const py::array& input, double floor, int threads) {
+bool run_exceeds(const py::array& input, double floor, int threads) {
   return with_dtype(input, [&](auto zero) {
     using T = decltype(zero);
     const auto x = as_square_batch<T>(input, "x");
@@ -35,7 +34,7 @@ inline bool run_exceeds(const py::array& input, double floor, int threads) {
   });
 }
 
-inline py::tuple run_spectral(const py::array& input, const std::string& name, double parameter,
+py::tuple run_spectral(const py::array& input, const std::string& name, double parameter,
                               int threads) {
   return with_dtype(input, [&](auto zero) -> py::tuple {
     using T = decltype(zero);
@@ -51,6 +50,14 @@ inline py::tuple run_spectral(const py::array& input, const std::string& name, d
     };
     return py::make_tuple(y.array, Backward{1, backward});
   });
+}
+
+}  // namespace
+
+void define_spectral(py::module_& module) {
+  module.def("eigh", run_eigh);
+  module.def("exceeds", run_exceeds);
+  module.def("spectral", run_spectral);
 }
 
 }  // namespace spdcore
