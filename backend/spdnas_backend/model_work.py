@@ -26,10 +26,12 @@ class Sent:
 
     path: Path
     is_json: bool = False
+    settings: dict[str, Any] | None = None
+    """How to read the file, where the model's own `data` settings do not settle it."""
 
     def read(self, model: "Model") -> Dataset:
         if not self.is_json:
-            return model.read(self.path)
+            return model.read(self.path, self.settings)
         try:
             fields = dict(Samples.model_validate_json(self.path.read_bytes()))
         except ValidationError as error:

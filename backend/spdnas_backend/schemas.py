@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from spdcore.spec import (
     Adaptation,
@@ -32,10 +32,23 @@ def _documented_as(schema: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: value, json_schema_input_type=schema)
 
 
-class SearchRequest(BaseModel):
-    """Search for an architecture, then train and score it."""
+def storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("the character NUL cannot be stored")
+    return text.strip()
+
+
+class Naming(BaseModel):
+    """What its owner calls a job. In a change, a key that is absent stays as it is."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    name: Annotated[str, Field(max_length=120), AfterValidator(storable)] = ""
+    note: Annotated[str, Field(max_length=4000), AfterValidator(storable)] = ""
+
+
+class SearchRequest(Naming):
+    """Search for an architecture, then train and score it."""
 
     dataset_id: _Id
     preset: Preset | None = None
@@ -113,7 +126,7 @@ class Problem(_Reply):
 
 
 class Page(_Reply, Generic[_Item]):
-    """Part of a list, newest first."""
+    """Part of a list, by default newest first."""
 
     items: list[_Item]
     total: int
@@ -154,10 +167,14 @@ class Job(_Reply):
     """A search, a training run, or a study of several."""
 
     id: str
+    name: str
+    note: str
     kind: JobKind
     state: JobState
     dataset_id: str | None
     """Null once the data set has been deleted."""
+    data_id: str | None
+    """The same id, which outlasts the data set. Null if an earlier release deleted that."""
     dataset_name: str
     preset: str
     seed: int

@@ -37,16 +37,18 @@ def submit(store: Store, request: SearchRequest, idempotency_key: str | None) ->
     dataset = store.datasets.get(request.dataset_id)
     overrides = _overrides_of(request, dataset)
     settings = resolve_settings(overrides)
+    naming = {"name": request.name, "note": request.note}
     given = _architecture_of(request, store) if isinstance(request, WithArchitecture) else None
     if isinstance(request, StudyRequest):
         report = DataReport.model_validate(dataset.report)
         study = with_skipped(_study_of(request, given, overrides), report)
         plan = _plan(study, report, store.jobs.most_queued)
-        return store.jobs.add_study(dataset, study, plan, receipt)
+        return store.jobs.add_study(dataset, study, plan, receipt, **naming)
     if given is None:
-        return store.jobs.add(JobKind.SEARCH, dataset, overrides, None, receipt)
+        return store.jobs.add(JobKind.SEARCH, dataset, overrides, None, receipt, **naming)
     amended(given, settings.network)  # Refuses now what the run would find to contradict the cells.
-    return store.jobs.add(JobKind.TRAIN, dataset, overrides, given.model_dump(mode="json"), receipt)
+    architecture = given.model_dump(mode="json")
+    return store.jobs.add(JobKind.TRAIN, dataset, overrides, architecture, receipt, **naming)
 
 
 def _digest(request: SearchRequest) -> str:

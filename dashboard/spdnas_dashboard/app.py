@@ -8,11 +8,12 @@ import streamlit as st
 
 from spdnas_dashboard.client import Api
 from spdnas_dashboard.parts.problems import explaining_errors
-from spdnas_dashboard.site import Site
+from spdnas_dashboard.site import Site, Visit
 from spdnas_dashboard.views import compare, data, new_run, run, runs
 
 _HERE = Path(__file__).parent
 _ICON = (_HERE / "icon.svg").read_text()
+_NAVIGATION = f"<script>{(_HERE / 'navigation.js').read_text()}</script>"
 _PAGES: dict[str, tuple[str, str, Callable[[Site], None]]] = {
     "data": ("Data", ":material/database:", data.show),
     "new": ("New run", ":material/add_circle:", new_run.show),
@@ -32,7 +33,7 @@ def show(api: Api) -> None:
     # Without an icon of its own, the browser would fetch each page's from a font server.
     st.set_page_config(layout="wide", page_icon=_ICON)
     st.html(_HERE / "style.css")
-    site = Site(api, pages={})
+    site = Site(api, pages={}, visit=st.session_state.setdefault("visit", Visit()))
     for name, (title, icon, view) in _PAGES.items():
         site.pages[name] = st.Page(
             partial(_show, view, site),
@@ -44,4 +45,18 @@ def show(api: Api) -> None:
         )
     page = st.navigation(list(site.pages.values()), position="top")
     st.set_page_config(page_title=f"{page.title} · spdnas")
+    site.visit.arrive((page.url_path, st.query_params.get("id")))
+    with st.container(key="frame"):
+        st.html(_NAVIGATION, unsafe_allow_javascript=True)
+        _redraw_on_reconnection()
+        if api.token:
+            st.html('<a class="spd-sign-out" href="sign-out">Sign out</a>')
     page.run()
+
+
+@st.fragment(run_every="1d")
+def _redraw_on_reconnection() -> None:
+    """The browser asks for a page anew after a lost connection only if that page has a timer.
+
+    Without that, its buttons would address a session that the server no longer has.
+    """

@@ -2,17 +2,27 @@
 
 import json
 from functools import lru_cache
-from typing import IO, Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx
 
 Json = dict[str, Any]
 
-MOST_LISTED = 200
+MOST_LISTED, SHORT_ID = 200, 8
 _SECONDS = 20.0
 # Reading a file takes as long as it takes, but a server that is not there says so at once.
 _UNHURRIED = httpx.Timeout(None, connect=_SECONDS)
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+    settings: Json
+    """The `data` settings to read it with."""
+
+    def as_form(self) -> Json:
+        return {"files": {"file": self[:2]}, "data": {"settings": json.dumps(self.settings)}}
 
 
 class UnreachableError(Exception):
@@ -53,9 +63,8 @@ class Api:
     def add_demo(self, name: str) -> Json:
         return self._post(_path("demos", name))
 
-    def upload(self, name: str, file: IO[bytes], settings: Json) -> Json:
-        form = {"settings": json.dumps(settings)}
-        return self._post("/datasets", files={"file": (name, file)}, data=form)
+    def upload(self, file: File) -> Json:
+        return self._post("/datasets", **file.as_form())
 
     def datasets(self, **query: Any) -> Json:
         return self._get("/datasets", **query)
@@ -78,8 +87,11 @@ class Api:
         path = _path("jobs", job_id, "evaluation")
         return self._send("GET", path, params={"format": kind}, timeout=_UNHURRIED).content
 
-    def submit(self, kind: str, body: Json) -> Json:
-        return self._post(_path("jobs", kind), json=body)
+    def submit(self, kind: str, body: Json, key: str) -> Json:
+        return self._post(_path("jobs", kind), json=body, headers={"Idempotency-Key": key})
+
+    def rename(self, job_id: str, name: str, note: str) -> None:
+        self._send("PATCH", _path("jobs", job_id), json={"name": name, "note": note})
 
     def jobs(self, **query: Any) -> Json:
         return self._get("/jobs", **query)
@@ -91,6 +103,12 @@ class Api:
         return [job for job in runs if not (with_model and job["settings"].get("rival"))]
 
     def job(self, job_id: str) -> Json:
+        """By its id, or by the short one that the pages show."""
+        if len(job_id) == SHORT_ID:
+            found = [
+                own for own in self.jobs(search=job_id)["items"] if own["id"].startswith(job_id)
+            ]
+            job_id = found[0]["id"] if len(found) == 1 else job_id
         return self._get(_path("jobs", job_id))
 
     def cancel(self, job_id: str) -> None:
@@ -98,6 +116,9 @@ class Api:
 
     def resume(self, job_id: str) -> None:
         self._post(_path("jobs", job_id, "resume"))
+
+    def finish(self, job_id: str) -> None:
+        self._post(_path("jobs", job_id, "finish"))
 
     def delete_job(self, job_id: str) -> None:
         self._send("DELETE", _path("jobs", job_id))
@@ -122,14 +143,15 @@ class Api:
     def download(self, job_id: str, route: str) -> bytes:
         return self._send("GET", _path("jobs", job_id, route)).content
 
-    def predict(self, job_id: str, model_id: str | None, name: str, file: IO[bytes]) -> Json:
+    def predict(self, job_id: str, model_id: str | None, file: File) -> Json:
         """With an adapted model, or else with the job's own."""
         owner = ("models", model_id) if model_id else ("jobs", job_id)
-        return self._post(_path(*owner, "predict"), files={"file": (name, file)})
+        return self._post(_path(*owner, "predict"), **file.as_form())
 
-    def adapt(self, job_id: str, name: str, file: IO[bytes], labels: bool) -> Json:
-        path = _path("jobs", job_id, "adapt")
-        return self._post(path, files={"file": (name, file)}, params={"labels": labels})
+    def adapt(self, job_id: str, labels: bool, file: File) -> Json:
+        return self._post(
+            _path("jobs", job_id, "adapt"), params={"labels": labels}, **file.as_form()
+        )
 
     def adapted_models(self, job_id: str) -> list[Json]:
         return list(self._send("GET", _path("jobs", job_id, "models")).json())
@@ -140,8 +162,8 @@ class Api:
     def delete_model(self, model_id: str) -> None:
         self._send("DELETE", _path("models", model_id))
 
-    def explain(self, job_id: str, file: tuple[str, IO[bytes]] | None) -> None:
-        self._post(_path("jobs", job_id, "explain"), files=file and {"file": file})
+    def explain(self, job_id: str, file: File | None) -> Json:
+        return self._post(_path("jobs", job_id, "explain"), **(file.as_form() if file else {}))
 
     def explanation(self, job_id: str) -> Json | None:
         try:

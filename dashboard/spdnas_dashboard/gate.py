@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_HEALTH = "/_stcore/health"
+_HEALTH, _SIGN_OUT = "/_stcore/health", "/sign-out"
 _COOKIE = "spdnas"
 _COOKIE_SECONDS = 30 * 86_400
 _MOST_FORM_BYTES = 4096
@@ -50,6 +50,9 @@ class Gate:
                     answer = PlainTextResponse(foreign, 403)
                 else:
                     answer = await self._log_in(Request(scope, receive))
+            elif scope["path"] == _SIGN_OUT:
+                answer = onward = RedirectResponse("./", 303)
+                onward.delete_cookie(_COOKIE, httponly=True)
         await answer(scope, receive, send_with_policy)
 
     def _why_foreign(self, visit: HTTPConnection) -> str | None:
@@ -75,7 +78,8 @@ class Gate:
         given = await _posted_token(request)
         if not hmac.compare_digest(given.encode(), self._token):
             return HTMLResponse(_LOGIN.substitute(problem="That is not the token."), 401)
-        onward = RedirectResponse(f"?{request.url.query}", 303)
+        is_leaving = request.url.path == _SIGN_OUT
+        onward = RedirectResponse("./" if is_leaving else f"?{request.url.query}", 303)
         is_https = request.headers.get("origin", "").startswith("https:")
         onward.set_cookie(_COOKIE, self._pass, _COOKIE_SECONDS, httponly=True, secure=is_https)
         return onward

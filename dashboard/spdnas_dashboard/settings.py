@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,10 @@ class Setting:
         return self.key.rpartition(".")[2]
 
     def parse(self, text: str) -> Any:
-        """What was typed, as JSON. Lists need no brackets. The API is the judge of the value."""
+        """What was typed, as JSON. The API is the judge of the value.
+
+        Lists need no brackets, and those of numbers no commas: `70 50`, or bands as `8-12, 12-30`.
+        """
         if self.types == {"string"}:
             return text
         value = _json_or_text(text)
@@ -49,7 +53,12 @@ class Setting:
             return [value] if is_one_item else value
         if self.item_type == "string":
             return [word.strip() for word in text.split(",")]
-        return _json_or_text(f"[{text}]")
+        if self.item_type == "array":
+            ends = list(
+                map(_json_or_text, filter(None, re.split(r"(?<![eE])[-–]|to|[\s,;\[\]()]", text)))
+            )
+            return [ends[start : start + 2] for start in range(0, len(ends), 2)]
+        return list(map(_json_or_text, text.replace(",", " ").replace(";", " ").split()))
 
 
 def settings_in(schemas: Json, model: str = "Settings", prefix: str = "") -> Iterator[Setting]:

@@ -1,6 +1,6 @@
-"""What every view is given: the API, and the way to the other pages."""
+"""What every view is given: the API, the way to the other pages, and the present visit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 import streamlit as st
@@ -8,10 +8,31 @@ import streamlit as st
 from spdnas_dashboard.client import Api
 
 
+@dataclass
+class Visit:
+    """A stay on one page. Fields with its `number` in their key start afresh at the next."""
+
+    place: object = None
+    number: int = 0
+    ticked: dict[str, str] = field(default_factory=dict)
+    """The runs to compare, each with what to call it."""
+    clearings: int = 0
+
+    def arrive(self, place: object) -> None:
+        if place != self.place:
+            self.place, self.number = place, self.number + 1
+            self.ticked.clear()
+
+    def clear_ticks(self) -> None:
+        self.ticked.clear()
+        self.clearings += 1
+
+
 @dataclass(frozen=True)
 class Site:
     api: Api
     pages: dict[str, st.Page]
+    visit: Visit
 
     def link(self, page: str, label: str, **query: str | list[str]) -> None:
         """`label` is Markdown, so it must hold no user's text."""

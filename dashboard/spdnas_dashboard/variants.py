@@ -2,17 +2,18 @@
 
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from typing import Any
 
 from spdnas_dashboard.client import Json
+from spdnas_dashboard.origins import SEARCHED, is_left_open
 from spdnas_dashboard.settings import flattened, spelled
-from spdnas_dashboard.wording import short_id
+from spdnas_dashboard.wording import kind_of, short_id
 
-_LONGEST_LABEL = 24
+_LONGEST_TRAIT = 24
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,9 @@ class Run:
 @dataclass(frozen=True)
 class Variant:
     name: str
-    label: str
-    """For figures: the name, and what sets the variant apart, if that is short."""
+    """That of its runs, or else what sets it apart. No two variants have the same."""
     traits: Json
-    """The kind, the data, and the settings that were given."""
+    """The kind, the data, and the value used for each setting that any of the runs was given."""
     runs: tuple[Run, ...]
     """One for each seed. A seed that ran twice would understate the spread."""
 
@@ -47,31 +47,46 @@ class Variant:
 
 def variants_of(runs: Sequence[Run]) -> list[Variant]:
     groups: dict[str, tuple[Json, dict[int, Run]]] = {}
+    given = {key: None for run in runs for key in flattened(run.job["settings"]) if key != "seed"}
     for run in runs:
-        traits = _traits(run)
+        traits = _traits(run, given)
         _, by_seed = groups.setdefault(json.dumps(traits, sort_keys=True), (traits, {}))
         by_seed.setdefault(run.seed, run)
     differing = _differences([traits for traits, _ in groups.values()])
-    variants = []
-    for place, (traits, by_seed) in enumerate(groups.values()):
-        name, own = _letters(place), [spelled(traits[key]) for key in differing if key in traits]
-        label = f"{name}: {', '.join(own)}"
-        label = label if own and len(label) <= _LONGEST_LABEL else name
-        variants.append(Variant(name, label, traits, tuple(by_seed[s] for s in sorted(by_seed))))
+    pooled = [(traits, tuple(own[seed] for seed in sorted(own))) for traits, own in groups.values()]
+    titles = [" / ".join(sorted({run.job["name"] for run in own} - {""})) for _, own in pooled]
+    variants: list[Variant] = []
+    for title, (traits, own) in zip(titles, pooled, strict=True):
+        apart = "" if title and titles.count(title) == 1 else _apart(traits, differing)
+        name = ": ".join(filter(None, [title, apart])) or kind_of(own[0].job)
+        if name in ("Setting", *(earlier.name for earlier in variants)):
+            name += f" ({short_id(own[0].job)})"
+        variants.append(Variant(name, traits, own))
     return variants
 
 
-def _traits(run: Run) -> Json:
-    job = run.job
-    # Two deleted data sets may have had one name, and nothing else is known of them.
-    source = job["dataset_id"][:8] if job["dataset_id"] else f"deleted; run {short_id(job)}"
+def _apart(traits: Json, differing: Iterable[str]) -> str:
+    """Such as `epochs 3, softmax`. A word speaks for itself."""
+    values = {key: traits[key] for key in differing if key in traits}
+    texts = (
+        value
+        if isinstance(value, str) and value != SEARCHED
+        else f"{key.rpartition('.')[2]} {spelled(value)}"
+        for key, value in values.items()
+    )
+    return ", ".join(text[:_LONGEST_TRAIT] for text in texts)
+
+
+def _traits(run: Run, given: Iterable[str]) -> Json:
+    job, used = run.job, flattened(run.result["settings"])
+    # Without that id, two deleted data sets may have had one name, and nothing tells them apart.
+    source = job["data_id"][:8] if job["data_id"] else f"deleted; run {short_id(job)}"
     traits = {
         "kind": job["kind"],
         "data": f"{job['dataset_name']} ({source})",
-        **flattened(job["settings"]),
-        "preset": run.result["settings"]["preset"],
+        "preset": job["preset"],
+        **{key: SEARCHED if is_left_open(key, job) else used.get(key) for key in given},
     }
-    traits.pop("seed", None)
     if job["kind"] == "train":  # A search's cells are its outcome, not its input.
         traits |= _traits_of(run.result["architecture"])
     return traits
@@ -87,13 +102,8 @@ def _describe(nodes: list[list[Json]]) -> str:
     return "; ".join(map(" + ".join, edges))
 
 
-def _letters(place: int) -> str:
-    """A to Z, then AA."""
-    return (_letters(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
-
-
 def differences(variants: Sequence[Variant]) -> dict[str, list[Any]]:
-    """Each variant's value of the traits on which they disagree. None was left to the preset."""
+    """Each variant's value of the traits on which they disagree."""
     return _differences([variant.traits for variant in variants])
 
 

@@ -1,10 +1,10 @@
 """Figures and states as the pages spell them."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from spdnas_dashboard.client import Json
+from spdnas_dashboard.client import SHORT_ID, Json
 
 _KINDS = {"search": "Search", "train": "Training", "study": "Study"}
 _PHASES = {
@@ -74,13 +74,18 @@ def file_size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
-def age(timestamp: str) -> str:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
-    return "just now" if seconds < 120 else f"{duration(seconds)} ago"
+def moment(timestamp: str, minutes_behind: int | None) -> str:
+    """In the time of a browser that is so far behind UTC."""
+    zone = timezone(-timedelta(minutes=minutes_behind or 0))
+    return f"{datetime.fromisoformat(timestamp).astimezone(zone):%Y-%m-%d %H:%M}"
 
 
 def short_id(item: Json) -> str:
-    return str(item["id"][:8])
+    return str(item["id"][:SHORT_ID])
+
+
+def title_of(job: Json) -> str:
+    return job["name"] or f"{kind_of(job)} {short_id(job)}"
 
 
 def kind_of(job: Json) -> str:

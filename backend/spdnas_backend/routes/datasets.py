@@ -1,12 +1,10 @@
 """/datasets: upload, list, look up and delete."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, UploadFile
 
-from spdcore.errors import SettingsError
 from spdcore.spec import DataOverview, DataSettings, resolve_settings
 from spdnas_backend import reading
 from spdnas_backend.reading import Reader
@@ -18,7 +16,7 @@ from spdnas_backend.routes.parameters import (
     TheStore,
     UploadReader,
 )
-from spdnas_backend.routes.uploads import staged
+from spdnas_backend.routes.uploads import FileSettings, staged
 from spdnas_backend.schemas import Dataset, Page
 from spdnas_backend.store import Store
 
@@ -27,18 +25,9 @@ router = APIRouter(prefix="/datasets", tags=["data sets"])
 
 @router.post("", status_code=201)
 def upload_dataset(
-    store: TheStore,
-    reader: UploadReader,
-    file: UploadFile,
-    settings: Annotated[
-        str, Form(description="The `data` part of the settings as JSON, if the file needs any.")
-    ] = "{}",
+    store: TheStore, reader: UploadReader, file: UploadFile, overrides: FileSettings
 ) -> Dataset:
     """Read a file, report what it holds, and keep it as it came."""
-    try:
-        overrides = json.loads(settings)
-    except (ValueError, RecursionError) as error:
-        raise SettingsError(f"settings: not valid JSON: {error}") from None
     with staged(file) as path:
         return add_dataset(store, reader, path, overrides)
 

@@ -1,15 +1,25 @@
-"""/jobs: submit, list, look up, cancel, resume and delete."""
+"""/jobs: submit, list, look up, name, cancel, resume, finish and delete."""
 
 import logging
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Query
+from pydantic import AfterValidator
 
 from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.routes import examples
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheStore
-from spdnas_backend.schemas import ID_PATTERN, Job, Page, SearchRequest, StudyRequest, TrainRequest
-from spdnas_backend.store import Broker, JobRow, JobState, Store
+from spdnas_backend.schemas import (
+    ID_PATTERN,
+    Job,
+    Naming,
+    Page,
+    SearchRequest,
+    StudyRequest,
+    TrainRequest,
+    storable,
+)
+from spdnas_backend.store import Broker, JobOrder, JobRow, JobState, Store
 from spdnas_backend.submission import submit
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
@@ -17,6 +27,14 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], max_body_size=MOST_JSON_BYTES)
 _log = logging.getLogger(__name__)
 
 _IdFilter = Annotated[str | None, Query(pattern=ID_PATTERN)]
+_Words = Annotated[
+    str,
+    Query(
+        max_length=200,
+        description="Words in the name, note, data's name or method; or an id's start.",
+    ),
+    AfterValidator(storable),
+]
 _Key = Annotated[
     str | None,
     Header(
@@ -85,9 +103,17 @@ def list_jobs(
     state: JobState | None = None,
     dataset_id: _IdFilter = None,
     study_id: _IdFilter = None,
+    search: _Words = "",
+    sort: JobOrder = "newest",
 ) -> Page[Job]:
     rows, total = store.jobs.page(
-        limit=limit, offset=offset, state=state, dataset_id=dataset_id, study_id=study_id
+        limit=limit,
+        offset=offset,
+        words=search,
+        order=sort,
+        state=state,
+        dataset_id=dataset_id,
+        study_id=study_id,
     )
     return Page(items=_described(rows, store), total=total)
 
@@ -95,6 +121,13 @@ def list_jobs(
 @router.get("/{job_id}")
 def get_job(store: TheStore, job_id: Id) -> Job:
     return _described([store.jobs.get(job_id)], store)[0]
+
+
+@router.patch("/{job_id}")
+def name_job(store: TheStore, job_id: Id, naming: Naming) -> Job:
+    """Change a job's name or note."""
+    row = store.jobs.change(job_id, **naming.model_dump(exclude_unset=True))
+    return _described([row], store)[0]
 
 
 @router.post("/{job_id}/cancel")

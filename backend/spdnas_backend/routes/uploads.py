@@ -1,15 +1,17 @@
 """An upload as a file on disk, which is what spdcore's readers take."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, Request, UploadFile
+from fastapi import Depends, Form, Request, UploadFile
 
-from spdcore.errors import DataError
+from spdcore.errors import DataError, SettingsError
+from spdcore.spec import resolve_settings
 from spdnas_backend.model_work import Sent
 
 _MOST_NAME_BYTES = 200
@@ -31,13 +33,31 @@ async def _json_body(request: Request) -> bytes | None:
     return await request.body() if is_json else None
 
 
+async def _data_settings(
+    settings: Annotated[
+        str, Form(description="The `data` part of the settings as JSON, if the file needs any.")
+    ] = "{}",
+) -> dict[str, Any]:
+    try:
+        overrides: dict[str, Any] = json.loads(settings)
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"settings: not valid JSON: {error}") from None
+    resolve_settings({"data": overrides})
+    return overrides
+
+
+FileSettings = Annotated[dict[str, Any], Depends(_data_settings)]
+
+
 def _maybe_sent(
-    body: Annotated[bytes | None, Depends(_json_body)], file: UploadFile | None = None
+    body: Annotated[bytes | None, Depends(_json_body)],
+    settings: FileSettings,
+    file: UploadFile | None = None,
 ) -> Iterator[Sent | None]:
     """A reader's process parses the JSON, since that would hold up every other request here."""
     if file is not None:
         with staged(file) as path:
-            yield Sent(path)
+            yield Sent(path, settings=settings)
     elif body:
         with TemporaryDirectory(prefix="spdnas-upload-") as folder:
             (path := Path(folder, "samples.json")).write_bytes(body)

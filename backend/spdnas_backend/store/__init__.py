@@ -11,6 +11,7 @@ from spdnas_backend.store.hangup import stop_on_hangup
 from spdnas_backend.store.job_files import CHECKPOINT_FILE, LOG_FILE, OUTPUT_FILES
 from spdnas_backend.store.jobs import Receipt
 from spdnas_backend.store.logs import log_to_stderr
+from spdnas_backend.store.paging import JobOrder
 from spdnas_backend.store.store import Store
 from spdnas_backend.store.sweeper import Sweeper
 from spdnas_backend.store.tables import DatasetRow, EventKind, JobKind, JobRow, JobState
@@ -29,6 +30,7 @@ __all__ = [
     "EventKind",
     "FileWatch",
     "JobKind",
+    "JobOrder",
     "JobRow",
     "JobState",
     "NotFoundError",

@@ -12,7 +12,7 @@ from spdcore.spec import PlannedRun, Study, resolve_settings, shared_settings
 from spdnas_backend.store.database import Now, take_turn
 from spdnas_backend.store.errors import ConflictError, NotFoundError, QueueFullError
 from spdnas_backend.store.files import Files
-from spdnas_backend.store.paging import newest_first
+from spdnas_backend.store.paging import ORDERS, JobOrder, mentioning, newest_first
 from spdnas_backend.store.tables import (
     ACTIVE_STATES,
     AWAITS_WORKER,
@@ -65,15 +65,21 @@ class Jobs:
         settings: Json,
         architecture: Json | None = None,
         receipt: Receipt | None = None,
+        **naming: str,
     ) -> JobRow:
         """Queue a job, unless one has this receipt already."""
-        return self._queue(_new_row(kind, dataset, settings, architecture), [], receipt)
+        return self._queue(_new_row(kind, dataset, settings, architecture, **naming), [], receipt)
 
     def add_study(
-        self, dataset: DatasetRow, study: Study, plan: Sequence[PlannedRun], receipt: Receipt | None
+        self,
+        dataset: DatasetRow,
+        study: Study,
+        plan: Sequence[PlannedRun],
+        receipt: Receipt | None,
+        **naming: str,
     ) -> JobRow:
         """Queue a study with all of its runs, or nothing."""
-        row = _new_row(JobKind.STUDY, dataset, study.settings, None)
+        row = _new_row(JobKind.STUDY, dataset, study.settings, None, **naming)
         row.study, row.preset = study.model_dump(mode="json"), shared_settings(study).preset
         runs = []
         for slot, architecture, overrides in plan:
@@ -116,11 +122,22 @@ class Jobs:
             raise NotFoundError("job", job_id)
         return row
 
-    def page(self, *, limit: int, offset: int, **equal: str | None) -> tuple[list[JobRow], int]:
+    def page(
+        self,
+        *,
+        limit: int,
+        offset: int,
+        words: str = "",
+        order: JobOrder = "newest",
+        **equal: str | None,
+    ) -> tuple[list[JobRow], int]:
         """Of the jobs whose columns have the values in `equal`. None stands for any value."""
         conditions = [getattr(JobRow, name) == value for name, value in equal.items() if value]
+        conditions += map(mentioning, words.split())
         with self._sessions() as session:
-            return newest_first(session, JobRow, *conditions, limit=limit, offset=offset)
+            return newest_first(
+                session, JobRow, *conditions, limit=limit, offset=offset, before=ORDERS[order]
+            )
 
     def cancel(self, job_id: str) -> JobRow:
         """Takes effect at once. A worker learns of it when its next write is refused."""
@@ -235,14 +252,16 @@ class Jobs:
 
 
 def _new_row(
-    kind: JobKind, dataset: DatasetRow, settings: Json, architecture: Json | None
+    kind: JobKind, dataset: DatasetRow, settings: Json, architecture: Json | None, **naming: str
 ) -> JobRow:
     resolved = resolve_settings(settings)
     return JobRow(
         id=new_id(),
         kind=kind,
         dataset_id=dataset.id,
+        data_id=dataset.id,
         dataset_name=dataset.name,
+        **naming,
         settings=settings,
         preset=resolved.preset,
         seed=resolved.seed,

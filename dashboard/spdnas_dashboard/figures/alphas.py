@@ -85,7 +85,7 @@ def weights_over_time(records: Sequence[Json], kind: str) -> Json:
     colours = [g.PALETTE[everywhere.index(operation) % len(g.PALETTE)] for operation in own]
     edges = list(dict.fromkeys(row["edge"] for row in rows))
     encoding = {
-        "x": g.epochs(first=0),
+        "x": g.epochs(0, rows),
         "y": g.number("weight", "Weight", scale={"zero": False}, axis={"tickCount": 4}),
         "color": g.colour("operation", own, colours),
         "tooltip": [*g.tooltip("epoch"), *_HINT],

@@ -23,7 +23,8 @@ def bars(values: Mapping[str, float], what: str, measure: str, number_format: st
     if many:
         items.sort(key=lambda item: -item[1])
     rows = [{what: name, "value": value} for name, value in items]
-    ticks = {"format": number_format, "tickCount": 5, "tickMinStep": int(number_format == ",d")}
+    ticks = g.counting(0, int(max(values.values(), default=0))) if number_format == ",d" else {}
+    ticks |= {"format": number_format, "tickCount": 5}
     length = g.number("value", measure, axis=ticks)
     hint = [*g.tooltip(what), g.number("value", measure, format=number_format)]
     if many:
@@ -72,7 +73,7 @@ def spectra(overview: Json, chosen: Sequence[str]) -> Json:
             "rank",
             "Rank, from the largest",
             scale={"domain": [1, overview["ranks"][-1]], "nice": False},
-            axis={"format": "d", "tickMinStep": 1},
+            axis=g.counting(1, overview["ranks"][-1]),
         ),
         "color": _highlight(chosen, {row["class"] for row in rows}, "shown"),
         "detail": {"field": "class"},

@@ -1,5 +1,6 @@
 """The colours, and the pieces of Vega-Lite that the figures share."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
@@ -57,8 +58,15 @@ def name(field: str, title: str | None = None, **more: Any) -> Json:
     return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
 
 
-def epochs(first: int) -> Json:
-    axis = {"format": "d", "tickMinStep": 1, "tickCount": 5}
+def counting(first: int, last: int) -> Json:
+    """An axis of whole numbers. Vega's own ticks would fall between them, and print some twice."""
+    steps = (factor * 10**power for power in itertools.count() for factor in (1, 2, 5))
+    step = next(step for step in steps if last - first <= 6 * step)
+    return {"format": "d", "values": list(range(math.ceil(first / step) * step, last + 1, step))}
+
+
+def epochs(first: int, rows: Sequence[Json]) -> Json:
+    axis = counting(first, max((row["epoch"] for row in rows), default=first))
     return number("epoch", "Epoch", axis=axis, scale={"domainMin": first, "nice": False})
 
 

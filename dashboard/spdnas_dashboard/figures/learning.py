@@ -42,7 +42,7 @@ def _lines(lines: list[tuple[str, str, list[tuple[int, float | None]]]], measure
     ]
     value = g.share if measure == "accuracy" else g.number
     encoding = {
-        "x": g.epochs(first=1),
+        "x": g.epochs(1, rows),
         "y": value(measure, measure.capitalize(), scale={"zero": False}),
         "color": g.colour("colour", (str(row["colour"]) for row in rows), columns=3),
         "detail": {"field": "line"},

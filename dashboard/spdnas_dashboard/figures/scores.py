@@ -142,7 +142,7 @@ def against_truth(predictions: Json, *, residuals: bool) -> Json:
 
 def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
     scores = {
-        own.label: [(f"seed {r.seed}", score_of(r.result["test"])) for r in own.runs]
+        own.name: [(f"seed {r.seed}", score_of(r.result["test"])) for r in own.runs]
         for own in variants
     }
     return strips(scores, score_title(run.result["test"] for own in variants for run in own.runs))

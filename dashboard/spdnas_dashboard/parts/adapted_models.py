@@ -5,10 +5,10 @@ from functools import partial
 import streamlit as st
 
 from spdnas_dashboard import wording
-from spdnas_dashboard.client import Api, Json, RefusedError
+from spdnas_dashboard.client import Api, Json
 from spdnas_dashboard.parts.controls import deleted
 from spdnas_dashboard.parts.panels import offer_file
-from spdnas_dashboard.parts.problems import show_problem
+from spdnas_dashboard.parts.questions import forget_sending, sending
 from spdnas_dashboard.parts.text import show_list
 
 
@@ -51,17 +51,21 @@ def _offer_adapting(api: Api, job: Json, key: str) -> None:
         "Without labels it learns their centre. A few labelled samples of each class do much more. "
         "The adapted model is kept, and the file is not."
     )
-    round_ = st.session_state.setdefault("adaptations", 0)
-    file = st.file_uploader("One person's samples", key=f"adapt-{job['id']}-{round_}")
+    # After each adaptation comes a fresh field, so that a second click finds no file.
+    name = f"adapt-{job['id']}-{st.session_state.setdefault('adaptations', 0)}"
+    file = st.file_uploader(
+        "One person's samples", key=name, on_change=forget_sending, args=(name,)
+    )
     labels = st.checkbox("Use the file's labels", value=True)
-    if not st.button("Adapt", type="primary", disabled=file is None) or file is None:
-        return
-    try:
-        with st.spinner("Adapting"):
-            model = api.adapt(job["id"], file.name, file, labels)
-            # A fresh field for the file, so that a second click finds none.
-            st.session_state.update({key: model["id"], "adaptations": round_ + 1})
-    except RefusedError as error:
-        show_problem("The model cannot be adapted to this file.", error)
-    else:
-        st.rerun()
+    is_pressed = st.button("Adapt", type="primary", disabled=file is None)
+    if held := sending(name, file if is_pressed else None):
+        send, advice = (
+            partial(api.adapt, job["id"], labels),
+            "The model cannot be adapted to this file.",
+        )
+        if model := held.reply(send, doing="Adapting", advice=advice):
+            st.session_state.update(
+                {key: model["id"], "adaptations": st.session_state["adaptations"] + 1}
+            )
+            forget_sending(name)
+            st.rerun()

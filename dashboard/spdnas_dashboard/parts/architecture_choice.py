@@ -43,14 +43,14 @@ def _architectures(site: Site, source: Json | None) -> dict[str, tuple[str, Json
     """Labels with their part of the request. That of the `source` run comes first."""
 
     def found_by(job: Json) -> tuple[str, Json]:
-        label = f"From run {wording.short_id(job)} on {wording.subject_of(job)}"
+        label = f"From {wording.title_of(job)} on {wording.subject_of(job)}"
         return label, {"from_job": job["id"]}
 
     offers = {}
     if source and source["state"] == "succeeded":
         offers[source["id"]] = found_by(source)
     elif source and source["architecture"]:
-        label = f"As given to run {wording.short_id(source)}"
+        label = f"As given to {wording.title_of(source)}"
         offers[source["id"]] = label, {"architecture": source["architecture"]}
     offers |= {name: (label, {"architecture": name}) for name, label in _PUBLISHED.items()}
     offers[_FROM_FILE] = "From an architecture.json", {}

@@ -13,7 +13,7 @@ import streamlit as st
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.exports import as_csv, as_svg
 from spdnas_dashboard.figures.cells import cell_graph, network_graph
-from spdnas_dashboard.parts.text import Formats, show_rows
+from spdnas_dashboard.parts.text import Formats, show_label, show_rows
 
 CELL_KINDS = ("reduction", "normal")
 _DOWNLOAD = ":material/download:"
@@ -103,5 +103,5 @@ def offer_file(label: str, file_name: str, content: Callable[[], str | bytes]) -
 @contextmanager
 def heading(title: str) -> Iterator[None]:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.markdown(f"**{title}**", width="stretch")
+        show_label(title)
         yield

@@ -8,6 +8,8 @@ import streamlit as st
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.settings import Setting, spelled
 
+_LABELS = {"budget_seconds": "Time limit, in seconds", "data.recenter": "Recentre each subject"}
+
 
 def ask_by_section(
     settings: Sequence[Setting], form: str, filled: Json, automatic: Container[str] = ()
@@ -32,7 +34,7 @@ def ask(settings: Iterable[Setting], form: str, filled: Json, blank: str = "") -
 
 
 def _ask_one(setting: Setting, key: str, start: Any, blank: str) -> Any:
-    label = setting.name.replace("_", " ").capitalize()
+    label = _LABELS.get(setting.key) or setting.name.replace("_", " ").capitalize()
     bounds = f"{setting.bounds.capitalize()}. " if setting.bounds else ""
     options: dict[str, Any] = {
         "key": key,

@@ -10,10 +10,25 @@ from spdnas_dashboard.client import Json
 
 Formats = Mapping[str, Callable[[Any], str]]
 """How to spell the figures of some columns."""
+_NO_AMOUNTS = {"Seed", "Trial", "Sample", "index"}
 
 
 def show_title(text: str) -> None:
     st.html(f'<h1 class="spd-title">{escape(text)}</h1>', width="content")
+
+
+def show_label(text: str) -> None:
+    st.html(f'<p class="spd-label">{escape(text)}</p>')
+
+
+def show_line(name: str, about: str, figures: Mapping[str, str]) -> None:
+    """A row of a list, whose `figures` by CSS class move below the name in a narrow window."""
+    cells = "".join(f'<span class="{kind}">{escape(text)}</span>' for kind, text in figures.items())
+    st.html(
+        f'<div class="spd-line"><div class="what"><b>{escape(name)}</b>'
+        f'<small title="{escape(about)}">{escape(about)}</small></div>'
+        f'<div class="figures">{cells}</div></div>'
+    )
 
 
 def show_lead(text: str) -> None:
@@ -33,7 +48,7 @@ def show_rows(rows: Sequence[Json], formats: Formats, marked: int | None = None)
         return f"<{tag}{style}>{escape(text)}</{tag}>"
 
     def spell(column: str, value: Any) -> str:
-        plain = "{:,}".format if type(value) is int else str
+        plain = "{:,}".format if type(value) is int and column not in _NO_AMOUNTS else str
         return "–" if value is None else formats.get(column, plain)(value)
 
     head = "".join(cell("th", column, column) for column in rows[0])

@@ -38,8 +38,9 @@ def show(site: Site) -> None:
         return
     if going := [job["id"] for job in jobs if job["finished_at"] is None]:
         _show_waiting(site, going)
-    if lost := [wording.short_id(j) for j in jobs if j["state"] in ("failed", "cancelled")]:
-        st.warning(f"Left out, as they failed or were cancelled: {', '.join(lost)}.")
+    if lost := [wording.title_of(j) for j in jobs if j["state"] in ("failed", "cancelled")]:
+        st.warning("These are left out, as they failed or were cancelled.")
+        st.text(", ".join(lost))
     runs = [Run(job, site.api.result(job["id"])) for job in jobs if job["state"] == "succeeded"]
     if not runs:
         return
@@ -64,14 +65,16 @@ def _choose(api: Api) -> list[Json]:
             continue
         if job["kind"] == "study":
             st.warning("A study in this link is left out. Its own page compares its runs.")
-        else:
-            jobs[job_id] = job
-            chosen.append(job_id)
+        elif job["id"] not in chosen:
+            jobs[job["id"]] = job
+            chosen.append(job["id"])
 
     def describe(job_id: str) -> str:
         job = jobs[job_id]
         about = f"{job['kind']}, seed {job['seed']}"
-        return f"{wording.short_id(job)} · {about} · {wording.subject_of(job)}"
+        return " · ".join(
+            filter(None, [job["name"], wording.short_id(job), about, wording.subject_of(job)])
+        )
 
     def relink() -> None:
         st.query_params["id"] = st.session_state["compared"]
@@ -111,7 +114,7 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
     if repeats:
         note += f" A seed counts once, which leaves out {wording.counted(repeats, 'run')}."
     if "data" in differing:
-        note += " **These runs are on different or deleted data, so accuracies may not compare.**"
+        note += " **These runs are on different data, so their scores may not compare.**"
     show_table(
         "Scores over seeds",
         "variants",
@@ -124,14 +127,12 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
             rows = [
                 {"Setting": key}
                 | {
-                    variant.name: None if value is None else spelled(value)
+                    variant.name: "none" if value is None else spelled(value)
                     for variant, value in zip(variants, values, strict=True)
                 }
                 for key, values in differing.items()
             ]
-            blanks = any(None in values for values in differing.values())
-            note = "A dash means that it was not given." if blanks else ""
-            show_table("Settings that differ", "differences", rows, note=note)
+            show_table("Settings that differ", "differences", rows)
         show_figure(
             f"{title} of each seed",
             "accuracy-by-variant",
@@ -164,23 +165,22 @@ def _score_row(variant: Variant, title: str) -> Json:
 
 
 def _show_alphas(variants: list[Variant]) -> None:
-    searches = [(v.name, run) for v in variants for run in v.runs if run.searched_cells]
+    searches = [(v, run) for v in variants for run in v.runs if run.searched_cells]
     if not searches:
         return
     st.subheader("Alphas at the end of the search", anchor=False)
     seeds = sorted({run.seed for _, run in searches})
     if len(variants) > 1 and len(seeds) > 1:
         seed = st.segmented_control("Seed", seeds, default=seeds[0], required=True)
-        searches = [(name, run) for name, run in searches if run.seed == seed]
+        searches = [(variant, run) for variant, run in searches if run.seed == seed]
     top = alphas.darkest_weight(run.result["alphas"][-1] for _, run in searches)
     for kind in CELL_KINDS:
         with st.grid(3, gap="medium", min_column_width=300):
-            for name, run in searches:
+            for variant, run in searches:
                 if kind in (record := run.result["alphas"][-1])["edges"]:
-                    relaxation = run.result["settings"]["search"]["relaxation"]
                     show_figure(
-                        f"{name}, {relaxation}, seed {run.seed}: {kind} cell",
-                        f"alphas-{name}-{run.seed}-{kind}",
+                        f"{variant.name}, seed {run.seed}: {kind} cell",
+                        f"alphas-{wording.short_id(run.job)}-{kind}",
                         alphas.heat_map(record, kind, top, narrow=True),
                     )
 
@@ -189,7 +189,7 @@ def _show_curves(variants: list[Variant]) -> None:
     with st.grid(2, gap="large"):
         for (phase, field), title in _CURVES.items():
             histories = {
-                (variant.label, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
+                (variant.name, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
                 for variant in variants
                 for run in variant.runs
             }

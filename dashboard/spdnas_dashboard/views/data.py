@@ -5,7 +5,7 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.parts.controls import fetch_page, show_pages
-from spdnas_dashboard.parts.text import show_title
+from spdnas_dashboard.parts.text import show_line, show_title
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import dataset, upload
 
@@ -17,25 +17,29 @@ def show(site: Site) -> None:
         dataset.show(site, site.api.dataset(dataset_id))
         return
     show_title("Data")
-    page = fetch_page(site.api.datasets, "data-page", _PAGE_SIZE)
+    page = fetch_page(site.api.datasets, _PAGE_SIZE)
     upload.show(site)
     if page["total"]:
         st.markdown("**Stored data**")
         with st.container(gap="xxsmall"):
             for item in page["items"]:
                 _show_row(site, item)
-        show_pages(page["total"], "data-page", _PAGE_SIZE)
+        show_pages(page, _PAGE_SIZE)
 
 
 def _show_row(site: Site, item: Json) -> None:
     report = item["report"]
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        with st.container(width=110):
+    classes = wording.counted(len(report["classes"]), "class", "classes")
+    about = [
+        wording.counted(report["samples"], "sample"),
+        "regression" if report["target"] else classes,
+        f"{report['kind']}, {report['matrix_size']}×{report['matrix_size']}",
+    ]
+    figures = {
+        "score": wording.file_size(item["size_bytes"]),
+        "date": wording.moment(item["created_at"], st.context.timezone_offset),
+    }
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
+        with st.container(width=92):
             site.link("data", wording.short_id(item), id=item["id"])
-        st.text(item["name"], width="stretch", wrap=False)
-        st.text(wording.counted(report["samples"], "sample"), width=140)
-        classes = wording.counted(len(report["classes"]), "class", "classes")
-        st.text("regression" if report["target"] else classes, width=110)
-        st.text(f"{report['matrix_size']}×{report['matrix_size']}", width=90)
-        st.text(wording.file_size(item["size_bytes"]), width=90)
-        st.text(wording.age(item["created_at"]), width=110)
+        show_line(item["name"], " · ".join(about), figures)

@@ -4,6 +4,7 @@ import streamlit as st
 
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
+from spdnas_dashboard.origins import origin_of
 from spdnas_dashboard.parts.panels import show_table
 from spdnas_dashboard.parts.text import show_list
 from spdnas_dashboard.settings import flattened, spelled
@@ -20,7 +21,7 @@ def show(site: Site, job: Json) -> None:
         given | flattened(result["settings"]) if result else {"preset": job["preset"]} | given
     )
     settings = [
-        {"Setting": key, "Value": spelled(value), "From": "you" if key in given else "the preset"}
+        {"Setting": key, "Value": spelled(value), "From": origin_of(key, job)}
         for key, value in in_force.items()
     ]
     with st.grid(2, gap="large"):

@@ -1,5 +1,7 @@
 """A run's Explain tab."""
 
+from functools import partial
+
 import streamlit as st
 
 from spdnas_dashboard.client import Json, RefusedError
@@ -7,6 +9,7 @@ from spdnas_dashboard.figures import explanation as figures
 from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts.panels import show_figure
 from spdnas_dashboard.parts.problems import show_problem
+from spdnas_dashboard.parts.questions import forget_sending, sending
 from spdnas_dashboard.parts.text import show_lead, show_list
 from spdnas_dashboard.site import Site
 
@@ -29,19 +32,28 @@ def show(site: Site, job: Json) -> None:
             "Channels, bands, times and views are taken away in turn, and the loss shows what the "
             "model rests on. That can take a few minutes. The report includes the outcome."
         )
-        file = st.file_uploader(
-            "Labelled samples, in place of the test part", key=f"explain-{job['id']}"
-        )
-        if st.button("Explain the model", type="primary"):
-            try:
-                with st.spinner("Explaining"):
-                    site.api.explain(job["id"], (file.name, file) if file else None)
-            except RefusedError as error:
-                show_problem("The model cannot be explained on these samples.", error)
-            else:
-                st.rerun()
+        _offer_explaining(site, job)
     if found:
         _show_explanation(found)
+
+
+def _offer_explaining(site: Site, job: Json) -> None:
+    name, label = f"explain-{job['id']}", "Labelled samples, in place of the test part"
+    file = st.file_uploader(label, key=name, on_change=forget_sending, args=(name,))
+    is_pressed = st.button("Explain the model", type="primary")
+    advice = "The model cannot be explained on these samples."
+    if held := sending(name, file if is_pressed else None):
+        if held.reply(partial(site.api.explain, job["id"]), doing="Explaining", advice=advice):
+            forget_sending(name)
+            st.rerun()
+    elif is_pressed:
+        try:
+            with st.spinner("Explaining"):
+                site.api.explain(job["id"], None)
+        except RefusedError as error:
+            show_problem(advice, error)
+        else:
+            st.rerun()
 
 
 def _show_explanation(found: Json) -> None:

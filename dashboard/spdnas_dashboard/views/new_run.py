@@ -1,5 +1,7 @@
 """The form for a search, a training run or a study."""
 
+import hashlib
+import json
 from itertools import product
 from typing import Any
 
@@ -9,6 +11,7 @@ from spdnas_dashboard import wording
 from spdnas_dashboard.client import MOST_LISTED, Json, RefusedError
 from spdnas_dashboard.exports import as_curl
 from spdnas_dashboard.parts.architecture_choice import choose_architecture
+from spdnas_dashboard.parts.once import pressed_once
 from spdnas_dashboard.parts.problems import show_problem, warn_if_degraded
 from spdnas_dashboard.parts.settings_form import ask, ask_by_section
 from spdnas_dashboard.parts.study_form import ask_protocol, ask_study
@@ -17,12 +20,12 @@ from spdnas_dashboard.settings import Setting, flattened, nested, settings_in
 from spdnas_dashboard.site import Site
 
 _MOST_SEEDS = 10
-_UP_FRONT = ("preset", "budget_seconds", "seed")
+_UP_FRONT = ("budget_seconds", "data.recenter", "preset")
 _SEARCH_ONLY = ("search",)
 _DECIDED_BY_AUTO = ("search", "train", "network", "data.signal")
 _RELAXATIONS = ("softmax", "sigmoid", "sparsemax")
 _KINDS = {
-    "search": "Search for an architecture",
+    "search": "Search for a model",
     "train": "Train a given architecture",
     "study": "Compare methods in a study",
     "evaluation": "Evaluate subject by subject",
@@ -30,35 +33,33 @@ _KINDS = {
 _DECIDED_BY_A_STUDY = ("preset", "baselines", "rival")
 _STUDY_NOTES = {
     "study": "Each method, seed and fold is a run of its own, as long as in the paper. For a first "
-    "look, give fewer epochs or a budget for each run under **All settings**.",
-    "evaluation": "The search and the usual rivals run on each fold, for at most 60 s each. "
-    "**All settings** takes another budget.",
+    "look, give each a budget, or fewer epochs under **All settings**.",
+    "evaluation": "The search and the usual rivals run on each fold, for at most 60 s each "
+    "unless you give another budget.",
 }
 
 
 def show(site: Site) -> None:
-    """The link may name the `data`, a run whose `architecture` to train, or a run to be `like`."""
+    """The link may name the `data`, the `kind`, a run to be `like`, or one's `architecture`."""
     show_title("New run")
     query = st.query_params.to_dict()
     like = site.api.job(query["like"]) if query.get("like") else None
     # Another link is another form, which starts afresh.
     form = "-".join(["new", *query.values()])
-    dataset = _choose_data(site, query.get("data") or (like or {}).get("dataset_id"), form)
-    if dataset is None:
-        st.info("There is no data yet. Upload a file or take a demo first.")
-        site.link("data", "Add data")
+    if (dataset := _choose_data(site, query.get("data"), like, form)) is None:
         return
     source = site.api.job(query["architecture"]) if query.get("architecture") else like
     trains = "architecture" in query or bool(like and like["kind"] == "train")
     kind = st.radio(
         "What to do",
         list(_KINDS),
-        index=int(trains),
+        index=list(_KINDS).index(query["kind"]) if query.get("kind") in _KINDS else int(trains),
         format_func=_KINDS.__getitem__,
         horizontal=True,
         key=f"{form}-kind",
     )
     filled = _carried_over(like, dataset)
+    name = st.text_input("Name", max_chars=120, placeholder="optional", key=f"{form}-name").strip()
     if kind in _STUDY_NOTES:
         particulars = ask_study(site, source, form) if kind == "study" else ask_protocol(form)
         st.caption(_STUDY_NOTES[kind])
@@ -66,10 +67,12 @@ def show(site: Site) -> None:
     else:
         particulars = choose_architecture(site, source, form) if kind == "train" else {}
         variations = _ask_settings(site, kind, form, filled)
-    bodies = [
-        {"dataset_id": dataset["id"], **(particulars or {}), "settings": nested(settings)}
-        for settings in variations
-    ]
+    common = {
+        "dataset_id": dataset["id"],
+        **({"name": name} if name else {}),
+        **(particulars or {}),
+    }
+    bodies = [common | {"settings": nested(settings)} for settings in variations]
     _offer_start(site, kind, bodies, ready=particulars is not None)
     st.markdown("**The same from a terminal**")
     url, with_token = f"{site.api.public_url}/jobs/{kind}", site.api.token is not None
@@ -84,11 +87,16 @@ def _carried_over(like: Json | None, dataset: Json) -> Json:
     return {key: value for key, value in earlier.items() if inherited.get(key) != value}
 
 
-def _choose_data(site: Site, wanted: str | None, form: str) -> Json | None:
+def _choose_data(site: Site, wanted: str | None, like: Json | None, form: str) -> Json | None:
+    wanted = wanted or (like or {}).get("dataset_id")
+    if is_gone := bool(like and not wanted):
+        st.warning("The data of that run has been deleted. Upload it again, or choose other data.")
     listed = [site.api.dataset(wanted)] if wanted else []
     listed += site.api.datasets(limit=MOST_LISTED)["items"]
     datasets = {dataset["id"]: dataset for dataset in listed}
     if not datasets:
+        st.info("There is no data yet. Upload a file or take a demo first.")
+        site.link("data", "Add data")
         return None
 
     def describe(dataset_id: str) -> str:
@@ -96,7 +104,8 @@ def _choose_data(site: Site, wanted: str | None, form: str) -> Json | None:
         samples = wording.counted(dataset["report"]["samples"], "sample")
         return f"{dataset['name']} · {samples} · {wording.short_id(dataset)}"
 
-    return datasets[st.selectbox("Data", list(datasets), format_func=describe, key=f"{form}-set")]
+    chosen = st.selectbox("Data", list(datasets), None if is_gone else 0, describe, f"{form}-set")
+    return datasets.get(chosen)
 
 
 def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
@@ -112,9 +121,6 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
             help="One run for each seed, counting up. Compare then gives their mean and spread.",
         )
     st.caption(f"{settings['preset'].description} {settings['budget_seconds'].description}")
-    each_relaxation = kind == "search" and st.checkbox(
-        "Search once with each of softmax, sigmoid and sparsemax", key=f"{form}-each"
-    )
     rest = [s for key, s in settings.items() if key not in _UP_FRONT and _applies(s, kind)]
     with st.expander("All settings", expanded=bool(filled.keys() - set(_UP_FRONT))):
         st.caption(
@@ -123,6 +129,9 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
         )
         is_auto = given.get("preset", settings["preset"].default) == "auto"
         given |= ask_by_section(rest, form, filled, _DECIDED_BY_AUTO if is_auto else ())
+        each_relaxation = kind == "search" and st.checkbox(
+            "Search once with each of softmax, sigmoid and sparsemax", key=f"{form}-each"
+        )
     first = given.get("seed", settings["seed"].default)
     choices: dict[str, Any] = {}
     if each_relaxation:
@@ -134,8 +143,11 @@ def _ask_settings(site: Site, kind: str, form: str, filled: Json) -> list[Json]:
 
 def _ask_shared_settings(site: Site, form: str, filled: Json) -> Json:
     settings = [s for s in settings_in(site.api.schemas()) if s.key not in _DECIDED_BY_A_STUDY]
-    with st.expander("All settings"):
-        return ask_by_section(settings, form, filled)
+    with st.grid(4, min_column_width=200):
+        given = ask([own for own in settings if own.key in _UP_FRONT], form, filled)
+    rest = [own for own in settings if own.key not in _UP_FRONT]
+    with st.expander("All settings", expanded=any(own.key in filled for own in rest)):
+        return given | ask_by_section(rest, form, filled)
 
 
 def _applies(setting: Setting, kind: str) -> bool:
@@ -146,14 +158,19 @@ def _offer_start(site: Site, kind: str, bodies: list[Json], *, ready: bool) -> N
     warn_if_degraded(site.api)
     one = "Start the study" if kind == "study" else "Start the run"
     label = one if len(bodies) == 1 else f"Start {len(bodies)} runs"
-    if not st.button(label, type="primary", icon=":material/play_arrow:", disabled=not ready):
-        return
     started: list[str] = []
-    try:
+
+    def start(token: str) -> list[str]:
         for body in bodies:
-            started.append(site.api.submit(kind, body)["id"])
+            # After a refusal halfway, those that did start and have not changed do not start again.
+            key = f"{token}-{hashlib.sha256(json.dumps(body).encode()).hexdigest()}"
+            started.append(site.api.submit(kind, body, key)["id"])
+        return started
+
+    style = {"type": "primary", "icon": ":material/play_arrow:", "disabled": not ready}
+    try:
+        if ids := pressed_once(label, "start", start, **style):
+            site.go("run" if len(ids) == 1 else "compare", id=ids)
     except RefusedError as error:
         what = f"Only {len(started)} of the runs" if started else "Nothing"
         show_problem(f"{what} started. Mend what is named below, and start again.", error)
-    else:
-        site.go("run" if len(started) == 1 else "compare", id=started)

@@ -1,15 +1,16 @@
 """A run's Predict tab."""
 
 from collections import Counter
+from functools import partial
 
 import streamlit as st
 
 from spdnas_dashboard import wording
-from spdnas_dashboard.client import Json, RefusedError
+from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts.adapted_models import choose_model
 from spdnas_dashboard.parts.panels import show_figure, show_table
-from spdnas_dashboard.parts.problems import show_problem
+from spdnas_dashboard.parts.questions import forget_sending, sending
 from spdnas_dashboard.parts.text import Formats, show_list
 from spdnas_dashboard.site import Site
 
@@ -25,26 +26,24 @@ def show(site: Site, job: Json) -> None:
     if job["state"] != "succeeded":
         st.info("There is a model to predict with once the run has succeeded.")
         return
-    file = st.file_uploader(
-        "Predict the samples in a file or a recording", key=f"predict-{job['id']}"
-    )
-    st.caption("It needs samples like those of the training data, and no labels. It is not kept.")
+    name = f"predict-{job['id']}"
+    label = "Predict the samples in a file or a recording"
+    file = st.file_uploader(label, key=name, on_change=forget_sending, args=("predict",))
+    st.caption("It needs samples like those of the training data, and no labels. It is not stored.")
     model_id = choose_model(site.api, job)
-    if file is None:
+    # One file is held at a time, for the run that it was given to.
+    if file:
+        st.session_state["predicting-with"] = job["id"]
+    held = sending("predict", file)
+    if held is None or held.upload is None or st.session_state["predicting-with"] != job["id"]:
         return
-    asked, predictions = st.session_state.get("predictions", (None, None))
-    if asked != (file.file_id, model_id):
-        try:
-            with st.spinner("Predicting"):
-                predictions = site.api.predict(job["id"], model_id, file.name, file)
-        except RefusedError as error:
-            show_problem("The model cannot take this file. Mend it, and upload it again.", error)
-            return
-        st.session_state["predictions"] = (file.file_id, model_id), predictions
-    _show_predictions(predictions)
+    send = partial(site.api.predict, job["id"], model_id)
+    advice = "The model cannot take this file. Mend it, and upload it again."
+    if predictions := held.reply(send, doing="Predicting", advice=advice, to=model_id):
+        _show_predictions(predictions, held.upload.name)
 
 
-def _show_predictions(predictions: Json) -> None:
+def _show_predictions(predictions: Json, file_name: str) -> None:
     classes, count = predictions["classes"], len(predictions["labels"])
     if predictions["notices"]:
         show_list(predictions["notices"])
@@ -78,7 +77,7 @@ def _show_predictions(predictions: Json) -> None:
 
     with st.grid(2, gap="large"):
         show_table(
-            f"Predictions for {wording.counted(count, 'sample')}",
+            f"Predictions for the {wording.counted(count, 'sample')} of {file_name}",
             "predictions",
             rows(_MOST_ROWS),
             _FORMATS,

@@ -34,8 +34,12 @@ _DOWNLOADS = {
 def show(site: Site) -> None:
     if not (job_id := st.query_params.get("id")):
         site.go("runs")
-    live = site.api.job(job_id)["finished_at"] is None
-    st.fragment(_show_body, run_every=_REFRESH_SECONDS if live else None)(site, job_id, live)
+    job = site.api.job(job_id)
+    if job["finished_at"] is None:
+        st.fragment(_show_body, run_every=_REFRESH_SECONDS)(site, job["id"], live=True)
+    else:
+        with st.container():  # as a fragment has, so that nothing moves when the run ends
+            _show_body(site, job["id"], live=False)
 
 
 def _show_body(site: Site, job_id: str, live: bool) -> None:
@@ -55,28 +59,49 @@ def _show_body(site: Site, job_id: str, live: bool) -> None:
 
 
 def _show_heading(site: Site, job: Json, complete: bool) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        show_title(f"{wording.kind_of(job)} {wording.short_id(job)}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_title(wording.title_of(job))
         show_state(job)
-        about = f"on {wording.subject_of(job)}, submitted {wording.age(job['created_at'])}"
-        st.text(about, width="stretch", wrap=False)
+        st.space("stretch")
         if job["study_id"]:
             site.link("run", "Its study", id=job["study_id"])
-        if job["finished_at"] is None:
-            _offer_action("Cancel", ":material/stop:", site.api.cancel, job)
-            return
-        if not complete:
-            _offer_action("Resume", ":material/play_arrow:", site.api.resume, job)
-        if job["kind"] != "study" and st.button("Change and run again", icon=":material/tune:"):
-            site.go("new", like=job["id"])
-        if not job["study_id"]:
-            _offer_deletion(site, job)
+        _offer_actions(site, job, complete)
+    when = wording.moment(job["created_at"], st.context.timezone_offset)
+    about = f"{wording.kind_of(job)} {wording.short_id(job)} on {wording.subject_of(job)}, {when}"
+    st.text("\n".join(filter(None, [about, job["note"]])))
+
+
+def _offer_actions(site: Site, job: Json, complete: bool) -> None:
+    _offer_naming(site, job)
+    is_lone = job["kind"] != "study" and not job["study_id"] and not job["settings"].get("rival")
+    can_finish = is_lone and job["preset"] == "auto" and job["started_at"]
+    if job["finished_at"] is None:
+        if can_finish and not job["is_finishing"]:
+            _offer_action("Finish now", ":material/flag:", site.api.finish, job)
+        _offer_action("Cancel", ":material/stop:", site.api.cancel, job)
+        return
+    if not complete and job["dataset_id"]:
+        _offer_action("Resume", ":material/play_arrow:", site.api.resume, job)
+        if can_finish:
+            _offer_action("Take its best model", ":material/flag:", site.api.finish, job)
+    if job["kind"] != "study" and st.button("Change and run again", icon=":material/tune:"):
+        site.go("new", like=job["id"])
+    if not job["study_id"]:
+        _offer_deletion(site, job)
+
+
+def _offer_naming(site: Site, job: Json) -> None:
+    with st.popover("Rename", icon=":material/edit:"), st.form("naming", border=False):
+        name = st.text_input("Name", job["name"], 120, width=320)
+        note = st.text_area("Note", job["note"], max_chars=4000, width=320)
+        if st.form_submit_button("Save", type="primary"):
+            site.api.rename(job["id"], name, note)
+            st.rerun()
 
 
 def _offer_deletion(site: Site, job: Json) -> None:
     what = "The study and all its runs are" if job["kind"] == "study" else "The run is"
     if deleted(f"{what} removed, with every file.", partial(site.api.delete_job, job["id"])):
-        st.session_state.get("ticked", {}).pop(job["id"], None)
         site.go("runs")
 
 
@@ -98,6 +123,8 @@ def _show_standing(site: Site, job: Json) -> None:
             text = wording.standing(progress)
             if job["attempt"] > 1:
                 text += f". Resumed, attempt {job['attempt']}"
+            if job["is_finishing"]:
+                text = "Finishing with the best model so far"
             st.progress(progress["fraction"] if progress else 0.0, text)
             warn_if_degraded(site.api)
         case "failed" if noun == "run":
@@ -119,6 +146,8 @@ def _offer_files(site: Site, job: Json) -> None:
         for route, name in list(_DOWNLOADS.items())[0 if has_model else 2 :]:
             fetch = partial(site.api.download, job["id"], route)
             st.download_button(name, fetch, name, on_click="ignore", icon=":material/download:")
+        if has_model and st.button("Evaluate subject by subject", icon=":material/groups:"):
+            site.go("new", like=job["id"], kind="evaluation")
         if has_model and st.button(
             "Train this architecture on other data", icon=":material/move_up:"
         ):

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from spdnas_dashboard.client import Json
 from spdnas_dashboard.parts.problems import explaining_errors, warn_if_degraded
-from spdnas_dashboard.parts.run_list import show_runs
+from spdnas_dashboard.parts.run_list import ask_filters, show_runs
 from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import upload
@@ -21,11 +22,11 @@ def show(site: Site) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(f"On {site.api.dataset(dataset_id)['name']}")
             site.link("runs", "Show all runs")
-    _show_list(site, dataset_id)
+    _show_list(site, ask_filters() | {"dataset_id": dataset_id})
 
 
 def _show_first_steps(site: Site) -> None:
-    show_title("Find a small network for your covariance matrices")
+    show_title("Find a small model for your signals or covariance matrices")
     warn_if_degraded(site.api)
     if site.api.datasets(limit=1)["total"]:
         st.info("No runs yet. Your data is stored, so the next step is a search.")
@@ -36,8 +37,8 @@ def _show_first_steps(site: Site) -> None:
 
 
 @st.fragment(run_every=_REFRESH_SECONDS)
-def _show_list(site: Site, dataset_id: str | None) -> None:
+def _show_list(site: Site, filters: Json) -> None:
     with explaining_errors(site):
         with st.container():
             warn_if_degraded(site.api)
-        show_runs(site, dataset_id=dataset_id)
+        show_runs(site, **filters)

@@ -8,7 +8,7 @@ from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.scores import accuracy_by_method
 from spdnas_dashboard.parts.panels import heading, offer_file, show_figure
-from spdnas_dashboard.parts.run_list import show_runs
+from spdnas_dashboard.parts.run_list import ask_filters, show_runs
 from spdnas_dashboard.parts.text import Formats, show_lead, show_list, show_rows
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import evaluation
@@ -32,7 +32,7 @@ def show(site: Site, job: Json, result: Json) -> None:
     if job["protocol"]:
         evaluation.show(site, job, so_far)
     else:
-        show_lead(f"{so_far} {_leader(result['rows'])}")
+        show_lead(f"{so_far} {leader(result)}")
         _show_table(site, job, result["rows"])
     with st.container():
         if scored and not job["protocol"]:
@@ -48,21 +48,25 @@ def show(site: Site, job: Json, result: Json) -> None:
             st.warning("Some runs failed. Once the study has ended, **Resume** tries them again.")
             show_list(list(dict.fromkeys(errors))[:_MOST_ERRORS])
     st.subheader("Its runs", anchor=False)
-    show_runs(site, study_id=job["id"])
+    show_runs(site, **ask_filters(), study_id=job["id"])
 
 
 def is_complete(result: Json) -> bool:
     return all(wording.score_of(run) is not None for run in result["runs"])
 
 
-def _leader(rows: list[Json]) -> str:
-    scored = [row for row in rows if wording.score_of(row) is not None]
-    if len(scored) < 2:
+def leader(result: Json) -> str:
+    """Only once no run is still to come, and among the methods that have all of theirs."""
+    rows, lacking = result["rows"], [run for run in result["runs"] if wording.score_of(run) is None]
+    scored = [row for row in rows if all(run["method"] != row["method"] for run in lacking)]
+    if len(scored) < 2 or not all(run["error"] for run in lacking):
         return ""
     best = max(scored, key=wording.score_of)
     sentence = (
         f"The highest mean is {wording.percent(wording.score_of(best))}, of “{best['method']}”"
     )
+    if lacking:
+        sentence += ", among the methods without a failed run"
     if (interval := best["difference_interval"]) is None:
         return f"{sentence}."
     noise = "within" if interval[0] <= 0 <= interval[1] else "beyond"

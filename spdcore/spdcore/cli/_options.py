@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spdcore.errors import DataError
+from spdcore.errors import DataError, SettingsError
 from spdcore.spec import MODEL_FILE, DataSettings, Settings, parse_assignments, resolve_settings
 
 if TYPE_CHECKING:
@@ -37,6 +37,21 @@ Assignments = Annotated[
 def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
     given = {key: value for key, value in flags.items() if value is not None}
     return resolve_settings(parse_assignments(assignments or []) | given)
+
+
+Reading = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="How to read DATA, such as data.read.samples=X."
+    ),
+]
+
+
+def read_for(model: "Model", path: Path, assignments: list[str] | None) -> "Dataset":
+    given = parse_assignments(assignments or [])
+    if others := given.keys() - {"data"}:
+        raise SettingsError(f"{min(others)} is the model's own; only data.read can be given")
+    return model.read(path, given.get("data"))
 
 
 def open_model(path: Path) -> "Model":

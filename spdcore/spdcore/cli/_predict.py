@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spdcore.cli._options import DataFile, ModelFile, open_model
+from spdcore.cli._options import DataFile, ModelFile, Reading, open_model, read_for
 from spdcore.spec import for_spreadsheet
 
 
@@ -17,10 +17,11 @@ def predict(
     warnings: Annotated[
         bool, typer.Option("--warnings", help="Add a last column that names failed channels.")
     ] = False,
+    reading: Reading = None,
 ) -> None:
     """Print CSV: each sample's label and probabilities, or a value and its interval."""
     loaded = open_model(model)
-    predictions = loaded.predict_file(data)
+    predictions = loaded.predict_dataset(read_for(loaded, data, reading))
     for notice in predictions.notices:
         typer.echo(f"Note: {notice}", err=True)
     if any(predictions.warnings) and not warnings:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from spdcore.cli._display import print_table
-from spdcore.cli._options import DataFile, ModelFile, open_model
+from spdcore.cli._options import DataFile, ModelFile, Reading, open_model, read_for
 from spdcore.errors import DataError
 from spdcore.spec import EXPLANATION_FILE, MODEL_FILE, RESULT_FILE, Explanation, for_spreadsheet
 
@@ -29,12 +29,13 @@ def adapt(
     data: DataFile,
     out: Annotated[Path, typer.Option(metavar="FILE", help="For the adapted model.")],
     labels: Annotated[bool, typer.Option(help="Use the labels that DATA has.")] = True,
+    reading: Reading = None,
 ) -> None:
     """Fit a model to one new person or session, from a few samples with or without labels."""
     loaded = open_model(model)
     if out.exists() and out.samefile(model / MODEL_FILE if model.is_dir() else model):
         raise DataError("--out names the model itself; give the adapted one a file of its own")
-    dataset = loaded.read(data)
+    dataset = read_for(loaded, data, reading)
     adapted = loaded.adapt(dataset if labels else replace(dataset, y=None))
     adapted.save(out)
     assert adapted.adaptation is not None
@@ -80,6 +81,7 @@ def explain(
     model: ModelFile,
     data: DataFile,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
+    reading: Reading = None,
 ) -> None:
     """Show which channels, bands, times and views a model rests on. DATA needs labels.
 
@@ -88,7 +90,7 @@ def explain(
     from spdcore.experiments import held_out_rows, write_whole
 
     loaded = open_model(model)
-    dataset = loaded.read(data)
+    dataset = read_for(loaded, data, reading)
     is_a_runs = model.is_dir() or model.name == MODEL_FILE
     rows = (
         held_out_rows((model if model.is_dir() else model.parent) / RESULT_FILE, dataset)

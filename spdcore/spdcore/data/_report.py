@@ -52,6 +52,10 @@ def inspect_dataset(
     ranks, _ = measure_ranks(eigenvalues, source.noise)
     regular = eigenvalues[ranks == source.size]
     scales, duplicates = source.scales(rows), find_duplicates(dataset.X, rows)
+
+    def usable_counts(names: Array | None) -> dict[str, int]:
+        return tally(None if names is None else names[rows])
+
     return DataReport(
         layout=_describe(usable, source, settings),
         kind=usable.layout.kind,
@@ -59,9 +63,9 @@ def inspect_dataset(
         dtype=dtype_of(dataset.X).name,
         sampling_rate=dataset.sampling_rate or settings.signal.sampling_rate,
         samples=len(dataset),
-        classes={} if is_regression else tally(dataset.y),
-        groups=tally(dataset.groups),
-        split=tally(dataset.split),
+        classes={} if is_regression else usable_counts(dataset.y),
+        groups=usable_counts(dataset.groups),
+        split=usable_counts(dataset.split),
         matrix_size=source.size if repair.basis is None else repair.basis.shape[1],
         channels=source.channels,
         scale=_spread(scales),

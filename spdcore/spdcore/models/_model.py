@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -25,7 +25,7 @@ from spdcore.models._members import Member, Network, views_of
 from spdcore.models._scorer import Scorer, answers_from, as_labels, intervals_around
 from spdcore.models._stream import Stream
 from spdcore.search import count_parameters
-from spdcore.spec import Adaptation, Architecture, Explanation
+from spdcore.spec import Adaptation, Architecture, Explanation, resolve_settings
 
 
 @dataclass(frozen=True)
@@ -139,9 +139,19 @@ class Model:
         """Predictions for a data file in any layout that training accepts. Labels are ignored."""
         return self.predict_dataset(self.read(path))
 
-    def read(self, path: str | Path) -> Dataset:
-        """A data file or folder, read and cut as the training data was."""
-        return read_dataset(Path(path), self._preprocessor.settings)
+    def read(self, path: str | Path, settings: Mapping[str, Any] | None = None) -> Dataset:
+        """A data file or folder, read and cut as the training data was.
+
+        `settings` amend the `data.read` ones, as `{"read": {"samples": "covs"}}` does for a file
+        with several arrays.
+        """
+        own, given = self._preprocessor.settings, resolve_settings({"data": settings or {}}).data
+        if others := given.model_fields_set - {"read"}:
+            raise SettingsError(
+                f"data.{min(others)} is the model's own; only data.read can be given"
+            )
+        read = own.read.model_copy(update=given.read.model_dump(exclude_unset=True))
+        return read_dataset(Path(path), own.model_copy(update={"read": read}))
 
     def predict_dataset(self, dataset: Dataset) -> Predictions:
         """As `predict_file`."""

@@ -1,6 +1,7 @@
 """The one settings model behind `--set`, the HTTP body and the Python API."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -32,7 +33,7 @@ RIVAL_TITLES: dict[RivalName, str] = {
     "xdawn": "xDAWN + tangent space",
     "filter_bank_csp": "filter-bank CSP",
 }
-_AUTO_SECONDS = 300.0
+_AUTO_SECONDS, _DEVICES = 300.0, r"^(cpu|cuda(:[0-9]{1,2})?)$"
 _AUTO_OPTIMISER = {
     "optimiser": "adamw",
     "learning_rate": 3e-3,
@@ -106,8 +107,8 @@ class Settings(Spec):
     """The leaderboard's other models. `classical` leaves out SPDNet, SPDNetBN and a random cell."""
     dtype: Literal["float32", "float64"] = "float32"
     """Precision of training. A run moves to float64, with a notice, when it has to."""
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:[0-9]{1,2})?)$")
-    """The torch device. The native kernels serve the CPU."""
+    device: str = Field("cpu", json_schema_extra={"pattern": _DEVICES})
+    """`cpu`, which the native kernels serve, or for a GPU `cuda` or `cuda:1`."""
     data: DataSettings = DataSettings()
     views: ViewSettings = ViewSettings()
     network: NetworkSettings = NetworkSettings()
@@ -123,6 +124,13 @@ class Settings(Spec):
         race = given.get("race")
         trials = race.get("trials") if isinstance(race, Mapping) else getattr(race, "trials", None)
         return given if trials else {"budget_seconds": _AUTO_SECONDS, **given}
+
+    @field_validator("device")
+    @classmethod
+    def _is_a_device(cls, device: str) -> str:
+        if not re.fullmatch(_DEVICES, device):
+            raise ValueError("give cpu, or for a GPU cuda, or cuda:1 for the second one")
+        return device
 
     @field_validator("search", "train")
     @classmethod

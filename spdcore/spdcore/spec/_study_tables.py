@@ -8,6 +8,8 @@ from spdcore.spec._escaping import for_latex, for_markdown, for_spreadsheet
 from spdcore.spec._settings import RIVAL_TITLES
 from spdcore.spec._study import StudyResult, StudyRow
 
+_WIDTHS, _SIDES = (0.25, 0.14, 0.23, 0.13, 0.1, 0.09), ("raggedright", *["raggedleft"] * 5)
+
 
 def as_csv(result: StudyResult) -> str:
     """The figures unrounded, as in study.json."""
@@ -31,9 +33,19 @@ def as_markdown(result: StudyResult) -> str:
 
 
 def as_latex(result: StudyResult) -> str:
-    """A tabular for the booktabs package."""
-    header, *rows = [" & ".join(map(for_latex, row)) + r" \\" for row in study_cells(result)]
-    opening, closing = [r"\begin{tabular}{lrrrrr}", r"\toprule"], [r"\bottomrule", r"\end{tabular}"]
+    """A tabular for the booktabs package, whose long texts wrap so that it fits a line."""
+    header, *rows = [
+        " & ".join(rf"\{side} {for_latex(cell)}" for side, cell in zip(_SIDES, row, strict=True))
+        + r" \tabularnewline"
+        for row in study_cells(result)
+    ]
+    columns = r"@{\hspace{0.01\linewidth}}".join(rf"p{{{own}\linewidth}}" for own in _WIDTHS)
+    opening = [
+        r"{\footnotesize\noindent",
+        rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
+        r"\toprule",
+    ]
+    closing = [r"\bottomrule", r"\end{tabular}}"]
     return "\n".join([*opening, header, r"\midrule", *rows, *closing]) + "\n"
 
 

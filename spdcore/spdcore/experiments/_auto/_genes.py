@@ -66,7 +66,8 @@ SHAPE_KEYS = {"cells", "channels", "reduced_size", "stem_sizes", "stem_channels"
 # These bound a step's cost. A cell costs several blocks, so it gets fewer and smaller matrices.
 _MOST_ROWS_PER_INPUT_ROW, _MOST_VALUES = 3, 10_000
 _WIDEST_CELL, _LARGEST_CELL_INPUT = 4, 20
-_FEWEST_STEPS = 150
+# A few samples are learned by heart in fewer steps.
+_FEWEST_STEPS, _STEPS_PER_SAMPLE = 150, 2.5
 
 
 def network_from(genes: Genes, size: int, given: NetworkSettings) -> NetworkSettings:
@@ -133,7 +134,8 @@ def _without_idle_choices(network: NetworkSettings, pinned: dict[str, Any]) -> N
 
 def training_from(genes: Genes, samples: int, given: TrainSettings) -> TrainSettings:
     """`given` holds the preset's values, which the genes scale, and the user's, which prevail."""
-    epochs = max(given.epochs, _FEWEST_STEPS / math.ceil(samples / given.batch_size))
+    fewest = min(_FEWEST_STEPS, _STEPS_PER_SAMPLE * samples)
+    epochs = max(given.epochs, fewest / math.ceil(samples / given.batch_size))
     manifold_rate = given.manifold_learning_rate or given.learning_rate
     chosen = {
         "epochs": math.ceil(genes["length"] * epochs),

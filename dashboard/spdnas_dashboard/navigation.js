@@ -1,0 +1,27 @@
+// Two mends to Streamlit's way between pages.
+if (!window.spdnasNavigation) {
+  window.spdnasNavigation = true;
+
+  // A move to another page changes the query and the path one after the other, and each would get
+  // an entry in the history. Back must undo a whole step, so each step of the user's gets one.
+  let hasEntry = true;
+  for (const kind of ["click", "keydown", "change", "drop"])
+    document.addEventListener(kind, () => (hasEntry = false), true);
+  window.addEventListener("popstate", () => (hasEntry = true));
+  const push = history.pushState.bind(history);
+  history.pushState = (...entry) => {
+    (hasEntry ? history.replaceState.bind(history) : push)(...entry);
+    hasEntry = true;
+  };
+
+  // The menu ignores a click on the open page, even if its query shows something else.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-testid$='NavLink']");
+    const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
+    if (!link || !isPlain || link.pathname !== location.pathname || !location.search) return;
+    event.preventDefault();
+    event.stopPropagation();
+    history.pushState({}, "", link.pathname);
+    window.dispatchEvent(new PopStateEvent("popstate"));
+  }, true);
+}

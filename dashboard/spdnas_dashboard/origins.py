@@ -1,0 +1,45 @@
+"""Who decided each setting of a run."""
+
+from spdnas_dashboard.client import Json
+from spdnas_dashboard.settings import flattened
+
+SEARCHED = "searched"
+_RACED = {
+    f"train.{name}"
+    for name in (
+        "epochs",
+        "learning_rate",
+        "manifold_learning_rate",
+        "weight_decay",
+        "label_smoothing",
+    )
+}
+_NEVER_RACED = {f"network.{name}" for name in ("family", "nodes", "karcher_steps")}
+_FROM_THE_DATA = {
+    *(f"data.{name}" for name in ("shrinkage", "components", "mean_steps", "read.packing")),
+    *(f"data.signal.{name}" for name in ("estimator", "sampling_rate", "window", "hop")),
+}
+_VIEWS_CHOOSE = {f"data.signal.{name}" for name in ("delays", "segments", "filter_order")}
+
+
+def origin_of(key: str, job: Json) -> str:
+    is_auto, is_search = job["preset"] == "auto", job["kind"] == "search"
+    if key in flattened(job["settings"]):
+        return "you"
+    if key in _FROM_THE_DATA:
+        return "the data and the preset"
+    is_network = key.startswith("network.")
+    if not is_search and (is_network or (is_auto and key in _RACED)):
+        return "the architecture"
+    if is_auto and is_search and not job["settings"].get("rival"):
+        if key in _RACED or (is_network and key not in _NEVER_RACED):
+            return SEARCHED
+        if key in _VIEWS_CHOOSE:
+            return "the preset; each view has its own"
+    return "the preset"
+
+
+def is_left_open(key: str, job: Json) -> bool:
+    """Whether giving the value that it ended with would have made another run."""
+    is_open = origin_of(key, job) != "you" and job["preset"] == "auto" and key in _VIEWS_CHOOSE
+    return is_open or origin_of(key, job) == SEARCHED
