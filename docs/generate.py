@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import api_reference
 from pydantic import BaseModel
 
 from spdcore.spec import Architecture, Settings
@@ -46,7 +47,8 @@ def tables(prefix: str, auto: BaseModel, paper: BaseModel) -> Iterator[str]:
         if key not in sections:
             first, second = (f"`{json.dumps(getattr(own, key))}`" for own in (auto, paper))
             default = first if first == second or key == "preset" else f"{first}; paper {second}"
-            yield f"| `{key}` | {default} | {allowed(field)} | {field['description']} |"
+            about = " ".join(field["description"].split())
+            yield f"| `{key}` | {default} | {allowed(field)} | {about} |"
     for key in sections:
         yield from tables(f"{prefix}{key}.", getattr(auto, key), getattr(paper, key))
 
@@ -57,6 +59,7 @@ def pages() -> dict[str, str]:
     settings = "\n".join(tables("", Settings(), Settings(preset="paper")))
     return {
         "settings.md": f"{INTRODUCTION}{settings}\n",
+        "reference.md": api_reference.page(),
         "architecture.schema.json": json.dumps(schema, indent=2, ensure_ascii=False) + "\n",
     }
 

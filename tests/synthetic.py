@@ -127,6 +127,18 @@ def planted(effect, samples=240, seed=0):
     return {"X": X, "y": y, "split": split, "sampling_rate": 64, "channel_names": ELECTRODES}
 
 
+def recording(seed, trials=32):
+    """MNE's Raw, in which `T2` starts four seconds of 11 Hz at C3, and `T1` four of noise."""
+    import mne
+
+    rng, steps = np.random.default_rng(seed), np.arange(4 * 80)
+    y, X = rng.permutation(trials) % 2, rng.normal(size=(4, trials, len(steps)))
+    X[0] += y[:, None] * np.sin(22 * np.pi * steps / 80 + rng.uniform(0, 7, (trials, 1)))
+    info = mne.create_info(["C3", "Cz", "C4", "Pz"], 80, "eeg")
+    raw = mne.io.RawArray(1e-5 * X.reshape(4, -1), info, verbose=False)
+    return raw.set_annotations(mne.Annotations(4 * np.arange(trials), 4, np.array(["T1", "T2"])[y]))
+
+
 def person(number, samples=90, classes=3, seed=0):
     """Signals in which each class has a loud source, and each person their own mixing of those."""
     rng, y = np.random.default_rng([number, seed]), np.arange(samples) % classes

@@ -1,10 +1,11 @@
 """The manual's examples run, with tiny budgets, and its generated pages are current."""
 
+import csv
 import json
 import re
-import runpy
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import jsonschema
@@ -14,7 +15,7 @@ import pytest
 from service.harness import SPDNAS, serving
 from service.servers import program
 from spdcore.spec import PUBLISHED_ARCHITECTURES, Study
-from synthetic import covariances
+from synthetic import covariances, person, recording
 
 ROOT = Path(__file__).parents[1]
 SCHEMA = json.loads((ROOT / "docs/architecture.schema.json").read_bytes())
@@ -37,9 +38,25 @@ def run(*command, folder):
     return done.stdout
 
 
-def test_the_generated_pages_are_current():
-    for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+def test_the_generated_pages_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    for name, text in import_module("generate").pages().items():
         assert (ROOT / "docs" / name).read_text(encoding="utf-8") == text, "run docs/generate.py"
+
+
+def test_the_reference_has_every_promised_name_and_tells_of_every_argument(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    reference, silent = import_module("api_reference"), []
+    text = reference.page()
+    for line in (ROOT / "tests/promised_names.txt").read_text().split():
+        assert re.search(rf"`{line.partition(':')[2]}\b", text) or line == "spdcore.cli:app"
+    for package in reference.PACKAGES:
+        for name, thing in reference.documented(package).items():
+            told = f"{thing.__doc__} {getattr(thing, '__base__', thing).__doc__}"
+            if found := reference.arguments(thing):
+                names = [own.arg for own in (*found.args, *found.kwonlyargs)]
+                silent += [(name, own) for own in names if not re.search(rf"\b{own}\b", told)]
+    assert silent == []
 
 
 def test_the_schema_takes_architectures_and_nothing_else():
@@ -49,11 +66,16 @@ def test_the_schema_takes_architectures_and_nothing_else():
         jsonschema.validate({"cells": {"normal": [[{"operation": "skip"}]]}}, SCHEMA)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=str)
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=str)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in titles]
+            assert anchor in anchors, target
 
 
 def test_the_python_examples(tmp_path):
@@ -72,6 +94,44 @@ def test_the_python_examples(tmp_path):
         ]
     )
     assert "test samples" in run(sys.executable, "-c", script, folder=tmp_path)
+
+
+def test_the_walkthrough_from_a_recording_to_a_report(tmp_path):
+    (tmp_path / "eeg").mkdir()
+    for number in range(1, 5):
+        recording(number).export(tmp_path / f"eeg/sub-0{number}.edf")
+    script = "\n".join(examples("docs/walkthroughs/eeg.md", "sh"))
+    printed = run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
+    assert "'T1' (64)" in printed
+    explanation = json.loads((tmp_path / "run/explanation.json").read_bytes())
+    assert explanation["channels"][0]["name"] == "C3"
+    assert "C3" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    assert "sub-04" in (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
+
+
+def test_the_walkthrough_from_wearables_to_a_live_model(tmp_path):
+    X, y = map(np.concatenate, zip(*map(person, range(4)), strict=True))
+    np.savez(tmp_path / "gestures.npz", X=X, y=y, groups=np.arange(360) // 90, sampling_rate=200)
+    X, y = person(9)
+    np.savez(tmp_path / "calibration.npz", X=X[:15], y=y[:15])
+    np.savetxt(tmp_path / "live.csv", np.concatenate(X[15:30], axis=1).T, delimiter=",")
+    page = "docs/walkthroughs/wearables.md"
+    printed = run(sys.executable, "-c", "\n".join(examples(page, "python")), folder=tmp_path)
+    (script,) = examples(page, "sh")
+    table = run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
+    answers = [row["label"] for row in csv.DictReader(table.splitlines())]
+    assert answers == [line.split()[1] for line in printed.splitlines()[-len(answers) :]]
+    assert np.mean(np.array(answers[::2]) == y[15:30].astype(str)) > 0.9
+
+
+def test_the_walkthrough_from_matrices_to_an_architecture(tmp_path):
+    np.savez(tmp_path / "other.npz", **covariances(size=8))
+    page = "docs/walkthroughs/matrices.md"
+    script = "\n".join(examples(page, "sh"))
+    run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
+    jsonschema.validate(json.loads((tmp_path / "again/architecture.json").read_bytes()), SCHEMA)
+    (script,) = examples(page, "python")
+    assert run(sys.executable, "-c", script, folder=tmp_path) == "torch.Size([120, 3])\n"
 
 
 def test_the_readmes_commands(tmp_path):

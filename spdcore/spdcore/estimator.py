@@ -89,15 +89,22 @@ class _Search(BaseEstimator):  # type: ignore[misc]
 
 
 class SPDNetNASClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
-    """Searches for a classifier of SPD matrices or of signals. All samples go into the model.
+    """Searches for a classifier of matrices (samples, n, n) or signals (samples, channels, steps).
 
-    `budget` is in seconds. `settings` holds nested overrides with the keys of `--set`, such as
-    `{"race": {"trials": 20}}`. `threads` is by default torch's count, and −1 is every core.
+    All samples go into the model. After `fit`: `classes_`; `model_`, whose `name` says what won;
+    `architecture_`, with the best single network; `views_`, with their weights;
+    `validation_accuracy_` by model; `trials_`; and `notices_`. The search chose by the validation
+    scores, so they flatter: score the estimator on other data. With scikit-learn's metadata
+    routing, every method asks for `groups`.
 
-    After `fit`: `classes_`; `model_`, whose `name` says what won; `architecture_`, with the best
-    single network; `views_`, with their weights; `validation_accuracy_` by model; `trials_`; and
-    `notices_`. The search chose by the validation scores, so they flatter: score the estimator on
-    other data. With scikit-learn's metadata routing, every method asks for `groups`.
+    Args:
+        preset: `auto` or `paper`.
+        budget: In seconds.
+        random_state: The seed.
+        settings: Nested overrides with the keys of `--set`, such as `{"race": {"trials": 20}}`.
+        threads: By default torch's count, and −1 is every core.
+
+    Source: Sukthanker et al., Neural Architecture Search of SPD Manifold Networks, IJCAI 2021.
     """
 
     __metadata_request__predict_proba: ClassVar = {"groups": True}
@@ -158,7 +165,11 @@ class SPDNetNASClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
 
 
 class SPDNetNASRegressor(RegressorMixin, _Search):  # type: ignore[misc]
-    """`SPDNetNASClassifier` for a continuous target, with `validation_r2_` by model."""
+    """`SPDNetNASClassifier` for a continuous target, with `validation_r2_` by model.
+
+    Args:
+        preset, budget, random_state, settings, threads: As there.
+    """
 
     def fit(
         self,

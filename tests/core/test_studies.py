@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import subprocess
 
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 from typer.testing import CliRunner
 
+from service.servers import program
 from spdcore.cli import app
 from spdcore.data import Dataset, inspect_dataset
 from spdcore.errors import RunCancelledError, SettingsError
@@ -133,7 +135,19 @@ def test_names_stay_text_in_every_table():
     rows = list(csv.DictReader(io.StringIO(as_csv(result))))
     assert [row["method"] for row in rows] == ["'=1+1", result.rows[1].method]
     assert r"| \!\[x\](u) \| \<b\> 50% \\input{y} |" in as_markdown(result)
-    assert r"50\% \textbackslash{}input\{y\} & 72.7 $\pm$ 12.0" in as_latex(result)
+    assert r"50\% \textbackslash{}input\{y\} & \raggedleft 72.7 $\pm$ 12.0" in as_latex(result)
+
+
+def test_the_latex_table_compiles_and_fits_its_page(tmp_path):
+    names = "α-band, größer, 脳波", "a method with a name that is far too long for one line " * 2
+    (tmp_path / "study.tex").write_text(as_latex(table(names)), encoding="utf-8")
+    page = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{study}\end{document}"
+    )
+    command = program("pdflatex"), "-interaction=nonstopmode", "-jobname=page", page
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
 
 
 @pytest.mark.parametrize(

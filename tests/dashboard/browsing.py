@@ -96,7 +96,14 @@ class SlowLine:
 
     def lag(self, requests):
         """The browser sends this many requests before it sees an answer."""
+        with self.lagging(requests):
+            pass
+
+    @contextmanager
+    def lagging(self, requests):
+        """The same, for the requests that the block causes."""
         self._held, enough = [], self._requests + requests
+        yield
         # Playwright passes messages on only while it is being called.
         wait_until(lambda: self._page.title() and self._requests >= enough)
         while self._held:
@@ -141,6 +148,19 @@ def open_tab(page, name):
 def field(page, key):
     """The form's field for a setting, such as `search.epochs`."""
     return page.locator(f"[class*='st-key-'][class*='-{key.replace('.', '-')} '] input")
+
+
+def unfold(page, title):
+    page.locator("summary", has_text=title).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+
+
+def listed(page):
+    """The names in the list of runs."""
+    return page.locator(".spd-line b")
 
 
 def type_in(box, text):

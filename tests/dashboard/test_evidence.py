@@ -20,6 +20,7 @@ from dashboard.browsing import (
     press,
     table_rows,
     type_in,
+    unfold,
     upload,
 )
 from service.harness import npz
@@ -105,7 +106,7 @@ def test_an_evaluation_is_started_and_read_by_subject(service, page):
     page.goto(f"{service.dashboard}/new?data={api.add_dataset(npz(**subjects(NASTY[:2])))}")
     page.get_by_text("Evaluate subject by subject").click()
     choose(page, page.get_by_role("combobox", name="Protocol"), "Cross-session")
-    page.locator("summary", has_text="All settings").click()
+    unfold(page, "All settings")
     open_tab(page, "race")
     type_in(field(page, "race.trials"), 1)
     expect(page.get_by_test_id("stCode")).to_contain_text('"trials": 1')

@@ -10,10 +10,11 @@ import pytest
 
 from spdcore.spec import Settings, resolve_settings
 from spdnas_dashboard.exports import as_csv, as_curl
-from spdnas_dashboard.figures.grammar import thinned
+from spdnas_dashboard.figures.grammar import counting, thinned
 from spdnas_dashboard.figures.scores import most_confused, pareto_front
 from spdnas_dashboard.settings import flattened, nested, settings_in, spelled
 from spdnas_dashboard.variants import Run, differences, variants_of
+from spdnas_dashboard.views.study import leader
 
 SCHEMA = Settings.model_json_schema()
 FORM = {s.key: s for s in settings_in({**SCHEMA["$defs"], "Settings": SCHEMA})}
@@ -39,6 +40,9 @@ def test_the_form_has_every_setting_and_reads_back_what_it_shows():
         ("network.cells", "reduction, normal", ["reduction", "normal"]),
         ("data.signal.bands", "[8, 12], [12, 30]", [[8, 12], [12, 30]]),
         ("data.signal.bands", "[8, 12]", [[8, 12]]),
+        ("data.signal.bands", "8, 30", [[8, 30]]),
+        ("data.signal.bands", "8-12; 12 to 30.5", [[8, 12], [12, 30.5]]),
+        ("network.stem_sizes", "70 50", [70, 50]),
         ("data.split.test_groups", "s1, 02", ["s1", "02"]),
         ("data.split.test_groups", "1.10, 4", ["1.10", "4"]),
         ("data.read.samples", "1e3", "1e3"),
@@ -104,9 +108,33 @@ def test_thinning_keeps_both_ends(count):
     assert min(count, 30) <= len(set(kept)) == len(kept) <= 61
 
 
-def run(seed, accuracy, data="a", operation=None, head="log", **settings):
-    job = {"dataset_name": "x.npz", "dataset_id": data, "settings": {"seed": seed, **settings}}
-    result = {"settings": {"seed": seed, "preset": "auto"}, "test": {"accuracy": accuracy}}
+@pytest.mark.parametrize("last", [1, 2, 3, 7, 50, 10_000])
+def test_an_axis_of_epochs_has_whole_ticks_once_each(last):
+    ticks = counting(1, last)["values"]
+    assert 1 <= len(ticks) == len(set(ticks) & set(range(1, last + 1))) <= 7
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ({"accuracy": None}, ""),
+        ({"accuracy": None, "error": "failed"}, "70.0%, of “b”, among the methods without"),
+        ({"accuracy": 0.9}, "90.0%, of “c”"),
+    ],
+)
+def test_a_study_has_a_leader_only_among_finished_methods(last, words):
+    means = {"a": 0.6, "b": 0.7, "c": 0.9}
+    rows = [{"method": k, "accuracy": v, "difference_interval": None} for k, v in means.items()]
+    runs = [own | {"error": None} for own in rows] + [{"method": "c", "error": None} | last]
+    sentence = leader({"rows": rows, "runs": runs})
+    assert words in sentence if words else not sentence
+
+
+def run(seed, accuracy, data="a", operation=None, head="log", name="", **settings):
+    job = {"dataset_name": "x.npz", "data_id": data, "settings": {"seed": seed, **settings}}
+    job |= {"name": name, "preset": "auto", "protocol": None}
+    result = {"settings": resolve_settings(job["settings"]).model_dump(mode="json")}
+    result |= {"test": {"accuracy": accuracy}}
     result["architecture"] = {"cells": {"normal": [[{"operation": operation, "source": 0}]]}}
     result["architecture"]["network"] = {"head": head}
     return Run({**job, "id": f"run{seed}", "kind": "train" if operation else "search"}, result)
@@ -118,8 +146,14 @@ def test_a_variant_pools_seeds_and_counts_each_once():
     )
     assert plain.mean_and_spread("test", "accuracy") == pytest.approx((0.6, 0.02**0.5))
     assert pinned.mean_and_spread("test", "accuracy") == (0.7, None)
-    assert (plain.label, pinned.label) == ("A", "B: 3")
-    assert differences([plain, pinned]) == {"train.epochs": [None, 3]}
+    assert (plain.name, pinned.name) == ("epochs searched", "epochs 3")
+    assert differences([plain, pinned]) == {"train.epochs": ["searched", 3]}
+
+
+def test_variants_go_by_the_names_of_their_runs_and_no_two_by_one():
+    runs = [run(0, 1, name="mine", dtype="float64"), run(0, 1, name="mine"), run(0, 1, data="b")]
+    names = [own.name for own in variants_of(runs)]
+    assert names == ["mine: x.npz (a), float64", "mine: x.npz (a), float32", "x.npz (b), float32"]
 
 
 def test_other_data_or_other_networks_are_never_pooled():

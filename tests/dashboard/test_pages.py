@@ -29,6 +29,7 @@ from dashboard.browsing import (
     svg_texts,
     table_rows,
     type_in,
+    unfold,
     upload,
 )
 from service.harness import covariances, npz, wait_until
@@ -77,7 +78,7 @@ def test_from_upload_through_a_live_search_to_a_prediction(service, page):
 
     press(page, "Search on this data")
     choose(page, field(page, "preset"), "paper")
-    page.locator("summary", has_text="All settings").click()
+    unfold(page, "All settings")
     choose(page, field(page, "baselines"), "classical")
     open_tab(page, "search")
     type_in(field(page, "search.alpha_learning_rate"), "3e-3")
@@ -257,7 +258,7 @@ def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page
     press(page, "Train this architecture on other data")
     choose(page, page.get_by_role("combobox", name="Data", exact=True), "many.npz")
     choose(page, field(page, "preset"), "paper")
-    page.locator("summary", has_text="All settings").click()
+    unfold(page, "All settings")
     choose(page, field(page, "baselines"), "none")
     open_tab(page, "train")
     type_in(field(page, "train.epochs"), 2)
@@ -287,7 +288,7 @@ def test_relaxations_and_seeds_are_started_and_compared(service, page):
     page.get_by_text("Search once with each").click()
     type_in(page.get_by_role("spinbutton", name="Seeds to run"), 2)
     press(page, "Start 6 runs")
-    results = [api.succeeded(job_id) for job_id in linked_ids(page, "compare")]
+    results = list(map(api.succeeded, ids := linked_ids(page, "compare")))
     expect(panel(page, "runs").locator("tbody tr")).to_have_count(6)
     settle(page)
 
@@ -295,7 +296,8 @@ def test_relaxations_and_seeds_are_started_and_compared(service, page):
     assert table_rows(page, "differences") == [["search.relaxation", *relaxations]]
     rows = download_csv(page, "variants")
     assert any(float(row["Spread"]) > 0 for row in rows)
-    for row, relaxation in zip(rows, relaxations, strict=True):
+    assert [row["Variant"] for row in rows] == relaxations
+    for row, relaxation, job_id in zip(rows, relaxations, ids[::2], strict=True):
         own = [r for r in results if r["settings"]["search"]["relaxation"] == relaxation]
         accuracies = [result["test"]["accuracy"] for result in own]
         assert (row["Data"], row["Seeds"]) == (FILE_NAME, "2")
@@ -303,5 +305,5 @@ def test_relaxations_and_seeds_are_started_and_compared(service, page):
         assert float(row["Spread"]) == pytest.approx(np.std(accuracies, ddof=1))
         edges = own[0]["alphas"][-1]["edges"]["normal"]
         weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
-        expect(marks(page, f"alphas-{row['Variant']}-0-normal")).to_have_text(weights)
+        expect(marks(page, f"alphas-{job_id[:8]}-normal")).to_have_text(weights)
     assert layout_faults(page) == []

@@ -15,6 +15,7 @@ from dashboard.browsing import (
     press,
     table_rows,
     type_in,
+    unfold,
 )
 from service.harness import covariances, npz
 
@@ -27,7 +28,7 @@ def test_a_study_is_started_followed_and_downloaded(service, page):
     page.goto(f"{service.dashboard}/new?data={api.add_dataset(npz(**noisy))}")
     page.get_by_text("Compare methods in a study").click()
     choose(page, page.get_by_role("combobox", name="What to compare"), "Sparsemax, softmax")
-    page.locator("summary", has_text="All settings").click()
+    unfold(page, "All settings")
     for section, values in BRIEF.items():
         open_tab(page, section)
         type_in(field(page, f"{section}.epochs"), values["epochs"])

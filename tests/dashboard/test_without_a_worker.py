@@ -1,27 +1,11 @@
 """The dashboard in a real browser, before an API that is down, empty, idle or behind a token."""
 
-import os
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from dashboard.browsing import download_from, linked_ids, panel, press, type_in, upload
-from service.harness import Client, api_alone, free_port, running_module, wait_until
-
-TOKEN = "a-token-for-the-tests-only"
-
-
-@contextmanager
-def dashboard_of(api_port, *options, **environment):
-    port = free_port()
-    options = f"--api=http://127.0.0.1:{api_port}", "--host=127.0.0.1", f"--port={port}", *options
-    with (
-        running_module("spdnas_dashboard", *options, env=os.environ | environment),
-        Client(f"http://127.0.0.1:{port}") as site,
-    ):
-        wait_until(lambda: site.answers("/_stcore/health"))
-        yield site
+from service.harness import TOKEN, api_alone, dashboard_of, free_port
 
 
 def handshake(site, **headers):
@@ -109,6 +93,10 @@ def test_nothing_shows_before_the_token_is_given(page, tmp_path):
         expect(command).to_contain_text("curl http://localhost:1/jobs/search")
         expect(command).to_contain_text("Bearer $SPDNAS_TOKEN")
         assert TOKEN not in page.content() + str(page.context.cookies())
+
+        page.get_by_role("link", name="Sign out").click()
+        expect(box).to_be_visible()
+        assert [own for own in page.context.cookies() if own["name"] == "spdnas"] == []
 
 
 def test_foreign_hosts_and_origins_are_refused():

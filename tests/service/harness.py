@@ -175,6 +175,18 @@ def api_alone(home, port=None, **environment):
         yield client
 
 
+@contextmanager
+def dashboard_of(api_port, *options, port=None, **environment):
+    port = port or free_port()
+    options = f"--api=http://127.0.0.1:{api_port}", "--host=127.0.0.1", f"--port={port}", *options
+    with (
+        running_module("spdnas_dashboard", *options, env=os.environ | environment),
+        Client(f"http://127.0.0.1:{port}") as site,
+    ):
+        wait_until(lambda: site.answers("/_stcore/health"))
+        yield site
+
+
 class Service:
     """`spdnas serve`, once it has printed its addresses."""
 

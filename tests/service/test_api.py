@@ -188,6 +188,40 @@ def test_lists_are_paged_newest_first(api, dataset_id):
     assert_refused(api.get(f"/jobs?offset={10**30}"), 422, "offset")
 
 
+def test_jobs_are_named_searched_and_sorted(api):
+    def found(**query):
+        return [job["id"] for job in api.read("/jobs", dataset_id=dataset_id, **query)["items"]]
+
+    dataset_id = api.add_dataset(name="Lab.npz")
+    beta = api.submit(dataset_id, name=" beta ", note="100% of Ann's <b>")
+    plain, alpha = api.submit(dataset_id), api.submit(dataset_id, name="x")
+    study = api.submit(dataset_id, kind="study", methods="means", seeds=1, name="Means")
+    assert api.job(study)["name"] == "Means"
+    api.post(f"/jobs/{study}/cancel"), api.delete(f"/jobs/{study}").raise_for_status()
+    api.patch(f"/jobs/{alpha}", json={"name": "Alpha"}).raise_for_status()
+    changed = api.patch(f"/jobs/{alpha}", json={"note": "later"}).json()
+    assert (changed["name"], changed["note"], api.job(beta)["name"]) == ("Alpha", "later", "beta")
+    assert found(sort="name") == [alpha, beta, plain]
+    assert found(sort="oldest") == found(sort="score")[::-1] == [beta, plain, alpha]
+    assert found(search="lab ALPHA") == found(search=alpha[:8]) == [alpha]
+    assert found(search="%") == found(search="ann's") == [beta]
+    assert found(search="_") == []
+    assert_refused(api.patch(f"/jobs/{alpha}", json={"name": "a\0"}), 422, "name", "NUL")
+    assert_refused(api.patch(f"/jobs/{alpha}", json={"name": "a" * 121}), 422, "name", "120")
+    assert_refused(api.get("/jobs", params={"search": "\0"}), 422, "search", "NUL")
+
+
+def test_only_a_lone_auto_run_finishes_early(api, dataset_id):
+    assert_refused(api.post(f"/jobs/{api.submit(dataset_id)}/finish"), 409, "auto")
+    study = api.submit(dataset_id, {}, kind="study", methods="means", seeds=1)
+    assert_refused(api.post(f"/jobs/{study}/finish"), 409, "study")
+    api.post(f"/jobs/{(job_id := api.submit(dataset_id, {}))}/cancel")
+    job = api.post(f"/jobs/{job_id}/finish").json()
+    assert (job["state"], job["is_finishing"]) == ("queued", True)
+    api.post(f"/jobs/{job_id}/cancel")
+    assert api.post(f"/jobs/{job_id}/resume").json()["is_finishing"] is False
+
+
 def test_what_a_queued_job_uses_cannot_be_deleted(api):
     dataset_id = api.add_dataset(name="busy.npz")
     ended, queued = api.submit(dataset_id), api.submit(dataset_id)
@@ -208,11 +242,12 @@ def test_what_a_queued_job_uses_cannot_be_deleted(api):
 def test_every_route_answers_404_for_an_unknown_id(api):
     paths = api.read("/openapi.json")["paths"]
     routes = [(method, path) for path in paths if "_id}" in path for method in paths[path]]
-    assert len(routes) == 26
+    assert len(routes) == 28
     for method, path in routes:
         files = {"file": ("data.npz", b"")} if path.endswith(("predict", "adapt")) else None
         url = path.format(job_id="missing", dataset_id="missing", model_id="missing")
-        assert_refused(api.request(method, url, files=files), 404, "'missing'")
+        body = {"name": "x"} if method == "patch" else None
+        assert_refused(api.request(method, url, files=files, json=body), 404, "'missing'")
     assert_refused(api.post("/jobs/search", json={"dataset_id": "missing"}), 404, "'missing'")
 
 

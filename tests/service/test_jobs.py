@@ -1,12 +1,22 @@
 """Jobs from submission to prediction, on `spdnas serve`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import spdcore
-from service.harness import ENDLESS, PLAIN, alive, covariances, npz, serving, wait_until
+from service.harness import (
+    ENDLESS,
+    PLAIN,
+    alive,
+    assert_refused,
+    covariances,
+    npz,
+    serving,
+    wait_until,
+)
 from spdcore.spec import Architecture, Result
 from synthetic import QUICK_AUTO, rhythms
 
@@ -100,6 +110,18 @@ def test_predicting_on_matrices_of_another_size_is_refused(api, search):
     response = api.post(f"/jobs/{search[0]}/predict", files=files)
     assert response.status_code == 422
     assert "9" in response.json()["detail"]
+
+
+def test_a_file_with_two_arrays_is_predicted_once_a_setting_picks_one(api, search):
+    def predict(**settings):
+        form = {"files": {"file": ("two.npz", content)}, "data": {"settings": json.dumps(settings)}}
+        return api.post(f"/jobs/{search[0]}/predict", **form)
+
+    X = covariances()["X"]
+    content = npz(before=X[:2], after=X[:4])
+    assert predict().json()["setting"] == "data.read.samples"
+    assert predict(read={"samples": "after"}).json()["labels"] == ["left", "right"] * 2
+    assert_refused(predict(shrinkage=0.5), 422, "data.shrinkage is the model's own")
 
 
 def test_a_found_architecture_trains_on_other_data_and_is_deleted_whole(service, api, search):

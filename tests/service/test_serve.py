@@ -11,6 +11,7 @@ import pytest
 
 from service.harness import ENDLESS, SPDNAS, TOKEN, Client, alive, serving, wait_until
 from spdnas_backend.launcher import migrate
+from spdnas_backend.launcher.demo import submit_demo
 from spdnas_backend.store import Config, ServiceError, Store
 
 
@@ -115,6 +116,8 @@ def test_the_demo_runs_while_a_dead_child_is_replaced_and_sigterm_stops_all(tmp_
         service.api.headers["Authorization"] = f"Bearer {TOKEN}"
         job = service.api.job(job_id)
         assert (job["preset"], job["settings"]) == ("auto", {"budget_seconds": 60})
+        assert submit_demo(service.api) == job_id  # As the next start would.
+        assert service.api.read("/datasets")["total"] == 1
         wait_until(lambda: service.api.job(job_id)["progress"])
         processes = service.processes()
         service.process.terminate()

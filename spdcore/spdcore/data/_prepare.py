@@ -110,7 +110,11 @@ class PreparedData:
 def prepare(
     dataset: Dataset, settings: DataSettings, seed: int, task: TaskName = "classification"
 ) -> PreparedData:
-    """Set bad samples aside, split the rest, and fit the preprocessing on the training part."""
+    """Set the bad samples of `dataset` aside, split the rest, and fit the preprocessing.
+
+    That is fitted on the training part, as `settings` say. `seed` draws the split, and `task` is
+    as in the settings of a run.
+    """
     return prepare_parts(dataset, settings, seed, task, with_test=True, fit_on_validation=False)
 
 

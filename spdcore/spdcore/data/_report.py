@@ -41,7 +41,10 @@ _DEFAULTS = DataSettings()
 def inspect_dataset(
     dataset: Dataset, settings: DataSettings = _DEFAULTS, task: TaskName = "auto"
 ) -> DataReport:
-    """The report. It judges repairs on all usable samples, where a run uses its training part."""
+    """What `dataset` holds when read with `settings`, as `spdnas inspect` prints it.
+
+    It judges repairs on all usable samples, where a run uses those that it learns from.
+    """
     usable = check_data(dataset, settings)
     dataset, rows, sources = usable.dataset, usable.rows, dataset._origin.sources
     is_regression, task_notices = task_of(dataset.y, task)

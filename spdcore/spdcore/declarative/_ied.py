@@ -66,6 +66,8 @@ def ied(
     `"historical"` none points against the iterate before it, which for `exact` is `start`.
 
     Raises `NotConvergedError` or `ComplexEigenvalueError`, and issues a `NonUniqueWarning` at ties.
+
+    Source: Xu, Wang, Liu and Gould, PMaF, 2023.
     """
     found = solve_ied(
         A,
@@ -97,7 +99,11 @@ def solve_ied(
     tolerance: float = 0.0,
     max_steps: int = 10_000,
 ) -> IedSolution:
-    """`ied`, with a status for each matrix in place of `NotConvergedError` and the warning."""
+    """`ied`, with a status for each matrix in place of `NotConvergedError` and the warning.
+
+    Args:
+        A, k, solver, backward, symmetric, sign, reference, start, tolerance, max_steps: As there.
+    """
     _require_options(solver, backward, sign, reference, start)
     _checks.require_stopping_rule(tolerance, max_steps)
     require_square(A)

@@ -39,6 +39,8 @@ def less(
 
     Raises `NotConvergedError` if the solver misses the global minimum, and issues a
     `NonUniqueWarning` if there are several minimisers.
+
+    Source: Xu, Wang, Liu and Gould, PMaF, 2023.
     """
     found = solve_less(A, b, solver=solver, tolerance=tolerance, max_steps=max_steps)
     _checks.require_converged(found.converged, found.steps, solver, max_steps)
@@ -49,7 +51,11 @@ def less(
 def solve_less(
     A: Tensor, b: Tensor, *, solver: str = "exact", tolerance: float = 1e-7, max_steps: int = 100
 ) -> LessSolution:
-    """`less`, with a status for each problem in place of the error and the warning."""
+    """`less`, with a status for each problem in place of the error and the warning.
+
+    Args:
+        A, b, solver, tolerance, max_steps: As there.
+    """
     _checks.require_choice("solver", solver, SOLVERS)
     _checks.require_stopping_rule(tolerance, max_steps)
     _require_system(A, b)

@@ -7,7 +7,11 @@ from spdcore.declarative._less import less
 
 
 class LESS(nn.Module):
-    """`less`: from A (..., m, n) and b (..., m) to unit vectors (..., n)."""
+    """`less`: from A (..., m, n) and b (..., m) to unit vectors (..., n).
+
+    Args:
+        solver, tolerance, max_steps: As for `less`.
+    """
 
     def __init__(
         self, *, solver: str = "exact", tolerance: float = 1e-7, max_steps: int = 100
@@ -20,7 +24,11 @@ class LESS(nn.Module):
 
 
 class IED(nn.Module):
-    """`ied`: from A (..., n, n) to eigenvalues (..., k) and eigenvectors (..., n, k)."""
+    """`ied`: from A (..., n, n) to eigenvalues (..., k) and eigenvectors (..., n, k).
+
+    Args:
+        k, solver, backward, symmetric, sign, reference, tolerance, max_steps: As for `ied`.
+    """
 
     reference: Tensor | None
 

@@ -14,9 +14,11 @@ _SOLVER_ZERO = 1e-7
 
 
 def sparsemax(scores: Tensor) -> Tensor:
-    """The projection along the last axis, in closed form (Martins and Astudillo, ICML 2016).
+    """The point of the simplex that is nearest to z = `scores` (..., k), in closed form.
 
     It is max(z − τ, 0), where τ = max_k (z_(1) + … + z_(k) − 1) / k over the sorted scores.
+
+    Source: Martins and Astudillo, ICML 2016.
     """
     centred = scores - scores.detach().amax(-1, keepdim=True)
     with torch.no_grad():
@@ -29,7 +31,7 @@ def sparsemax(scores: Tensor) -> Tensor:
 
 
 def sparsemax_cvx(scores: Tensor) -> Tensor:
-    """The same projection as a convex layer, as the paper has it. Needs the `cvx` extra."""
+    """`sparsemax` of `scores` (..., k) as the paper's convex layer. Needs the `cvx` extra."""
     rows = scores.reshape(-1, scores.shape[-1]).to("cpu", torch.float64)
     (solved,) = _convex_layer(scores.shape[-1])(rows, solver_args=SOLVER_OPTIONS)
     return without_solver_noise(solved).to(scores).view(scores.shape)

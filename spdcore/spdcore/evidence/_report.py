@@ -39,7 +39,12 @@ def html_report(
     provenance: Provenance | None = None,
     explanation: Explanation | None = None,
 ) -> str:
-    """A study's table does not know its data, so it takes the `provenance` of one of its runs."""
+    """One HTML page, with no script, of a run's, a study's or an evaluation's `outcome`.
+
+    Args:
+        provenance: For a study, whose table does not know its data: that of one of its runs.
+        explanation: Of a run's model, to include.
+    """
     if isinstance(outcome, StudyResult):
         return _of_study(outcome, provenance)
     return _of_run(outcome, explanation) if isinstance(outcome, Result) else _of_evaluation(outcome)

@@ -1,4 +1,4 @@
-"""Scores a run's models on the test part, which nothing has read before."""
+"""Scores a run's models on the test part, from which none of them has learned."""
 
 import statistics
 import timeit

@@ -1,4 +1,4 @@
-"""The search run and the training run. Nothing reads the test part before the final score."""
+"""The search run and the training run. No test label has a say in the model."""
 
 import hashlib
 from importlib.metadata import version
@@ -32,13 +32,17 @@ def run_search(
     started: float | None = None,
     should_finish: StopFlag | None = None,
 ) -> Result:
-    """Searches for a model, scores it beside the baselines, and writes it into `out`.
+    """Searches `dataset` for a model, scores it beside the baselines, and writes it into `out`.
 
-    `report` receives events as the run goes. `should_stop` is polled several times a second, and a
-    true answer raises `RunCancelledError`. A true answer from `should_finish` makes an `auto` run
-    try nothing more, and end with its best model so far. The run keeps its state in the file
-    `checkpoint`, and goes on from that file if it exists. `started` is the `time.monotonic()` from
-    which the budget counts, so that it can cover the reading of the data.
+    Args:
+        settings: From `resolve_settings`.
+        report: Receives each `Event` as the run goes.
+        should_stop: Polled several times a second. A true answer raises `RunCancelledError`.
+        should_finish: A true answer makes an `auto` run end with its best model so far.
+        checkpoint: The file in which the run keeps its state. It goes on from one that exists.
+        started: The `time.monotonic()` from which the budget counts, so that it can cover reading.
+
+    Source: Sukthanker et al., Neural Architecture Search of SPD Manifold Networks, IJCAI 2021.
     """
     monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds, should_finish)
     return _run(dataset, None, settings, Path(out), monitor, checkpoint)
@@ -56,7 +60,11 @@ def run_train(
     started: float | None = None,
     should_finish: StopFlag | None = None,
 ) -> Result:
-    """`run_search` for a given design. `network` and `train` settings, where given, amend it."""
+    """`run_search` for a given `architecture`. Any `network` and `train` `settings` amend it.
+
+    Args:
+        dataset, out, report, should_stop, should_finish, checkpoint, started: As there.
+    """
     monitor = Monitor(Journal(report, started), should_stop, settings.budget_seconds, should_finish)
     return _run(dataset, architecture, settings, Path(out), monitor, checkpoint)
 

@@ -57,12 +57,16 @@ def run_study(
     should_stop: StopFlag | None = None,
     pipelines: Mapping[str, Any] | None = None,
 ) -> StudyResult:
-    """Runs what `out` lacks of the study, and writes study.json, .csv, .md and .tex there.
+    """Runs what `out` lacks of `study` on `dataset`, and writes study.json, .csv, .md and .tex.
 
-    `parallel` runs share torch's threads. A run that fails is listed with its error, and is tried
-    again next time. `report` receives the table so far, at the start and after each run.
-    `pipelines` are scikit-learn estimators by name, which join the methods. A study with a
+    A run that fails is listed with its error, and is tried again next time. A study with a
     `protocol` also gets evaluation.json, evaluation.csv and predictions.csv.
+
+    Args:
+        parallel: Runs side by side, which share torch's threads.
+        report: Receives the table so far, at the start and after each run.
+        should_stop: As for `run_search`.
+        pipelines: scikit-learn estimators by name, which join the methods.
     """
     out = Path(out)
     _outputs.claim(out)
@@ -123,7 +127,13 @@ def run_evaluation(
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Evaluation:
-    """The search and its rivals under a protocol. The `options` are those of `run_study`."""
+    """The search and its rivals on `dataset`, with a row for each subject, written into `out`.
+
+    Args:
+        protocol: `within-session`, `cross-session` or `cross-subject`.
+        settings: Nested overrides for every run.
+        options: Those of `run_study`.
+    """
     try:
         study = Study(protocol=protocol, settings=dict(settings or {}))
     except ValidationError as error:

@@ -16,11 +16,16 @@ _NOISE = 1e-4
 def frechet_mean(
     points: Tensor, weights: Tensor | None = None, *, tolerance: float = 1e-10, max_steps: int = 300
 ) -> Tensor:
-    """The mean of points (..., K, n, n) by Karcher flow, computed in float64.
+    """The M (..., n, n) that minimises Σ w_k d(M, X_k)², by Karcher flow in float64.
 
-    Weights (..., K) are scaled to sum to one. The flow ends once the gradient's norm, which bounds
-    the distance to the true mean, is under `tolerance` or down to rounding noise. It raises
-    `NumericalError` if `max_steps` do not get there.
+    Args:
+        points: The SPD matrices X, (..., K, n, n).
+        weights: (..., K), scaled to sum to one. By default equal.
+        tolerance: The flow ends once the gradient's norm, which bounds the distance to the true
+            mean, is under this or down to rounding noise.
+        max_steps: If these do not get there, it raises `NumericalError`.
+
+    Source: Karcher, 1977.
     """
     precise = points.double()
     shares = _shares(precise, weights)
@@ -53,6 +58,10 @@ def recursive_mean(points: Tensor, weights: Tensor | None = None) -> Tensor:
     """An estimate of `frechet_mean` in one pass, which depends on the order of the points.
 
     M_k lies on the geodesic from M_{k−1} to X_k, at w_k / (w_1 + … + w_k) of the way.
+
+    `points` are (..., K, n, n), `weights` (..., K), and the result (..., n, n).
+
+    Source: Chakraborty et al., ManifoldNet, 2018.
     """
     return walk_geodesics(points.unbind(-3), _shares(points, weights))
 

@@ -61,7 +61,7 @@ def backend() -> str:
 
 @contextmanager
 def using_backend(name: str) -> Iterator[None]:
-    """Use one of `available_backends()` in the whole process for a while, to compare them."""
+    """Within the block the whole process uses `name`, one of `available_backends()`."""
     global _forced
     previous, _forced = _forced, _checked(name)
     try:

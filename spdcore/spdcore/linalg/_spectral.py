@@ -52,32 +52,38 @@ def _apply(x: Tensor, name: str, parameter: float = 0.0) -> Tensor:
 
 
 def logm(x: Tensor) -> Tensor:
-    """The logarithm of SPD matrices (..., n, n)."""
+    """U log(Λ) Uᵀ for SPD matrices `x` = U Λ Uᵀ, (..., n, n).
+
+    Like its kin it has the gradient U (F ∘ Uᵀ G U) Uᵀ, where F holds the function's divided
+    differences between the eigenvalues, and its derivative where they tie.
+
+    Source: the theorem of Daleckii and Krein.
+    """
     return _apply(x, "log")
 
 
 def expm(x: Tensor) -> Tensor:
-    """The exponential of symmetric matrices (..., n, n)."""
+    """U exp(Λ) Uᵀ for symmetric matrices `x` = U Λ Uᵀ, (..., n, n)."""
     return _apply(x, "exp")
 
 
 def sqrtm(x: Tensor) -> Tensor:
-    """The SPD square root of SPD matrices (..., n, n)."""
+    """U Λ^½ Uᵀ for SPD matrices `x` = U Λ Uᵀ, (..., n, n)."""
     return _apply(x, "sqrt")
 
 
 def invsqrtm(x: Tensor) -> Tensor:
-    """The inverse of `sqrtm`."""
+    """U Λ^−½ Uᵀ for SPD matrices `x` = U Λ Uᵀ, (..., n, n)."""
     return _apply(x, "inverse_sqrt")
 
 
 def powm(x: Tensor, exponent: float) -> Tensor:
-    """A real power of SPD matrices (..., n, n)."""
+    """U Λ^p Uᵀ for SPD matrices `x` = U Λ Uᵀ, (..., n, n), and any real p = `exponent`."""
     return _apply(x, "power", exponent)
 
 
 def floor_eigenvalues(x: Tensor, floor: float) -> Tensor:
-    """U max(Λ, floor) Uᵀ for symmetric matrices (..., n, n); x itself if that changes nothing."""
+    """U max(Λ, `floor`) Uᵀ for symmetric `x` (..., n, n); x itself if that changes nothing."""
     _faults.require_square(x)
     return x if _exceeds(x, floor) else _apply(x, "floor", floor)
 

@@ -60,7 +60,7 @@ def serialise(model: Model) -> bytes:
 
 
 def load(path: str | Path) -> Model:
-    """Opens the model.safetensors that a run wrote."""
+    """Opens the model.safetensors at `path`, which a run or `Model.save` wrote."""
     name = Path(path).name
     try:
         with safe_open(path, framework="numpy") as file:

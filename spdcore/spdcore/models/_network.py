@@ -22,7 +22,10 @@ def resize(architecture: Architecture, size: int) -> Architecture:
 
 
 class DerivedNetwork(CellNetwork):
-    """Maps (batch, channels, size, size) to class scores. It starts with fresh random weights."""
+    """The network of an `architecture`, with fresh random weights.
+
+    It maps SPD matrices (batch, `channels`, `size`, `size`) to scores (batch, `classes`).
+    """
 
     def __init__(
         self, architecture: Architecture, size: int, classes: int, channels: int = 1

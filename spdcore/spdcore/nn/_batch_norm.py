@@ -21,6 +21,10 @@ class BatchNorm(nn.Module):
     In training M is the mean over samples and channels, after `karcher_steps` of Karcher flow,
     and gradients pass through it. The running mean then moves `momentum` of the way along the
     geodesic to M. In evaluation M is the running mean.
+
+    Input and output are (batch, channels, `size`, `size`).
+
+    Source: Brooks et al., NeurIPS 2019.
     """
 
     manifolds: ClassVar[dict[str, Manifold]] = {"bias": POSITIVE_DEFINITE}
@@ -56,10 +60,12 @@ class BatchNorm(nn.Module):
 
 
 class DispersionBatchNorm(BatchNorm):
-    """X ↦ G^½ (M^−½ X M^−½)^(s/σ) G^½ (Kobler et al., ICASSP 2022; Chen et al., ICLR 2024).
+    """X ↦ G^½ (M^−½ X M^−½)^(s/σ) G^½, with a learned s.
 
     σ² is the variance of the centred matrices' log-eigenvalues, kept as a running value like the
-    mean, and s is learned.
+    mean. The shapes, `size`, `momentum` and `karcher_steps` are those of `BatchNorm`.
+
+    Source: Kobler et al., ICASSP 2022; Chen et al., ICLR 2024.
     """
 
     running_variance: Tensor

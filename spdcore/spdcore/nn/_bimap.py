@@ -10,7 +10,13 @@ from spdcore.nn._shapes import require_batch
 
 
 class BiMap(nn.Module):
-    """Y_o = Σ_c W_ocᵀ X_c W_oc, with orthonormal columns in each W (Huang and Van Gool, 2017)."""
+    """Y_o = Σ_c W_ocᵀ X_c W_oc, with orthonormal columns in each W.
+
+    It maps (batch, `in_channels`, `in_size`, `in_size`) to (batch, `out_channels`, `out_size`,
+    `out_size`). A Riemannian optimiser keeps the columns orthonormal.
+
+    Source: Huang and Van Gool, AAAI 2017.
+    """
 
     manifolds: ClassVar[dict[str, Manifold]] = {"weight": STIEFEL}
 

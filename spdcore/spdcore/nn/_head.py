@@ -8,7 +8,10 @@ from spdcore.spec import HEADS, NetworkSettings, register
 
 
 class Head(nn.Module):
-    """Maps (batch, channels, size, size) to class scores (batch, classes)."""
+    """Maps (batch, `channels`, `size`, `size`) to scores (batch, `classes`).
+
+    A subclass makes its layers in `build`, and may read the network's `settings`.
+    """
 
     def __init__(
         self, size: int, channels: int, classes: int, settings: NetworkSettings | None = None
@@ -41,7 +44,7 @@ class LogLinearHead(Head):
 
 
 class PowerLinearHead(LogLinearHead):
-    """The same with (X^θ − I) / θ, which tends to the logarithm as θ goes to zero."""
+    """`LogLinearHead` with (X^θ − I) / θ, which tends to log X as θ = `head_power` goes to zero."""
 
     def _flattened(self, x: Tensor) -> Tensor:
         power = self.settings.head_power

@@ -11,7 +11,13 @@ from spdcore.spec import MeanMethod
 
 
 class WeightedPooling(nn.Module):
-    """Each output channel is a Frechet mean of the input channels, with learned convex weights."""
+    """Each output channel is a Frechet mean of the input channels, with learned convex weights.
+
+    It maps (batch, `in_channels`, n, n) to (batch, `out_channels`, n, n). `mean` and
+    `karcher_steps` are as in the `network` settings.
+
+    Source: Sukthanker et al., IJCAI 2021.
+    """
 
     def __init__(
         self,

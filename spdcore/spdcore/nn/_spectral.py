@@ -6,7 +6,10 @@ from spdcore.linalg import expm, floor_eigenvalues, logm
 
 
 class ReEig(nn.Module):
-    """U max(Λ, floor) Uᵀ, the SPD network's rectifier."""
+    """U max(Λ, `floor`) Uᵀ for symmetric matrices (..., n, n): the SPD network's rectifier.
+
+    Source: Huang and Van Gool, AAAI 2017.
+    """
 
     def __init__(self, floor: float = 1e-4) -> None:
         super().__init__()
@@ -17,14 +20,17 @@ class ReEig(nn.Module):
 
 
 class LogEig(nn.Module):
-    """U log(Λ) Uᵀ, from the manifold to the flat space of symmetric matrices."""
+    """U log(Λ) Uᵀ, from SPD matrices (..., n, n) to the flat space of symmetric ones.
+
+    Source: Huang and Van Gool, AAAI 2017.
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         return logm(x)
 
 
 class ExpEig(nn.Module):
-    """U exp(Λ) Uᵀ, the inverse of `LogEig`."""
+    """U exp(Λ) Uᵀ for symmetric matrices (..., n, n): the inverse of `LogEig`."""
 
     def forward(self, x: Tensor) -> Tensor:
         return expm(x)

@@ -15,7 +15,7 @@ _AT_IMPORT = torch.get_num_threads()
 
 
 def use_threads(count: int) -> None:
-    """Sets the threads of this process. torch and the native kernels share one pool of them."""
+    """Gives this process `count` threads. torch and the native kernels share one pool of them."""
     torch.set_num_threads(count)
     threadpool_limits(count, user_api="blas")
 

@@ -22,7 +22,8 @@ from spdcore.spec import EUCLIDEAN_OPERATIONS, OPERATIONS, NetworkSettings, look
 class Operation(nn.Module):
     """An edge of a cell. `source` and `target` give the `channels` and `size` before and after.
 
-    A subclass makes its layers in `build` and computes in `transform`.
+    A subclass makes its layers in `build`, where it may read the network's `settings`, and
+    computes in `transform`.
     """
 
     def __init__(self, source: Shape, target: Shape, settings: NetworkSettings) -> None:

@@ -30,9 +30,17 @@ _ZERO_ONE_WEIGHT = 10
 
 
 class Supernet(nn.Module):
-    """Maps (batch, channels, size, size) to class scores through all architectures at once.
+    """Maps (batch, `channels`, `size`, `size`) to (batch, `classes`) by all architectures at once.
 
-    `network` holds the weights, and `alphas` one (edges, operations) table for each kind of cell.
+    Each edge gives the weighted Frechet mean of its operations' outputs. `network` holds the
+    weights, and `alphas` one (edges, operations) table for each kind of cell.
+
+    Args:
+        settings: The cells and their sizes.
+        relaxation: The map from an edge's alphas to the weights of its operations.
+        extra_operations: Registered names to offer beside the paper's six.
+
+    Source: Sukthanker et al., IJCAI 2021.
     """
 
     def __init__(

@@ -169,7 +169,7 @@ def published_architecture(name: str) -> Architecture:
 
 
 def load_architecture(name_or_path: str | Path) -> Architecture:
-    """A published architecture by name, or the one in an architecture.json."""
+    """The published architecture, or the architecture.json, that `name_or_path` names."""
     if isinstance(name_or_path, str) and name_or_path.lower() in PUBLISHED_ARCHITECTURES:
         return PUBLISHED_ARCHITECTURES[name_or_path.lower()]
     try:

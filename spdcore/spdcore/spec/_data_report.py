@@ -33,7 +33,7 @@ class SessionCounts(Spec):
 
 
 class DataReport(Spec):
-    """A data set as it was understood. Counts include the samples that are set aside."""
+    """A data set as it was understood. Only `samples` counts those that are set aside too."""
 
     layout: str
     """One sentence: where the samples were found and what they are."""

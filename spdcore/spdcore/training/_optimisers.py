@@ -69,10 +69,15 @@ class Optimiser:
 
 
 class RiemannianSGD(Optimiser):
-    """SGD with momentum over all of a module's parameters, Euclidean ones included.
+    """W ← R_W(−`learning_rate` · grad W), with the retraction R of each weight's manifold.
 
-    `clip` bounds the norm of the whole Riemannian gradient. `weight_decay` times each Euclidean
-    parameter is then added to it.
+    Args:
+        module: All its parameters are moved, Euclidean ones included.
+        momentum: As in `torch.optim.SGD`.
+        weight_decay: This times each Euclidean parameter is added to the clipped gradient.
+        clip: Bounds the norm of the whole Riemannian gradient.
+
+    Source: Bonnabel, IEEE Transactions on Automatic Control, 2013.
     """
 
     def __init__(
@@ -95,9 +100,12 @@ class RiemannianSGD(Optimiser):
 
 
 class RiemannianAdam(Optimiser):
-    """Adam with one second moment for each matrix on a manifold (Bécigneul and Ganea, ICLR 2019).
+    """Adam with one second moment for each matrix on a manifold.
 
-    On Euclidean parameters it is `torch.optim.Adam`. The other options are `RiemannianSGD`'s.
+    On Euclidean parameters it is `torch.optim.Adam`, with its `betas`. `module`, `learning_rate`,
+    `weight_decay` and `clip` are as for `RiemannianSGD`.
+
+    Source: Bécigneul and Ganea, ICLR 2019.
     """
 
     def __init__(

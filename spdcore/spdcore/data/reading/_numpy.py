@@ -53,7 +53,7 @@ def read_array(file: File, reading: Reading) -> Array | Unreadable:
 
 
 def write_npz(dataset: Dataset, path: str | Path) -> None:
-    """Save a data set for `read_dataset`. Signals of unequal length are filled up with NaN."""
+    """Save `dataset` at `path`, for `read_dataset`. Shorter signals are filled up with NaN."""
     names = ("y", "groups", "split", "sessions", "runs", "sampling_rate")
     arrays: dict[str, Any] = {name: getattr(dataset, name) for name in names}
     arrays["channel_names"] = dataset.channel_names or None

@@ -21,10 +21,10 @@ _DEFAULTS = DataSettings()
 def read_dataset(
     path: str | Path, settings: DataSettings = _DEFAULTS, limits: Limits | None = None
 ) -> Dataset:
-    """Read a file, by the suffix of its name, or a folder. Labels are optional.
+    """Read the file or folder at `path`, by the suffix of its name. Labels are optional.
 
-    `limits` default to those of the environment. Raises `LimitError` past them, and `DataError`
-    for any other fault of the data.
+    `settings` say how to read and cut it. `limits` default to those of the environment. Raises
+    `LimitError` past them, and `DataError` for any other fault of the data.
     """
     path = Path(path)
     reading = Reading(settings, limits or Limits.from_environment())

@@ -81,7 +81,9 @@ class Dataset:
     ) -> Self:
         """Wrap `X` without copying it: an array, a list of samples, or a single sample.
 
-        MNE's Epochs bring their own rate and names. Labels and groups in `missing` have no value.
+        Matrices are (samples, n, n) and signals (samples, channels, steps). `y`, `groups`, `split`
+        and `sessions` have a value for each sample, and those in `missing` stand for none. MNE's
+        Epochs bring their own `sampling_rate` and `channel_names`.
         """
         origin = Origin()
         if is_epochs(X):
