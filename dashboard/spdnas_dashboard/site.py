@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import streamlit as st
 
-from spdnas_dashboard.client import Api
+from spdnas_dashboard.client import Api, Json
+from spdnas_dashboard.wording import short_id
 
 
 @dataclass
@@ -37,6 +38,11 @@ class Site:
     def link(self, page: str, label: str, **query: str | list[str]) -> None:
         """`label` is Markdown, so it must hold no user's text."""
         st.page_link(self.pages[page], label=f":primary[{label}]", query_params=query)
+
+    def opener(self, page: str, item: Json) -> None:
+        """The link at the start of a list's row."""
+        with st.container(width=88, key=f"opener-{item['id']}"):
+            self.link(page, short_id(item), id=item["id"])
 
     def go(self, page: str, **query: str | list[str]) -> NoReturn:
         st.switch_page(self.pages[page], query_params=query)

@@ -79,7 +79,7 @@ def test_a_double_click_submits_once_with_the_settings(site, page, label, jobs, 
     if jobs > 1:
         type_in(page.get_by_role("spinbutton", name="Seeds to run"), jobs)
     expect(page.get_by_test_id("stCode")).to_contain_text('"budget_seconds": 77')
-    button = page.get_by_role("button", name=label)
+    expect(button := page.get_by_role("button", name=label)).to_be_visible()
     if is_slow:  # The server has long moved on when the second click comes.
         with line.lagging(requests=2):
             button.click()

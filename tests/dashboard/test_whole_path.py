@@ -73,7 +73,7 @@ def test_from_a_recording_to_an_adapted_model_and_the_report(site, page, tmp_pat
     open_tab(page, "train")
     type_in(field(page, "train.epochs"), 1)
     press(page, "Start the study")
-    assert {row[0] for row in table_rows(page, "subjects")} == {"00", "01", "02"}
+    assert [row[0] for row in table_rows(page, "subjects")] == ["sub-00", "sub-01", "sub-02"]
 
     page.get_by_role("link", name="Runs").first.click()
     type_in(page.get_by_role("textbox", name="Search"), "Pilot")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import synthetic
 from data.samples import everything, mentions, settings
 from spdcore.data import (
     AmbiguousDataError,
@@ -276,3 +277,11 @@ def test_sessions_are_kept_beside_subjects_and_can_be_recentred(tmp_path):
     assert spreads["sessions"] < spreads["groups"] / 4
     one = prepare(dataset, settings(split={"groups": ["2"]}), 0)
     assert mentions(one.notices, "by whole sessions ('2/")
+
+
+def test_files_named_after_their_subject_alone_are_subjects(tmp_path):
+    for number in (1, 2):
+        synthetic.recording(number, trials=4).export(tmp_path / f"sub-0{number}.edf")
+    settings = DataSettings(epochs={"events": {"T1": "left", "T2": "right"}, "stop": 1})
+    report = inspect_dataset(read_dataset(tmp_path, settings), settings)
+    assert [own.subject for own in report.sessions] == ["sub-01", "sub-02"]

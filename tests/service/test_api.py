@@ -197,6 +197,7 @@ def test_jobs_are_named_searched_and_sorted(api):
     plain, alpha = api.submit(dataset_id), api.submit(dataset_id, name="x")
     study = api.submit(dataset_id, kind="study", methods="means", seeds=1, name="Means")
     assert api.job(study)["name"] == "Means"
+    assert (len(found()), found(study_runs=False)) == (6, [study, alpha, plain, beta])
     api.post(f"/jobs/{study}/cancel"), api.delete(f"/jobs/{study}").raise_for_status()
     api.patch(f"/jobs/{alpha}", json={"name": "Alpha"}).raise_for_status()
     changed = api.patch(f"/jobs/{alpha}", json={"note": "later"}).json()

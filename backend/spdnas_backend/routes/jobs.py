@@ -105,12 +105,14 @@ def list_jobs(
     study_id: _IdFilter = None,
     search: _Words = "",
     sort: JobOrder = "newest",
+    study_runs: Annotated[bool, Query(description="False leaves the runs of studies out.")] = True,
 ) -> Page[Job]:
     rows, total = store.jobs.page(
         limit=limit,
         offset=offset,
         words=search,
         order=sort,
+        study_runs=study_runs,
         state=state,
         dataset_id=dataset_id,
         study_id=study_id,

@@ -129,11 +129,14 @@ class Jobs:
         offset: int,
         words: str = "",
         order: JobOrder = "newest",
+        study_runs: bool = True,
         **equal: str | None,
     ) -> tuple[list[JobRow], int]:
         """Of the jobs whose columns have the values in `equal`. None stands for any value."""
         conditions = [getattr(JobRow, name) == value for name, value in equal.items() if value]
         conditions += map(mentioning, words.split())
+        if not study_runs:
+            conditions.append(JobRow.study_id.is_(None))
         with self._sessions() as session:
             return newest_first(
                 session, JobRow, *conditions, limit=limit, offset=offset, before=ORDERS[order]

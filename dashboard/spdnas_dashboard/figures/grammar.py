@@ -62,7 +62,8 @@ def counting(first: int, last: int) -> Json:
     """An axis of whole numbers. Vega's own ticks would fall between them, and print some twice."""
     steps = (factor * 10**power for power in itertools.count() for factor in (1, 2, 5))
     step = next(step for step in steps if last - first <= 6 * step)
-    return {"format": "d", "values": list(range(math.ceil(first / step) * step, last + 1, step))}
+    values = list(range(math.ceil(first / step) * step, last + 1, step))
+    return {"format": ".0f", "values": values, "tickCount": len(values) + 1}
 
 
 def epochs(first: int, rows: Sequence[Json]) -> Json:

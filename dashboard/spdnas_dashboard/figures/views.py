@@ -6,7 +6,8 @@ from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import grammar as g
 
 _MOST_STEPS = 60
-_NAMES = {"labelLimit": 480, "labelOverlap": False, "ticks": False, "domain": False}
+_HALF_THE_WIDTH = {"expr": "min(480, (containerSize()[0] || 960) / 2)"}
+_NAMES = {"labelLimit": _HALF_THE_WIDTH, "labelOverlap": False, "ticks": False, "domain": False}
 
 
 def weight_table(records: Sequence[Json]) -> list[Json]:

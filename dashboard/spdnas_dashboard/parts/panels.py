@@ -102,6 +102,6 @@ def offer_file(label: str, file_name: str, content: Callable[[], str | bytes]) -
 
 @contextmanager
 def heading(title: str) -> Iterator[None]:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center"):
         show_label(title)
         yield

@@ -36,13 +36,14 @@ def ask_filters() -> Json:
     return {"search": search, "sort": sort, "state": state}
 
 
-def show_runs(site: Site, **filters: str | None) -> None:
+def show_runs(site: Site, **filters: str | bool | None) -> None:
     # By id, so that a tick outlasts its row's move to another page. Only the user changes one.
     ticked: dict[str, str] = site.visit.ticked
     page = fetch_page(partial(site.api.jobs, **filters), _PAGE_SIZE)
     _offer_comparison(site, ticked)
     given = [
-        flattened(job["settings"]) | {"preset": job["preset"], "seed": job["seed"]}
+        flattened(job["settings"])
+        | ({} if job["kind"] == "study" else {"preset": job["preset"], "seed": job["seed"]})
         for job in page["items"]
     ]
     with st.container(gap="xxsmall", key="runs"):
@@ -75,14 +76,13 @@ def _show_row(site: Site, job: Json, differing: Json) -> None:
     figures = {
         f"state {job['state']}": job["state"] + done,
         "score": wording.headline(summary) if summary else "",
-        "size": f"{summary['parameters']:,} parameters" if summary else "",
+        "size": f"{size:,} parameters" if (size := summary and summary["parameters"]) else "",
         "took": wording.duration(summary["total_seconds"]) if summary else "",
         "date": wording.moment(job["created_at"], st.context.timezone_offset),
     }
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
         _show_tick(site, job)
-        with st.container(width=92):
-            site.link("run", wording.short_id(job), id=job["id"])
+        site.opener("run", job)
         about = [wording.kind_of(job), *subject, *settings, job["note"]]
         show_line(job["name"] or wording.subject_of(job), " · ".join(filter(None, about)), figures)
 

@@ -40,6 +40,5 @@ def _show_row(site: Site, item: Json) -> None:
         "date": wording.moment(item["created_at"], st.context.timezone_offset),
     }
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
-        with st.container(width=92):
-            site.link("data", wording.short_id(item), id=item["id"])
+        site.opener("data", item)
         show_line(item["name"], " · ".join(about), figures)

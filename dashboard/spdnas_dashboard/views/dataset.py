@@ -65,11 +65,11 @@ def _show_counts(report: Json) -> None:
         "Classes": len(report["classes"]),
         "Groups": len(report["groups"]),
         "Matrix size": f"{report['matrix_size']}×{report['matrix_size']}",
-        "Matrices per sample": report["channels"],
+        "Matrices each": report["channels"],
         "Set aside": f"{report['set_aside_count']:,}",
         "Duplicates": f"{report['duplicates']:,}",
     }
-    with st.grid(len(counts), min_column_width=130):
+    with st.grid(len(counts), min_column_width=115):
         for label, value in counts.items():
             st.metric(label, value)
 

@@ -92,7 +92,7 @@ def _show_leaderboard(result: Json) -> None:
 
 
 def _remark(model: Json) -> str:
-    marks = {"cut_short": "cut short by the budget", "near_chance": "near chance"}
+    marks = {"cut_short": "cut short", "near_chance": "near chance"}
     return ", ".join(text for key, text in marks.items() if model.get(key))
 
 

@@ -22,7 +22,10 @@ def show(site: Site) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(f"On {site.api.dataset(dataset_id)['name']}")
             site.link("runs", "Show all runs")
-    _show_list(site, ask_filters() | {"dataset_id": dataset_id})
+    filters = ask_filters()
+    # A study has dozens of runs, which would bury all others. Its own page lists them.
+    is_narrowed = bool(filters["search"] or filters["state"])
+    _show_list(site, filters | {"dataset_id": dataset_id, "study_runs": is_narrowed})
 
 
 def _show_first_steps(site: Site) -> None:

@@ -153,7 +153,8 @@ def _told_by_paths(
     found = entities(files, labelled or not reading.settings.read.strict, reading)
     told |= {name: own for name, own in found.items() if not told.get(name)}
     if are_cut and told["groups"]:
-        told["runs"] = [file.stem for file in files]
+        # With the suffix, or the runs of sub-01.edf and sub-02.edf would pass for the groups.
+        told["runs"] = [file.name for file in files]
     elif (
         not told["groups"]
         and not found
