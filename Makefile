@@ -15,9 +15,11 @@ SPEED_BENCHMARKS := answers views growth building supernet eigh layers scaling d
 run: $(VENV)/.product
 	$(BIN)/spdnas serve --demo $(ARGS)
 
-## More processes than cores, since the tests of the service mostly wait.
+## More processes than cores, since the tests of the service often wait. They start hundreds of
+## interpreters, which PYTHONDONTWRITEBYTECODE would have compile the source each.
 test: $(VENV)/.development
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
+	$(BIN)/python -m compileall -q spdcore/spdcore backend worker dashboard
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -20,12 +20,12 @@ def report_networks(name: str, result: Result) -> None:
     skills = [
         (row.r2 if row.accuracy is None else row.balanced_accuracy - chance) / (1 - chance)
         for row in rows
-        if not (row.cut_short or row.near_chance)
+        if not row.cut_short
     ]
     marks = [sum(row.cut_short for row in rows), sum(row.near_chance for row in rows)]
     detail = "{} networks, {} cut short, {} near chance".format(len(rows), *marks)
     report(
-        f"{name}: least unmarked lead on chance",
+        f"{name}: least lead on chance, unless cut short",
         min(skills, default=1),
         "",
         at_least=0.1,

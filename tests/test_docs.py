@@ -25,7 +25,7 @@ DATA = covariances()
 def examples(page, language, word=""):
     text = (ROOT / page).read_text(encoding="utf-8")
     blocks = re.findall(rf"```{language}\n(.*?)```", text, flags=re.DOTALL)
-    found = [re.sub(r"(budget\D{1,11})\d+", r"\g<1>2", block) for block in blocks if word in block]
+    found = [re.sub(r"(budget\D{1,11})\d+", r"\g<1>1", block) for block in blocks if word in block]
     assert found
     return found
 
@@ -52,7 +52,7 @@ def test_the_reference_has_every_promised_name_and_tells_of_every_argument(monke
         assert re.search(rf"`{line.partition(':')[2]}\b", text) or line == "spdcore.cli:app"
     for package in reference.PACKAGES:
         for name, thing in reference.documented(package).items():
-            told = f"{thing.__doc__} {getattr(thing, '__base__', thing).__doc__}"
+            told = " ".join(own.__doc__ or "" for own in getattr(thing, "__mro__", [thing]))
             if found := reference.arguments(thing):
                 names = [own.arg for own in (*found.args, *found.kwonlyargs)]
                 silent += [(name, own) for own in names if not re.search(rf"\b{own}\b", told)]
@@ -98,15 +98,15 @@ def test_the_python_examples(tmp_path):
 
 def test_the_walkthrough_from_a_recording_to_a_report(tmp_path):
     (tmp_path / "eeg").mkdir()
-    for number in range(1, 5):
+    for number in range(1, 4):
         recording(number).export(tmp_path / f"eeg/sub-0{number}.edf")
     script = "\n".join(examples("docs/walkthroughs/eeg.md", "sh"))
     printed = run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
-    assert "'T1' (64)" in printed
+    assert "96 samples" in printed
     explanation = json.loads((tmp_path / "run/explanation.json").read_bytes())
     assert explanation["channels"][0]["name"] == "C3"
     assert "C3" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
-    assert "sub-04" in (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
+    assert "sub-03" in (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
 
 
 def test_the_walkthrough_from_wearables_to_a_live_model(tmp_path):

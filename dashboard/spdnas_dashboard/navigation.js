@@ -16,7 +16,7 @@ if (!window.spdnasNavigation) {
 
   // The menu ignores a click on the open page, even if its query shows something else.
   document.addEventListener("click", (event) => {
-    const link = event.target.closest("a[data-testid$='NavLink']");
+    const link = event.target.closest("a[data-testid$='NavLink']:not(.stMain a)");
     const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
     if (!link || !isPlain || link.pathname !== location.pathname || !location.search) return;
     event.preventDefault();

@@ -18,6 +18,8 @@ _QUIET = [
     "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # Nothing leaves loopback.
 ]
 
 _LAYOUT_FAULTS = """() => {
@@ -52,11 +54,15 @@ def launched(chromium):
 
 
 @contextmanager
-def watched_page(browser, viewport=LAPTOP, **options):
-    """A tab that fails its test on a traceback, or on a request that is not the dashboard's own.
+def profile(browser, viewport=LAPTOP, **options):
+    with browser.new_context(viewport=viewport, reduced_motion="reduce", **options) as context:
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        yield context
 
-    A request that would leave loopback is stopped.
-    """
+
+@contextmanager
+def watched_page(context):
+    """A tab that fails its test on a traceback, or on a request that is not the dashboard's own."""
     strays = []
 
     def note(request):
@@ -64,11 +70,8 @@ def watched_page(browser, viewport=LAPTOP, **options):
         if not own or "pixel" in request.url:
             strays.append(request.url)
 
-    with browser.new_context(viewport=viewport, reduced_motion="reduce", **options) as context:
-        context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda r: r.abort())
-        context.on("request", note)
-        page = context.new_page()
+    with context.new_page() as page:
+        page.on("request", note)
         yield page
         assert page.get_by_test_id("stException").all_inner_texts() == []
     assert strays == []
@@ -113,11 +116,12 @@ class SlowLine:
 
 def settle(page):
     """Wait until the script has run and every figure is drawn."""
-    page.wait_for_function("""() =>
+    is_drawn = """() =>
       document.querySelector("[data-test-script-state='notRunning'] .spd-title")
       && !document.querySelector("[data-testid='stSkeleton']")
       && [...document.querySelectorAll(".stVegaLiteChart, .stGraphVizChart")]
-        .every(figure => figure.querySelector("svg g, canvas"))""")
+        .every(figure => figure.querySelector("svg g, canvas"))"""
+    page.wait_for_function(is_drawn, polling=100)
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 

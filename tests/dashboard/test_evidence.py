@@ -108,6 +108,7 @@ def test_an_evaluation_is_started_and_read_by_subject(service, page):
     choose(page, page.get_by_role("combobox", name="Protocol"), "Cross-session")
     unfold(page, "All settings")
     open_tab(page, "race")
+    type_in(field(page, "budget_seconds"), 1)
     type_in(field(page, "race.trials"), 1)
     expect(page.get_by_test_id("stCode")).to_contain_text('"trials": 1')
     press(page, "Start the study")

@@ -12,7 +12,6 @@ from dashboard.browsing import (
     settle,
     table_rows,
     upload,
-    watched_page,
 )
 from service.harness import PLAIN, covariances, npz
 from synthetic import rhythms
@@ -75,7 +74,7 @@ def test_a_run_finishes_on_request_and_its_searched_values_are_marked(service, p
 
 
 @pytest.mark.parametrize("width", [1024, 390])
-def test_names_and_main_buttons_are_in_view(service, browser, runs, width):
+def test_names_and_main_buttons_are_in_view(service, page, runs, width):
     def is_in_view(element):
         box = element.bounding_box()
         is_whole = element.evaluate("own => own.scrollWidth <= own.clientWidth + 1")
@@ -88,14 +87,14 @@ def test_names_and_main_buttons_are_in_view(service, browser, runs, width):
         f"data?id={dataset_id}": ["Search on this data", "Delete"],
         "new": ["Start the run"],
     }
-    with watched_page(browser, {"width": width, "height": 800}) as page:
-        for path, labels in pages.items():
-            page.goto(f"{service.dashboard}/{path}")
-            settle(page)
-            for label in labels:
-                assert is_in_view(page.get_by_role("button", name=label).first), label
-            assert is_in_view(page.locator(".stMain")), path
-            if not path:
-                name = listed(page).get_by_text(NAME)
-                assert is_in_view(name.locator(".."))
-                assert name.bounding_box()["width"] > 150
+    page.set_viewport_size({"width": width, "height": 800})
+    for path, labels in pages.items():
+        page.goto(f"{service.dashboard}/{path}")
+        settle(page)
+        for label in labels:
+            assert is_in_view(page.get_by_role("button", name=label).first), label
+        assert is_in_view(page.locator(".stMain")), path
+        if not path:
+            name = listed(page).get_by_text(NAME)
+            assert is_in_view(name.locator(".."))
+            assert name.bounding_box()["width"] > 150

@@ -68,9 +68,14 @@ def test_resume_works_after_the_dashboard_has_restarted(site, page):
         expect(page.get_by_text("waits for a free worker")).to_be_visible()
 
 
-@pytest.mark.parametrize("is_slow", [False, True])
 @pytest.mark.parametrize(
-    ("label", "jobs"), [("Start the run", 1), ("Start 3 runs", 3), ("Start the study", 1)]
+    ("label", "jobs", "is_slow"),
+    [
+        ("Start the run", 1, False),
+        ("Start the run", 1, True),
+        ("Start 3 runs", 3, True),
+        ("Start the study", 1, False),
+    ],
 )
 def test_a_double_click_submits_once_with_the_settings(site, page, label, jobs, is_slow):
     dataset_id, line = site.api.add_dataset(), SlowLine(page)
@@ -176,6 +181,14 @@ def test_data_in_the_menu_leads_from_a_data_set_to_the_list(site, page):
     page.go_back()
     expect(panel(page, "class-balance")).to_be_visible()
     expect(page).to_have_url(address)
+
+
+def test_a_studys_link_opens_its_run_though_both_are_on_one_page(site, page):
+    study = site.api.submit(site.api.add_dataset(), kind="study", methods="means", seeds=1)
+    run = site.api.read("/jobs", study_id=study)["items"][0]["id"]
+    page.goto(f"{site.url}/run?id={study}")
+    follow(page, run[:8])
+    expect(page.get_by_role("heading", name=f"Search {run[:8]}")).to_be_visible()
 
 
 def test_the_way_from_a_chart_to_its_download_is_free_and_it_counts_usable_samples(site, page):

@@ -282,6 +282,5 @@ def test_sessions_are_kept_beside_subjects_and_can_be_recentred(tmp_path):
 def test_files_named_after_their_subject_alone_are_subjects(tmp_path):
     for number in (1, 2):
         synthetic.recording(number, trials=4).export(tmp_path / f"sub-0{number}.edf")
-    settings = DataSettings(epochs={"events": {"T1": "left", "T2": "right"}, "stop": 1})
-    report = inspect_dataset(read_dataset(tmp_path, settings), settings)
+    report = inspect_dataset(cut(tmp_path, events={"T1": "left", "T2": "right"}, stop=1))
     assert [own.subject for own in report.sessions] == ["sub-01", "sub-02"]

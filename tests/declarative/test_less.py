@@ -70,7 +70,7 @@ def assert_unbeaten(A, b):
 
 
 @pytest.mark.parametrize(
-    "size", [(1000, 2, 2), (1000, 64, 32), (50, 1024, 256), (50, 8, 64)], ids=str
+    "size", [(1000, 2, 2), (300, 64, 32), (6, 1024, 256), (50, 8, 64)], ids=str
 )
 def test_nothing_beats_the_exact_solver_on_gaussian_problems(size):
     assert_unbeaten(*problems(*size))

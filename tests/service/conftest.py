@@ -8,6 +8,15 @@ from service.servers import Postgres
 from spdnas_backend.store import Config, Store
 
 
+def pytest_collection_modifyitems(items):
+    items[:] = [
+        own
+        for own in items
+        if not own.get_closest_marker("on_one_database")
+        or own.callspec.params["postgres"] == "sqlite"
+    ]
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     with closing(Postgres()) as server:

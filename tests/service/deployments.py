@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import pytest
+
 from service.harness import (
     PATIENCE_SECONDS,
     SPDNAS,
@@ -21,6 +23,8 @@ from service.servers import Redis
 from spdnas_backend.store import Config, Store
 
 KINDS = ("sqlite", "postgres")
+on_one_database = pytest.mark.on_one_database
+"""For a slow test of something that the database has no part in."""
 
 
 class Deployment:

@@ -36,12 +36,12 @@ MISHAPS = {"PYTHONPATH": str(Path(__file__).with_name("mishaps"))}
 _given_ports = set()
 
 
-def wait_until(condition):
+def wait_until(condition, longest_pause=0.4):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        assert (waited := time.monotonic() - started) < PATIENCE_SECONDS, "gave up waiting"
+        time.sleep(min(0.1 + waited / 10, longest_pause))  # Asking takes the cores' time too.
     return value
 
 

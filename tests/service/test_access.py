@@ -13,9 +13,9 @@ from spdnas_backend.store import Config, ServiceError
 
 
 @pytest.fixture(scope="module")
-def api(postgres, tmp_path_factory):
+def api(tmp_path_factory):
     access = {"SPDNAS_TOKEN": TOKEN, "SPDNAS_ALLOWED_HOSTS": "Lab.invalid, other.invalid"}
-    with closing(Deployment(tmp_path_factory.mktemp("access"), postgres, **access)) as site:
+    with closing(Deployment(tmp_path_factory.mktemp("access"), **access)) as site:
         yield site.start_api()
 
 

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from service.harness import Client, free_port, running, wait_until
+from service.harness import Client, free_port, npz, running, wait_until
 from service.servers import Redis, program
 from spdcore.data import Limits
 from spdnas_backend.launcher.checks import check_access
 from spdnas_backend.store import Config
+from synthetic import rhythms
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -43,6 +44,7 @@ def installed(tmp_path_factory):
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     pip, offline = (sys.executable, "-m", "pip", "--quiet"), ("--no-deps", "--no-index")
     quickly = "--no-build-isolation", "--config-settings=cmake.build-type=None"  # No optimiser.
+    quickly += ("--config-settings=cmake.define.SPDNAS_THIS_MACHINE=ON",)
     subprocess.run([*pip, "wheel", *offline, *quickly, "."], cwd=source, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     (wheel,) = source.glob("*.whl")
@@ -146,7 +148,9 @@ def test_each_command_and_health_check_runs_from_the_wheel(
         wait_until(lambda: all(map(is_healthy, ("api", "worker", "dashboard"))))
 
         tiny = {"race": {"trials": 2}, "search": {"epochs": 1}, "train": {"epochs": 1}}
-        result = api.succeeded(api.submit(api.add_dataset(), tiny | {"baselines": "none"}))
+        tiny |= {"baselines": "none", "views": {"kinds": ["peaks"]}}
+        result = api.succeeded(api.submit(api.add_dataset(npz(**rhythms())), tiny))
+        assert result["test"]["accuracy"] > 0.9
         assert result["runtime"]["kernels"].startswith("native")
         assert result["runtime"]["threads"] == 2
     assert [process.returncode for process in processes[:3]] == [0] * 3

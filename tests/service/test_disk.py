@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import ENDLESS, assert_refused, covariances, npz, wait_until
 from service.servers import SmallDisk
 
@@ -17,6 +17,7 @@ def disk(tmp_path):
         yield disk
 
 
+@on_one_database
 def test_a_full_file_store_keeps_no_part_of_a_data_set_or_model(postgres, disk, tmp_path):
     files = str(disk.path / "files")
     with closing(Deployment(tmp_path, postgres, disk.within, SPDNAS_FILES=files)) as site:
@@ -63,6 +64,7 @@ def test_a_job_outlives_a_full_disk_under_the_home_and_the_temporary_folder(post
         assert api.history(job_id)[0] == first_epoch
 
 
+@on_one_database
 def test_an_upload_that_breaks_off_leaves_nothing(postgres, disk, tmp_path):
     def used_blocks():
         status = os.statvfs(disk.from_outside)

@@ -37,7 +37,8 @@ def site(tmp_path_factory):
 def test_an_evaluation_on_two_workers_survives_the_loss_of_one(site):
     api, data, doomed = site.api, subjects(), site.start_worker()
     wait_until(lambda: api.read("/health")["workers"] == 2)
-    study = api.submit(api.add_dataset(npz(**data)), BRIEF, "study", protocol="cross-subject")
+    settings = BRIEF | {"budget_seconds": 2}
+    study = api.submit(api.add_dataset(npz(**data)), settings, "study", protocol="cross-subject")
 
     def holds_a_run():
         running, _ = site.store.jobs.page(limit=9, offset=0, state="running", study_id=study)

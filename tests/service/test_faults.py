@@ -11,7 +11,7 @@ import psutil
 import pytest
 import safetensors.numpy
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import (
     ENDLESS,
     MISHAPS,
@@ -27,7 +27,7 @@ from spdnas_backend.store import RUN_JOBS_TASK, Broker, celery_app
 LEASE_SECONDS = 5
 SMALL = {"network": {"nodes": 1}}
 # Each phase lasts a second or more, so that a blow can land in it.
-PAPER = PLAIN | SMALL | {"search": {"epochs": 80, "order": 1}, "train": {"epochs": 200}}
+PAPER = PLAIN | SMALL | {"search": {"epochs": 50, "order": 1}, "train": {"epochs": 120}}
 AUTO = {"baselines": "none", "race": {"trials": 6}, "search": {"epochs": 2}, "train": {"epochs": 4}}
 OUTPUTS = ["architecture.json", "log.txt", "model.safetensors", "result.json"]
 
@@ -88,12 +88,12 @@ def checkpointed(site, job_id, attempt, phase="search"):
             versions.add(path.stat().st_mtime_ns)
         trainers = site.trainers()
         signal_all(trainers, signal.SIGCONT)
-        time.sleep(0.03)
+        time.sleep(0.02)
         signal_all(trainers, signal.SIGSTOP)
         return len(versions) > 1
 
     try:
-        wait_until(is_there)
+        wait_until(is_there, longest_pause=0.1)
     finally:
         signal_all(site.trainers(), signal.SIGCONT)
 
@@ -119,7 +119,7 @@ def test_after_kill_9_of_trainer_worker_and_everything_the_model_is_the_same(
     np.testing.assert_equal(outcome(api, job_id), undisturbed["paper"])
     history = api.succeeded(job_id)["history"]
     assert history[0] == first_epoch  # With its time, which no second run would repeat.
-    assert (len(history), api.history(job_id)) == (280, history)
+    assert (len(history), api.history(job_id)) == (170, history)
     for attempt in (2, 3, 4):
         words = f"attempt {attempt} goes on from the checkpoint of attempt {attempt - 1}"
         assert words in api.log(job_id)
@@ -236,6 +236,7 @@ def test_a_job_that_always_crashes_fails_after_three_tries(site, dataset_id):
     api.succeeded(api.submit(dataset_id))
 
 
+@on_one_database
 def test_cancel_ends_a_run_that_hangs_and_frees_its_data_set(site, dataset_id):
     api = site.api
     hanging = api.add_dataset(name="hangs.npz")
@@ -262,6 +263,7 @@ def test_sigterm_hands_a_job_back_with_its_checkpoint(site, dataset_id):
     assert "handed back" in site.api.log(job_id)
 
 
+@on_one_database
 def test_a_dead_template_process_is_replaced(site, dataset_id):
     site.api.succeeded(site.api.submit(dataset_id))
     template = wait_until(

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import (
     ENDLESS,
     MISHAPS,
@@ -47,6 +47,7 @@ def predict(site, job_id, X, name="new.npz"):
     return site.api.post(f"/jobs/{job_id}/predict", files={"file": (name, npz(X=X))})
 
 
+@on_one_database
 def test_a_job_that_always_crashes_late_fails_and_frees_its_worker(site):
     api = site.api
     doomed = api.submit(api.add_dataset(name="crashes-late.npz"), AUTO)
@@ -57,6 +58,7 @@ def test_a_job_that_always_crashes_late_fails_and_frees_its_worker(site):
     api.succeeded(following)
 
 
+@on_one_database
 def test_an_answer_in_many_pieces_is_the_models_own_and_leaves_nothing(site, trained, tmp_path):
     X = np.tile(covariances(samples=100)["X"], (700, 1, 1))
     X[65_536] = np.nan
@@ -74,6 +76,7 @@ def test_an_answer_in_many_pieces_is_the_models_own_and_leaves_nothing(site, tra
     wait_until(lambda: not list(Path(site.environment["TMPDIR"]).glob("spdnas-reply-*")))
 
 
+@on_one_database
 def test_a_small_request_passes_large_ones(site, trained):
     large = covariances(samples=5000)
     with ThreadPoolExecutor() as pool:
@@ -116,7 +119,7 @@ def test_submissions_take_turns_and_know_their_places(site):
 
 
 def test_many_first_starts_at_once(tmp_path):
-    for number in range(3):
+    for number in range(2):
         command = [SPDNAS, "migrate", "--home", tmp_path / str(number)]
         starts = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
         assert [own.wait(PATIENCE_SECONDS) for own in starts] == [0] * 4

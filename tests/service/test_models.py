@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import assert_refused, npz
 from spdcore import load
 from synthetic import planted
@@ -55,6 +55,7 @@ def test_an_adapted_model_has_its_own_id_until_it_or_its_job_is_deleted(site, jo
     assert site.store.files.keys(f"jobs/{job}") == []
 
 
+@on_one_database
 def test_json_arrays_are_predicted_as_a_file_is(site, job):
     api, route, X = site.client, f"/jobs/{job}/predict", DATA["X"][:40]
     expected = api.post(route, files={"file": ("new.npz", npz(X=X))}).json()
@@ -69,6 +70,7 @@ def test_json_arrays_are_predicted_as_a_file_is(site, job):
     assert_refused(api.post(route, content=b"{", headers=headers), 422, "JSON")
 
 
+@on_one_database
 def test_the_test_part_is_explained_and_joins_the_report(site, job):
     api = site.client
     assert_refused(api.get(f"/jobs/{job}/explanation"), 409, "no explanation yet")

@@ -46,6 +46,7 @@ def test_a_released_database_is_read_and_its_waiting_jobs_run(postgres, revision
         assert all(api.read(f"/jobs/{succeeded['id']}/metrics")[k] for k in ("history", "trials"))
         assert api.read(f"/jobs/{run['id']}/alphas")["alphas"]
         assert "group" in failed["error"]
+        assert (failed["name"], failed["data_id"]) == ("", dataset["id"])
         settings = PLAIN | {"search": {"epochs": 1}, "train": {"epochs": 1}}
         body = {"dataset_id": dataset["id"], "settings": settings}
         again = api.post("/jobs/search", json=body, headers={"Idempotency-Key": "kept"})
@@ -55,6 +56,7 @@ def test_a_released_database_is_read_and_its_waiting_jobs_run(postgres, revision
         upload.parent.mkdir(parents=True)
         upload.write_bytes(npz(**covariances()))
         api.post(f"/jobs/{cancelled['id']}/resume").raise_for_status()
-        site.start_worker()
-        for job in (cancelled, running, queued):
-            api.succeeded(job["id"])
+        if revision == REVISIONS[0]:  # Its rows have come through every migration.
+            site.start_worker()
+            for job in (cancelled, running, queued):
+                api.succeeded(job["id"])

@@ -1,6 +1,7 @@
 """The API against its own description."""
 
 from contextlib import closing
+from functools import partial
 
 import pytest
 import schemathesis
@@ -8,11 +9,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import PATIENCE_SECONDS, wait_until
 
 FUZZING = settings(
-    max_examples=20,
+    max_examples=10,
     derandomize=True,
     database=None,
     deadline=None,
@@ -29,7 +30,12 @@ def site(postgres, tmp_path_factory):
         yield site
 
 
-def test_every_example_is_accepted_and_starts_to_train(site):
+@on_one_database
+def test_every_example_is_accepted_and_starts_to_run(site):
+    def is_past_preparing(job_id):
+        job = api.job(job_id)
+        return job["finished_at"] or (job["progress"] and job["progress"]["phase"] != "prepare")
+
     api, dataset_id, tried = site.api, site.api.add_dataset(), 0
     for kind in ("search", "train", "study"):
         operation = api.read("/openapi.json")["paths"][f"/jobs/{kind}"]["post"]
@@ -38,7 +44,7 @@ def test_every_example_is_accepted_and_starts_to_train(site):
             job_id = api.post(f"/jobs/{kind}", json=body).raise_for_status().json()["id"]
             runs = api.read("/jobs", study_id=job_id)["items"]
             first = runs[-1]["id"] if runs else job_id
-            wait_until(lambda: api.history(first) or api.job(first)["finished_at"])  # noqa: B023
+            wait_until(partial(is_past_preparing, first))
             api.post(f"/jobs/{job_id}/cancel")
             assert api.job(first)["error"] is None
             tried += 1

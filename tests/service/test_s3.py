@@ -116,24 +116,9 @@ def gate(s3, monkeypatch):
         yield server
 
 
-@pytest.mark.parametrize(
-    ("refusal", "cause", "problem"),
-    [
-        ((507, "XMinioStorageFull"), "bucket is full", "is full"),
-        ((403, "QuotaExceeded"), "bucket is full", "is full"),
-        ((400, "InvalidRequest"), "S3 refused (InvalidRequest", "refuses files"),
-    ],
-    ids=["507", "quota", "another refusal"],
-)
-def test_a_bucket_that_takes_no_more_fails_the_job_and_shows(
-    refusal, cause, problem, gate, tmp_path
-):
-    with closing(Deployment(tmp_path, SPDNAS_FILES="s3://guarded/lab")) as site:
-        api = site.start_api()
-        site.start_worker()
-        dataset_id = api.add_dataset()
+def test_a_bucket_that_takes_no_more_fails_the_job_and_shows(gate, tmp_path):
+    def check(refusal, cause, problem):
         wait_until(lambda: api.read("/health")["status"] == "ok")
-
         gate.refusal = lambda method, *_: refusal if method == "PUT" else None
         job_id = api.submit(dataset_id)
         assert cause in api.ended(job_id)["error"]
@@ -144,6 +129,14 @@ def test_a_bucket_that_takes_no_more_fails_the_job_and_shows(
         gate.refusal = lambda *_: None
         api.post(f"/jobs/{job_id}/resume").raise_for_status()
         api.succeeded(job_id)
+
+    with closing(Deployment(tmp_path, SPDNAS_FILES="s3://guarded/lab")) as site:
+        api = site.start_api()
+        site.start_worker()
+        dataset_id = api.add_dataset()
+        check((507, "XMinioStorageFull"), "bucket is full", "is full")
+        check((400, "InvalidRequest"), "S3 refused (InvalidRequest", "refuses files")
+        check((403, "QuotaExceeded"), "bucket is full", "is full")
         wait_until(lambda: api.read("/health")["status"] == "ok")
 
 

@@ -30,7 +30,7 @@ def start_template(threads: int) -> None:
     It computes nothing, for a process that has used torch's threads cannot be forked.
     """
     os.environ.update(thread_variables(threads))
-    _CONTEXT.set_forkserver_preload(["spdnas_worker.trainer", "spdcore.experiments"])
+    _CONTEXT.set_forkserver_preload(["spdnas_worker.template"])
     _make_socket_folder()
     forkserver.ensure_running()
 

@@ -12,7 +12,14 @@ import typer
 from spdcore.cli._display import print_table
 from spdcore.cli._options import DataFile, ModelFile, Reading, open_model, read_for
 from spdcore.errors import DataError
-from spdcore.spec import EXPLANATION_FILE, MODEL_FILE, RESULT_FILE, Explanation, for_spreadsheet
+from spdcore.spec import (
+    EXPLANATION_FILE,
+    MODEL_FILE,
+    RESULT_FILE,
+    Explanation,
+    for_spreadsheet,
+    write_whole,
+)
 
 _MOST_SHOWN = 10
 
@@ -87,7 +94,7 @@ def explain(
 
     For a run's folder it also writes explanation.json there, which its report then includes.
     """
-    from spdcore.experiments import held_out_rows, write_whole
+    from spdcore.experiments import held_out_rows
 
     loaded = open_model(model)
     dataset = read_for(loaded, data, reading)

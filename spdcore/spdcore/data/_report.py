@@ -43,7 +43,8 @@ def inspect_dataset(
 ) -> DataReport:
     """What `dataset` holds when read with `settings`, as `spdnas inspect` prints it.
 
-    It judges repairs on all usable samples, where a run uses those that it learns from.
+    It judges repairs on all usable samples, where a run uses those that it learns from. `task` is
+    as in the settings of a run.
     """
     usable = check_data(dataset, settings)
     dataset, rows, sources = usable.dataset, usable.rows, dataset._origin.sources

@@ -1,7 +1,6 @@
 """Whole runs, from a data set to architecture.json, model.safetensors and result.json."""
 
 from spdcore.experiments._outcome import RunOutcome
-from spdcore.experiments._outputs import write_whole
 from spdcore.experiments._provenance import held_out_rows
 from spdcore.experiments._runs import run_search, run_train, select
 from spdcore.experiments._study import run_evaluation, run_study

@@ -14,6 +14,7 @@ from spdcore.spec import (
     MODEL_FILE,
     RESULT_FILE,
     Result,
+    write_whole,
 )
 
 
@@ -51,21 +52,3 @@ def keep_earlier(folder: Path, names: Iterable[str]) -> None:
             shutil.copy2(path, place)
     except OSError as error:
         raise SpdnasError(f"The earlier results cannot be kept: {error.strerror}") from error
-
-
-def write_whole(folder: Path, files: dict[str, bytes]) -> None:
-    """All files are whole on disk before any takes its name."""
-    drafts = {name: folder / f".{name}.{os.getpid()}.part" for name in files}
-    try:
-        for name, content in files.items():
-            with drafts[name].open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-    except OSError as error:
-        raise SpdnasError(f"The results cannot be written: {error.strerror}") from error
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)

@@ -8,10 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 import torch
 from pydantic import ValidationError
-from sklearn.base import clone
 
 from spdcore.data import Dataset, inspect_dataset
 from spdcore.errors import RunCancelledError, SettingsError, SpdnasError
@@ -42,6 +40,7 @@ from spdcore.spec import (
     shared_settings,
     summarise,
     with_skipped,
+    write_whole,
 )
 
 _CHECKPOINT = "checkpoint"
@@ -74,8 +73,7 @@ def run_study(
     data_report = inspect_dataset(dataset, shared.data, shared.task)
     study = with_skipped(_joined_by(study, pipelines, data_report), data_report)
     plan, digest = plan_study(study, data_report), data_digest(dataset)
-    # A pipeline is told from another by its parameters.
-    digests = {name: digest + joblib.hash(clone(own)) for name, own in pipelines.items()}
+    digests = {name: digest + _parameters_digest(own) for name, own in pipelines.items()}
     folders = [
         out / "runs" / _folder_name(digests.get(own.slot.method, digest), own) for own in plan
     ]
@@ -95,7 +93,7 @@ def run_study(
     def publish() -> StudyResult:
         result = summarise(study, runs)
         tables = {f"study.{ending}": table(result).encode() for ending, table in TABLES.items()}
-        _outputs.write_whole(out, tables | {STUDY_FILE: result.model_dump_json(indent=2).encode()})
+        write_whole(out, tables | {STUDY_FILE: result.model_dump_json(indent=2).encode()})
         if report is not None:
             report(result)
         return result
@@ -113,10 +111,17 @@ def run_study(
             for run, folder in zip(runs, folders, strict=True)
         )
         evaluation = evaluation_of(result, results)
-        _outputs.write_whole(
+        write_whole(
             out, {name: write(evaluation).encode() for name, write in EVALUATION_FILES.items()}
         )
     return result
+
+
+def _parameters_digest(pipeline: Any) -> str:
+    import joblib
+    from sklearn.base import clone
+
+    return str(joblib.hash(clone(pipeline)))
 
 
 def run_evaluation(

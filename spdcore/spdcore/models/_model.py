@@ -19,13 +19,13 @@ from spdcore.data import (
     read_dataset,
     read_samples,
 )
-from spdcore.errors import DataError, SettingsError, SpdnasError
+from spdcore.errors import DataError, SettingsError
 from spdcore.models._inference import for_prediction
 from spdcore.models._members import Member, Network, views_of
 from spdcore.models._scorer import Scorer, answers_from, as_labels, intervals_around
 from spdcore.models._stream import Stream
 from spdcore.search import count_parameters
-from spdcore.spec import Adaptation, Architecture, Explanation, resolve_settings
+from spdcore.spec import Adaptation, Architecture, Explanation, resolve_settings, write_whole
 
 
 @dataclass(frozen=True)
@@ -221,14 +221,7 @@ class Model:
         """Writes a file for `spdcore.load` and `spdnas predict`: whole, or not at all."""
         from spdcore.models._file import serialise
 
-        draft = Path(f"{path}.part")
-        try:
-            draft.write_bytes(serialise(self))
-            draft.replace(path)
-        except OSError as error:
-            raise SpdnasError(f"The model cannot be written to {path}: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(Path(path).parent, {Path(path).name: serialise(self)}, "The model")
 
     def _dataset(
         self,

@@ -130,6 +130,7 @@ from spdcore.spec._views import (
     ViewSettings,
     ViewWeight,
 )
+from spdcore.spec._writing import write_whole
 
 __all__ = [
     "ARCHITECTURE_FILE",

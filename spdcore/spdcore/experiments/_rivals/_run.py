@@ -13,7 +13,6 @@ from spdcore.experiments._judging import Judge
 from spdcore.experiments._outcome import TANGENT_RIDGE, TrainedModel
 from spdcore.experiments._provenance import provenance_of
 from spdcore.experiments._report import judged
-from spdcore.experiments._rivals._pipelines import PIPELINES, of_estimator
 from spdcore.linalg import backend
 from spdcore.running import Monitor, set_for_a_run
 from spdcore.spec import RIVAL_TITLES, Result, RivalName, Runtime, Settings, Timing
@@ -23,6 +22,9 @@ def run_rival(
     dataset: Dataset, rival: Any, settings: Settings, out: Path, monitor: Monitor
 ) -> Result:
     """`rival` is the name of a built-in one, or a scikit-learn estimator."""
+    # scikit-learn takes a second to import, which no search should wait for.
+    from spdcore.experiments._rivals._pipelines import PIPELINES, of_estimator
+
     _outputs.claim(out)
     monitor.begin("prepare")
     data = prepare_parts(
