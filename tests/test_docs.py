@@ -149,6 +149,7 @@ def test_the_readmes_walk_with_curl(tmp_path):
         architecture = json.loads(run("bash", "-ec", script, folder=tmp_path))
     jsonschema.validate(architecture, SCHEMA)
     assert architecture["matrix_size"] == 6
+    assert len(json.loads((tmp_path / "predictions.json").read_bytes())["labels"]) == 3
 
 
 def test_the_example_of_a_study_is_one():

@@ -40,7 +40,8 @@ def wait_until(condition, longest_pause=0.4):
     """The first true value of `condition()`."""
     started = time.monotonic()
     while not (value := condition()):
-        assert (waited := time.monotonic() - started) < PATIENCE_SECONDS, "gave up waiting"
+        waited = time.monotonic() - started
+        assert waited < PATIENCE_SECONDS, "gave up waiting"
         time.sleep(min(0.1 + waited / 10, longest_pause))  # Asking takes the cores' time too.
     return value
 
