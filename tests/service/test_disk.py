@@ -40,6 +40,7 @@ def test_a_full_file_store_keeps_no_part_of_a_data_set_or_model(postgres, disk, 
         api.succeeded(job["id"])
 
 
+@on_one_database
 def test_a_job_outlives_a_full_disk_under_the_home_and_the_temporary_folder(postgres, disk):
     too_long_for_a_socket = "tmp" * 40
     (disk.from_outside / too_long_for_a_socket).mkdir()

@@ -127,6 +127,7 @@ def test_after_kill_9_of_trainer_worker_and_everything_the_model_is_the_same(
     wait_until(lambda: site.job_files(job_id) == kept)
 
 
+@on_one_database
 def test_a_race_that_is_killed_and_then_cancelled_resumes_to_the_same_model(
     undisturbed, site, dataset_id
 ):

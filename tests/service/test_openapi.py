@@ -9,11 +9,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 
-from service.deployments import Deployment, on_one_database
+from service.deployments import Deployment
 from service.harness import PATIENCE_SECONDS, wait_until
 
 FUZZING = settings(
-    max_examples=10,
+    max_examples=15,
     derandomize=True,
     database=None,
     deadline=None,
@@ -23,14 +23,14 @@ FUZZING = settings(
 
 
 @pytest.fixture(scope="module")
-def site(postgres, tmp_path_factory):
-    with closing(Deployment(tmp_path_factory.mktemp("openapi"), postgres)) as site:
+def site(postgres_server, tmp_path_factory):
+    """On Postgres, which refuses more values than SQLite does."""
+    with closing(Deployment(tmp_path_factory.mktemp("openapi"), postgres_server)) as site:
         site.start_api()
         site.start_worker()
         yield site
 
 
-@on_one_database
 def test_every_example_is_accepted_and_starts_to_run(site):
     def is_past_preparing(job_id):
         job = api.job(job_id)
