@@ -19,7 +19,7 @@ run: $(VENV)/.product
 ## interpreters, which PYTHONDONTWRITEBYTECODE would have compile the source each.
 test: $(VENV)/.development
 	$(BIN)/python -m compileall -q spdcore/spdcore backend worker dashboard
-	$(BIN)/pytest --numprocesses=4 --dist=loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ from dashboard.browsing import (
     panel,
     percent,
     press,
+    settle,
     table_rows,
     type_in,
     unfold,
@@ -152,6 +153,8 @@ def test_a_model_is_explained_and_adapted(service, page):
     open_tab(page, "Predict")
     page.get_by_text("Adapt the model to a new person").click()
     upload(page, "<b>ann.npz", npz(X=data["X"][:10], y=data["y"][:10]), place=1)
+    expect(page.get_by_role("button", name="Adapt", exact=True)).to_be_enabled()
+    settle(page)
     press(page, re.compile("^Adapt$"))
     expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("<b>ann.npz"))
     upload(page, "new.npz", npz(X=data["X"][-3:]))

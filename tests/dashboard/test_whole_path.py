@@ -15,6 +15,7 @@ from dashboard.browsing import (
     linked_ids,
     open_tab,
     press,
+    settle,
     table_rows,
     type_in,
     unfold,
@@ -85,6 +86,8 @@ def test_from_a_recording_to_an_adapted_model_and_the_report(site, page, tmp_pat
     open_tab(page, "Predict")
     unfold(page, "Adapt the model to a new person")
     upload(page, "ann.edf", edf(7, tmp_path), place=1)
+    expect(page.get_by_role("button", name="Adapt", exact=True)).to_be_enabled()
+    settle(page)
     press(page, re.compile("^Adapt$"))
     expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("ann.edf"))
     upload(page, "later.edf", edf(8, tmp_path))

@@ -57,8 +57,13 @@ def _offer_adapting(api: Api, job: Json, key: str) -> None:
         "One person's samples", key=name, on_change=forget_sending, args=(name,)
     )
     labels = st.checkbox("Use the file's labels", value=True)
-    is_pressed = st.button("Adapt", type="primary", disabled=file is None)
-    if held := sending(name, file if is_pressed else None):
+
+    def hold() -> None:
+        """In a callback, since another event may end the script's run before it gets here."""
+        sending(name, file)
+
+    st.button("Adapt", type="primary", disabled=file is None, on_click=hold)
+    if held := sending(name, None):
         send, advice = (
             partial(api.adapt, job["id"], labels),
             "The model cannot be adapted to this file.",
