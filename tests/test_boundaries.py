@@ -68,7 +68,8 @@ def private_attributes(source):
     defined, used = set(), set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ClassDef):
-            defined |= {item.name for item in node.body if isinstance(item, ast.FunctionDef)}
+            methods = ast.FunctionDef, ast.AsyncFunctionDef
+            defined |= {item.name for item in node.body if isinstance(item, methods)}
             fields = (item for item in node.body if isinstance(item, ast.AnnAssign | ast.Assign))
             names = (name for field in fields for name in ast.walk(field))
             defined |= {name.id for name in names if isinstance(name, ast.Name)}
