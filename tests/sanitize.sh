@@ -18,4 +18,4 @@ packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 # Python itself is not built with ASan, so the runtime must come first, and leaks are Python's.
 CI=true PYTHONPATH=$build/package:$packages ASAN_OPTIONS=detect_leaks=0 \
   LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
-  "$python" -S -m pytest --capture=sys tests/core/test_{eigh,kernels,spectral,view_kernels}.py
+  "$python" -S -m pytest --capture=sys tests/core/test_{eigh,kernels,spectral,triangles,view_kernels}.py

@@ -27,8 +27,9 @@ endif()
 function(add_kernels instruction_set)
   set(target _kernels_${instruction_set})
   pybind11_add_module(${target} NO_EXTRAS
-    python/spectral.cpp python/views.cpp python/module.cpp python/layers.cpp python/means.cpp)
-  # Each unit pays some seconds for pybind11's headers, so two units beat both one and five.
+    python/spectral.cpp python/views.cpp python/module.cpp
+    python/layers.cpp python/means.cpp python/solving.cpp)
+  # Each unit pays some seconds for pybind11's headers, so two units beat both one and six.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 3)
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_include_directories(${target} PRIVATE .)

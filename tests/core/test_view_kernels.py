@@ -1,5 +1,7 @@
 """The kernels of the views, held to SciPy and NumPy on each backend."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.fft
@@ -7,8 +9,18 @@ import scipy.linalg
 import torch
 
 from matrices import each_dtype, gaussian, relative_error, spd
+from spdcore.data import fast_length
 from spdcore.errors import NonFiniteError
-from spdcore.linalg import expm, fast_length, lift, logm, moments, tangent_entries
+from spdcore.linalg import (
+    crossings,
+    expm,
+    lift,
+    logm,
+    moments,
+    products_with,
+    tangent_entries,
+    warped_distances,
+)
 from spdcore.views._covariances import cospectra, stacked_cospectra
 from spdcore.views._filters import band_gains
 
@@ -64,7 +76,7 @@ def test_moments_are_numpys(shape, dtype, each_backend):
 
 def test_moments_take_rows_that_overlap(each_backend):
     copies = gaussian(9, 3, 70, seed=0).unfold(-1, 60, 2)
-    expected = np.array([[np.cov(own, bias=True) for own in sample] for sample in copies.numpy()])
+    expected = np.array([[np.cov(rows, bias=True) for rows in sample] for sample in copies.numpy()])
     np.testing.assert_allclose(moments(copies, centre=True), expected, atol=1e-13)
 
 
@@ -77,6 +89,39 @@ def test_lift_is_tanh_of_a_dilated_convolution(columns, dtype, each_backend):
     expected = torch.conv1d(signals, taps, biases, dilation=2).tanh()
     found = lift(signals.to(dtype), taps.to(dtype), biases.to(dtype), 2)
     assert (found - expected).abs().max() < 30 * torch.finfo(dtype).eps
+
+
+@each_dtype
+@pytest.mark.parametrize(("steps", "dilation", "stride"), [(9, 1, 1), (50, 3, 1), (203, 27, 4)])
+def test_crossings_are_those_of_numpys_correlation(steps, dilation, stride, dtype, each_backend):
+    signals, levels = gaussian(19, 3, steps, seed=0), gaussian(5, 4, seed=1)
+    taps = gaussian(5, 3, 9, seed=2) * (gaussian(5, 3, 1, seed=3) > 0)
+    spread = np.zeros((5, 3, 8 * dilation + 1))
+    spread[..., ::dilation] = taps
+    padded = np.pad(signals, [(0, 0), (0, 0), (4 * dilation, 4 * dilation)])
+    outputs = np.array([[sum(map(np.correlate, x, filters)) for filters in spread] for x in padded])
+    gaps = outputs[:, None, :, ::stride] - levels.T.numpy()[..., None]
+    found = crossings(signals.to(dtype), taps.to(dtype), levels.to(dtype), dilation, stride)
+    np.testing.assert_allclose(found, gaps.clip(-1, 1).mean(-1), atol=100 * torch.finfo(dtype).eps)
+
+
+@each_dtype
+@pytest.mark.parametrize(("steps", "reach"), [(1, 1), (4, 1), (6, 2), (5, 9)])
+def test_warped_distances_are_the_least_over_all_paths(steps, reach, dtype, each_backend):
+    signals, landmarks = gaussian(3, 2, steps, seed=0), gaussian(21, 2, steps, seed=1)
+    paths = np.cumsum(list(itertools.product(range(3), repeat=steps)), 1) - 1
+    is_near = (abs(paths - np.arange(steps)) <= reach).all(1)
+    paths = paths[is_near & (paths[:, 0] >= 0) & (paths[:, -1] == steps - 1)]
+    costs = [(signals[:, None] - landmarks[..., path]).square().sum((2, 3)) for path in paths]
+    found = warped_distances(signals.to(dtype), landmarks.to(dtype), reach)
+    assert relative_error(found, torch.stack(costs).amin(0)) < 100 * torch.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 7), (10, 37)])
+def test_one_points_products_keep_double_precision(shape, each_backend):
+    rows, point = gaussian(*shape, seed=0).float(), gaussian(1, shape[1], seed=1)
+    found = products_with(point, rows.double(), lambda: rows)
+    np.testing.assert_allclose(found, point.numpy() @ rows.numpy().T, atol=1e-14)
 
 
 @each_dtype
@@ -93,8 +138,8 @@ def test_cospectra_are_the_moments_of_the_filtered_signals_with_their_ringing():
     signals, bands = gaussian(6, 3, 100, seed=0) + 5, ((0.05, 0.06), (0.1, 0.2))
     spectrum = np.fft.fft(signals - signals.mean(-1, keepdim=True), 200)[:, None]
     real, analytic = (
-        torch.from_numpy(np.fft.ifft(spectrum * band_gains(bands, 200, True, own)))
-        for own in (False, True)
+        torch.from_numpy(np.fft.ifft(spectrum * band_gains(bands, 200, True, is_analytic)))
+        for is_analytic in (False, True)
     )
     assert relative_error(cospectra(signals, bands), real.real @ real.real.mT / 100) < 1e-5
     whole = torch.from_numpy(np.fft.ifft(spectrum[:, 0]).real)

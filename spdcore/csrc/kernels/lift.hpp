@@ -17,6 +17,17 @@ struct Tap {
   T factor;
 };
 
+// For each filter, where its taps lie in a signal whose channels are `row_step` apart.
+template <class T>
+std::vector<std::vector<Tap<T>>> nonzero_taps(const Batch<T>& taps, Index row_step, Index dilation) {
+  std::vector<std::vector<Tap<T>>> filters(taps.channels);
+  for (Index f = 0; f < taps.channels; ++f)
+    for (Index c = 0; c < taps.rows; ++c)
+      for (Index k = 0; k < taps.columns; ++k)
+        if (const T factor = taps[f](c, k)) filters[f].push_back({c * row_step + k * dilation, factor});
+  return filters;
+}
+
 // Several registers at a time, so that no sum waits for its previous term.
 template <int Count, class V, class T>
 void lift_steps(T* y, const T* x, Index steps, const std::vector<Tap<T>>& taps, T bias) {
@@ -46,12 +57,7 @@ template <class T>
 void lift(const Batch<T>& x, const Batch<T>& taps, const T* biases, Index dilation,
           const Batch<T>& y, int threads) {
   using V = Lanes<T>;
-  std::vector<std::vector<detail::Tap<T>>> filters(y.rows);
-  for (Index f = 0; f < y.rows; ++f)
-    for (Index c = 0; c < taps.rows; ++c)
-      for (Index k = 0; k < taps.columns; ++k)
-        if (const T factor = taps[f](c, k))
-          filters[f].push_back({c * x.columns + k * dilation, factor});
+  const auto filters = detail::nonzero_taps(taps, x.columns, dilation);
   const auto run = y.columns >= 4 * kWidth<V> ? detail::lift_steps<4, V, T>
                    : y.columns >= kWidth<V>   ? detail::lift_steps<1, V, T>
                                               : detail::lift_steps<1, T, T>;

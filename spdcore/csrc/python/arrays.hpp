@@ -46,7 +46,7 @@ Batch<T> as_batch(const py::array& array, const char* name, Index* row_step = nu
   if (row_step) *row_step = steps[2];
   require((shape[3] == 1 || steps[3] == 1) && (row_step || shape[2] == 1 || steps[2] == shape[3]),
           name, "must have strides that keep each matrix contiguous");
-  // The one argument that a kernel writes to, the running mean, is checked to be writable.
+  // The few arguments that kernels write to are checked to be writable.
   T* data = const_cast<T*>(static_cast<const T*>(array.data()));
   return {data, shape[0], shape[1], shape[2], shape[3], steps[0], steps[1]};
 }
@@ -61,6 +61,12 @@ Batch<T> as_batch(const py::array& array, const char* name, const Shape& shape) 
   const Batch<T> batch = as_batch<T>(array, name);
   require(shape_of(batch) == shape, name, "has a shape that does not match the other arguments");
   return batch;
+}
+
+template <class T>
+View<T> as_matrix(const py::array& array, const char* name) {
+  require(array.ndim() == 2, name, "must have two axes");
+  return as_batch<T>(array, name)[0];
 }
 
 template <class T>

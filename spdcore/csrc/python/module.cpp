@@ -7,6 +7,7 @@ namespace spdcore {
 // Each is in a file of its own, so that they compile side by side.
 void define_layers(py::module_& module);
 void define_means(py::module_& module);
+void define_solving(py::module_& module);
 void define_spectral(py::module_& module);
 void define_views(py::module_& module);
 
@@ -38,6 +39,7 @@ PYBIND11_MODULE(SPDCORE_MODULE, module) {
       .def("__call__", &ListBackward::operator());
   define_layers(module);
   define_means(module);
+  define_solving(module);
   define_spectral(module);
   define_views(module);
 }

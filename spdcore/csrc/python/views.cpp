@@ -1,17 +1,13 @@
 // Python's entries to the kernels of the views. They have no gradients.
+#include "kernels/crossings.hpp"
 #include "kernels/lift.hpp"
 #include "kernels/moments.hpp"
 #include "kernels/tangent.hpp"
+#include "kernels/warping.hpp"
 #include "python/backward.hpp"
 
 namespace spdcore {
 namespace {
-
-template <class T>
-View<T> as_matrix(const py::array& array, const char* name) {
-  require(array.ndim() == 2, name, "must have two axes");
-  return as_batch<T>(array, name)[0];
-}
 
 py::object run_moments(const py::array& input, bool centre, const std::optional<py::array>& gains,
                        const std::optional<py::array>& basis, int threads) {
@@ -68,12 +64,45 @@ py::object run_lift(const py::array& input, const py::array& tap_array, const py
   });
 }
 
+py::object run_crossings(const py::array& input, const py::array& tap_array,
+                         const py::array& level_array, Index dilation, Index stride, int threads) {
+  return with_dtype(input, [&](auto zero) {
+    using T = decltype(zero);
+    const auto x = as_batch<T>(input, "signals"), taps = as_batch<T>(tap_array, "taps");
+    require(tap_array.ndim() == 3 && taps.rows == x.rows && taps.columns % 2, "taps",
+            "must have the shape (filters, channels, an odd length)");
+    const View<T> levels = as_matrix<T>(level_array, "levels");
+    require(levels.rows == taps.channels, "levels", "must have a row for each filter");
+    require(0 < dilation && dilation <= x.columns, "dilation", "must lie within the signals");
+    require(0 < stride && stride <= x.columns, "stride", "must lie within the signals");
+    const Output<T> y({x.samples, x.channels, levels.columns, levels.rows});
+    without_gil([&] { crossings(x, taps, levels, dilation, stride, *y, threads); });
+    return y.array;
+  });
+}
+
+py::object run_warping(const py::array& input, const py::array& landmark_array, Index reach,
+                       int threads) {
+  return with_dtype(input, [&](auto zero) {
+    using T = decltype(zero);
+    const auto x = as_batch<T>(input, "signals"), marks = as_batch<T>(landmark_array, "landmarks");
+    require(marks.rows == x.rows && marks.columns == x.columns, "landmarks",
+            "must have the signals' steps and channels");
+    require(0 <= reach && reach <= x.rows, "reach", "must lie within the signals");
+    const Output<T> y({1, 1, x.count(), marks.count()}, true, 2);
+    without_gil([&] { warped_distances(x, marks, reach, (*y)[0], threads); });
+    return y.array;
+  });
+}
+
 }  // namespace
 
 void define_views(py::module_& module) {
   module.def("moments", run_moments);
   module.def("tangent", run_tangent);
   module.def("lift", run_lift);
+  module.def("crossings", run_crossings);
+  module.def("warping", run_warping);
 }
 
 }  // namespace spdcore

@@ -4,7 +4,7 @@ On the CPU they run in native kernels with one matrix per SIMD lane. GPUs, large
 small batches go to PyTorch. Dtype and device follow the input.
 """
 
-from spdcore.linalg._backend import available_backends, backend, using_backend
+from spdcore.linalg._backend import available_backends, backend, is_traced, traced, using_backend
 from spdcore.linalg._congruence import congruence, factorise
 from spdcore.linalg._eigh import decompose, eigh
 from spdcore.linalg._faults import not_converged, not_finite, require, require_square
@@ -13,13 +13,23 @@ from spdcore.linalg._native import Block, Terms
 from spdcore.linalg._spectral import (
     expm,
     floor_eigenvalues,
+    identity_like,
     invsqrtm,
     logm,
     powm,
     sqrtm,
     symmetrise,
 )
-from spdcore.linalg._views import convolved, fast_length, lift, moments, tangent_entries
+from spdcore.linalg._triangle import LEAST_EXPONENT, Solve, Triangle, ridge_solver
+from spdcore.linalg._views import (
+    convolved,
+    crossings,
+    lift,
+    moments,
+    products_with,
+    tangent_entries,
+    warped_distances,
+)
 
 __all__ = [
     "available_backends",

@@ -1,8 +1,9 @@
 """Chooses between the native kernels and PyTorch: once per process, then for each batch."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,6 +17,8 @@ from torch import Tensor
 from spdcore.errors import SettingsError
 
 Array = np.ndarray[Any, Any]
+StandIn = Callable[[Tensor, str, float], Tensor]
+"""From matrices, a function's name and its parameter."""
 
 # Past these sizes a group of matrices outgrows the cache, and LAPACK's blocked algorithms win.
 _LARGEST_SIZE = {
@@ -30,6 +33,7 @@ _ROWS_PER_MATRIX = 16
 _WIDER_SETS = {"AVX2": ("avx2",), "AVX512": ("avx2", "avx512")}
 
 _forced: str | None = None
+stand_in = ContextVar[StandIn | None]("stand_in", default=None)
 
 
 @cache
@@ -74,11 +78,28 @@ def using_backend(name: str) -> Iterator[None]:
         _forced = previous
 
 
+@contextmanager
+def traced(spectral: StandIn) -> Iterator[None]:
+    """Within the block this thread takes the same steps for any values, as an export needs.
+
+    It uses no kernels, checks no values, and leaves functions of matrices to `spectral`.
+    """
+    token = stand_in.set(spectral)
+    try:
+        yield
+    finally:
+        stand_in.reset(token)
+
+
+def is_traced() -> bool:
+    return stand_in.get() is not None
+
+
 def installed_kernels(x: Tensor) -> ModuleType | None:
     """The native module, if there is one for x's device and dtype, whatever its size."""
     name = _forced or _default()
     is_served = name != "torch" and x.is_cpu and x.dtype in _LARGEST_SIZE[name]
-    return _load(name) if is_served else None
+    return _load(name) if is_served and not is_traced() else None
 
 
 def kernels_for(x: Tensor) -> ModuleType | None:
@@ -87,7 +108,7 @@ def kernels_for(x: Tensor) -> ModuleType | None:
     n = x.shape[-1]
     if name == "torch" or not x.is_cpu or not 0 < n <= _LARGEST_SIZE[name].get(x.dtype, 0):
         return None
-    return _load(name) if x.numel() * _ROWS_PER_MATRIX >= n**3 else None
+    return _load(name) if x.numel() * _ROWS_PER_MATRIX >= n**3 and not is_traced() else None
 
 
 def as_array(x: Tensor) -> Array:

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from spdcore.linalg import _faults
-from spdcore.linalg._spectral import symmetrise
+from spdcore.linalg._backend import is_traced
+from spdcore.linalg._spectral import invsqrtm, symmetrise
 
 
 def congruence(p: Tensor, x: Tensor) -> Tensor:
@@ -15,6 +16,8 @@ def congruence(p: Tensor, x: Tensor) -> Tensor:
 def factorise(x: Tensor) -> tuple[Tensor, Tensor]:
     """L and L⁻¹ for SPD matrices X = L Lᵀ. L⁻¹ whitens X as X^−½ does, up to a rotation."""
     _faults.require_square(x)
+    if is_traced():
+        return x @ (whitener := invsqrtm(x)), whitener
     _faults.require_finite(x)
     factor, failures = torch.linalg.cholesky_ex(symmetrise(x))
     _faults.require(failures == 0, _faults.not_positive_definite)

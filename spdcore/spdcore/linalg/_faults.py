@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from spdcore.errors import NonFiniteError, NotPositiveDefiniteError, NumericalError
+from spdcore.linalg._backend import is_traced
 
 
 def _subject(index: int | None) -> str:
@@ -28,13 +29,13 @@ def not_converged(index: int | None) -> NumericalError:
 
 def require(good: Tensor, fault: Callable[[int | None], NumericalError]) -> None:
     """Raise for the first matrix whose entry in `good` is false."""
-    if not good.all():
+    if not is_traced() and not good.all():
         raise fault(int(good.flatten().logical_not().nonzero()[0]))
 
 
 def require_finite(x: Tensor) -> None:
     # One sum settles the usual case. It may overflow on finite entries, so it cannot condemn.
-    if not x.detach().sum().isfinite():
+    if not is_traced() and not x.detach().sum().isfinite():
         require(x.isfinite().flatten(-2).all(-1), not_finite)
 
 

@@ -11,9 +11,13 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from spdcore.linalg import _faults, _native
-from spdcore.linalg._backend import kernels_for
+from spdcore.linalg._backend import is_traced, kernels_for, stand_in
 from spdcore.linalg._eigh import decompose
 from spdcore.linalg._functions import FUNCTIONS, ScalarFunction
+
+
+def identity_like(x: Tensor) -> Tensor:
+    return torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
 
 
 def symmetrise(x: Tensor) -> Tensor:
@@ -47,6 +51,8 @@ def _apply(x: Tensor, name: str, parameter: float = 0.0) -> Tensor:
     _faults.require_square(x)
     if kernels := kernels_for(x):
         return _native.spectral(kernels, x, name, parameter)
+    if spectral := stand_in.get():
+        return spectral(x, name, parameter)
     y: Tensor = _Spectral.apply(x, FUNCTIONS[name], parameter)
     return y
 
@@ -85,7 +91,7 @@ def powm(x: Tensor, exponent: float) -> Tensor:
 def floor_eigenvalues(x: Tensor, floor: float) -> Tensor:
     """U max(Λ, `floor`) Uᵀ for symmetric `x` (..., n, n); x itself if that changes nothing."""
     _faults.require_square(x)
-    return x if _exceeds(x, floor) else _apply(x, "floor", floor)
+    return x if not is_traced() and _exceeds(x, floor) else _apply(x, "floor", floor)
 
 
 def _exceeds(x: Tensor, floor: float) -> bool:

@@ -3,20 +3,22 @@
 Each goes to one native kernel where there is one. The PyTorch code beside it defines the result.
 """
 
-import itertools
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import conv1d, pad
 
-from spdcore.linalg._backend import Array, as_array, installed_kernels
-from spdcore.linalg._spectral import floor_eigenvalues, logm
+from spdcore.linalg._backend import Array, as_array, installed_kernels, stand_in
+from spdcore.linalg._spectral import floor_eigenvalues, identity_like, logm
 
 # With fewer samples most lanes would be empty, and with more rows a run outgrows the cache.
 _FEWEST_SAMPLES, _MOST_ROWS = 4, 128
 _MOST_TANGENT_ROWS, _POLES_AT_ONCE = 160, 6
+_FAR = 1e9
 
 
 def moments(
@@ -43,12 +45,6 @@ def moments(
     return found
 
 
-@lru_cache(maxsize=256)
-def fast_length(least: int) -> int:
-    """For a Fourier transform: the next with no prime factor above 5. SciPy is slow to import."""
-    return next(length for length in itertools.count(least) if 30**40 % length == 0)
-
-
 def convolved(signals: Tensor, taps: Tensor, dilation: int) -> Tensor:
     """(samples, channels, steps) through the filters `taps` (filters, channels, length)."""
     columns = signals.shape[-1] - (taps.shape[-1] - 1) * dilation
@@ -61,6 +57,54 @@ def lift(signals: Tensor, taps: Tensor, biases: Tensor, dilation: int) -> Tensor
         return convolved(signals, taps, dilation).add_(biases[:, None]).tanh_()
     arrays = as_array(signals), as_array(taps), biases.contiguous().numpy(force=True)
     return torch.from_numpy(kernels.lift(*arrays, dilation, torch.get_num_threads())[0])
+
+
+def crossings(signals: Tensor, taps: Tensor, levels: Tensor, dilation: int, stride: int) -> Tensor:
+    """(samples, count, filters): the mean over time of clamp(convolution − level, −1, 1).
+
+    `levels` is (filters, count). The signals are padded with zeros to keep their length.
+    """
+    if len(signals) >= _FEWEST_SAMPLES and (kernels := installed_kernels(signals)):
+        arrays = map(as_array, (signals, taps, levels))
+        found = kernels.crossings(*arrays, dilation, stride, torch.get_num_threads())
+        return torch.from_numpy(found[0])
+    outputs = conv1d(signals, taps, None, stride, taps.shape[-1] // 2 * dilation, dilation)
+    return (outputs[:, None] - levels.T[..., None]).clamp_(-1, 1).mean(-1)
+
+
+def warped_distances(signals: Tensor, landmarks: Tensor, reach: int) -> Tensor:
+    """(samples, landmarks): squared distances under time warping, all of (channels, steps).
+
+    A step of a signal passes 0, 1 or 2 steps of a landmark, and strays by at most `reach`.
+    """
+    steps = signals.shape[-1]
+    if kernels := installed_kernels(signals):
+        arrays = as_array(signals.mT), as_array(landmarks.mT)
+        return torch.from_numpy(
+            kernels.warping(*arrays, min(reach, steps), torch.get_num_threads())
+        )
+    marks = landmarks.permute(2, 0, 1)
+    squares = marks.square().sum(2)[..., None]
+    # Steps of the landmark from `first` on, landmarks, signals. A path starts before step 0.
+    totals, first = torch.zeros(1, len(landmarks), len(signals), dtype=signals.dtype), -1
+    for step, values in enumerate(signals.permute(2, 1, 0)):
+        low, high = max(0, step - reach), min(steps, step + reach + 1)
+        margins = first - low + 2, high - first - len(totals)
+        before = pad(totals, (0, 0, 0, 0, *margins), value=_FAR)
+        best = before[:-2].minimum(before[1:-1]).minimum(before[2:])
+        totals, first = best + (squares[low:high] - 2 * marks[low:high] @ values), low
+    return (totals[-1].T + signals.square().sum((1, 2))[:, None]).relu()
+
+
+def products_with(points: Tensor, rows: Tensor, in_float32: Callable[[], Tensor]) -> Tensor:
+    """`points` @ `rows`.T, for rows that float32 holds exactly. One point reads that copy."""
+    if (
+        points.dtype == torch.float64
+        and len(points) == 1
+        and (kernels := installed_kernels(points))
+    ):
+        return torch.from_numpy(kernels.widened_product(as_array(in_float32()), as_array(points)))
+    return points @ rows.T
 
 
 def tangent_entries(x: Tensor, whiteners: Tensor, smoothing: float, factors: Tensor) -> Tensor:
@@ -80,11 +124,12 @@ def tangent_entries(x: Tensor, whiteners: Tensor, smoothing: float, factors: Ten
             return torch.from_numpy(found[:, :, 0])
     whitened = whiteners @ x @ whiteners
     sizes = whitened.diagonal(dim1=-2, dim2=-1).mean(-1, keepdim=True).clamp_min(0) + 1e-6
-    smoothed = whitened * ((1 - smoothing) / sizes[..., None])
-    smoothed.diagonal(dim1=-2, dim2=-1).add_(smoothing)
-    logarithms = logm(floor_eigenvalues(smoothed, smoothing / 2))
-    logarithms.diagonal(dim1=-2, dim2=-1).add_(sizes.log())
-    return (logarithms * factors)[..., factors.triu() != 0]
+    identity, traces = identity_like(x), n * sizes[..., None]
+    unit, low = whitened * ((1 - smoothing) / traces) + smoothing / n * identity, smoothing / 2 / n
+    spectral = stand_in.get()
+    logs = spectral(unit, "unit_log", low) if spectral else logm(floor_eigenvalues(unit, low))
+    kept = factors.triu().flatten().nonzero()[:, 0]
+    return ((logs + traces.log() * identity) * factors).flatten(-2).index_select(-1, kept)
 
 
 @lru_cache(maxsize=256)
