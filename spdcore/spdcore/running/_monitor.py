@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from spdcore.cores import is_assistant, side_by_side
 from spdcore.errors import RunCancelledError
 from spdcore.running._journal import Journal
 from spdcore.spec import Phase, Progress
@@ -14,6 +15,7 @@ Heartbeat = Callable[[], None]
 """Long work calls this often. In the run's own process it reports progress, and may raise."""
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 _SECONDS_BETWEEN_REPORTS = 0.25
 # The rest of a budget is for scoring the test part and writing the files.
@@ -36,7 +38,7 @@ class Monitor:
     ) -> None:
         self.journal = journal or Journal()
         self.deadline = _WORKING_SHARE * (budget_seconds or math.inf)
-        self.is_asked_to_finish = False
+        self.is_asked_to_finish = self._is_cancelled = False
         self.abandons_at: float | None = None
         """While the work in hand is `optional`, the second at which it is given up."""
         self._should_stop, self._should_finish = should_stop, should_finish
@@ -84,19 +86,36 @@ class Monitor:
             self.pulse(place / len(items))
             yield item
 
+    def side_by_side(
+        self, function: Callable[[_Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        """`cores.side_by_side`, with the items as equal steps of the work in hand."""
+
+        def step(place: int) -> _Result:
+            self.pulse(place / len(items))
+            return function(items[place])
+
+        return side_by_side(step, range(len(items)))
+
     def begin(self, phase: Phase, epochs: int = 0) -> None:
         self._phase, self._epochs = phase, epochs
         self.check_stop()
         self.journal.send(Progress(phase=phase, epochs=epochs, fraction=self.journal.fraction))
 
     def pulse(self, done: float = 0.0, epoch: int = 0) -> None:
-        """Called often, with the share of the work in hand that is done."""
+        """Called often, with the share of the work in hand that is done.
+
+        Only the caller's thread calls the caller's functions. The others follow what it has heard.
+        """
         self.check_stop()
         now, (low, high) = self.seconds, self._span
-        if self.abandons_at is not None:
-            self.is_asked_to_finish |= bool(self._should_finish and self._should_finish())
-            if self.is_asked_to_finish or now > self.abandons_at:
+        if (abandons_at := self.abandons_at) is not None:
+            if _is_raised(self._should_finish):
+                self.is_asked_to_finish = True
+            if self.is_asked_to_finish or now > abandons_at:
                 raise OutOfTimeError
+        if is_assistant():
+            return
         self.journal.fraction = min(
             1, max(self.journal.fraction, low + done * (high - low), now / self.deadline)
         )
@@ -114,5 +133,10 @@ class Monitor:
             )
 
     def check_stop(self) -> None:
-        if self._should_stop is not None and self._should_stop():
+        if self._is_cancelled or _is_raised(self._should_stop):
+            self._is_cancelled = True
             raise RunCancelledError("the run was cancelled")
+
+
+def _is_raised(flag: StopFlag | None) -> bool:
+    return flag is not None and not is_assistant() and bool(flag())

@@ -8,10 +8,14 @@ from numbers import Integral
 import torch
 from threadpoolctl import threadpool_limits
 
+from spdcore.cores import crew_of, crew_size
+from spdcore.data import Dataset
 from spdcore.errors import SettingsError
 from spdcore.machine import usable_cores
+from spdcore.spec import Settings
 
 _AT_IMPORT = torch.get_num_threads()
+_FEWEST_SHARED_VALUES = 2**20
 
 
 def use_threads(count: int) -> None:
@@ -37,6 +41,33 @@ def set_for_a_run(threads: int | None = None) -> Iterator[None]:
     finally:
         torch.set_num_threads(previous)
         torch.set_default_dtype(dtype)
+
+
+@contextmanager
+def sharing_cores(settings: Settings, dataset: Dataset) -> Iterator[None]:
+    """Within, torch's threads go to `side_by_side`, and each operation runs on one core.
+
+    The `paper` preset is one long chain of operations, so it keeps torch's threads.
+    """
+    if settings.preset == "paper":
+        yield
+        return
+    cores, is_small = (
+        torch.get_num_threads(),
+        len(dataset) * dataset.X[0].size < _FEWEST_SHARED_VALUES,
+    )
+    torch.set_num_threads(1)  # New threads start with this count too.
+    try:
+        # A thread that waits in inference mode may take up a piece from outside it.
+        with crew_of(cores, lambda: torch.inference_mode(False), is_small):
+            yield
+    finally:
+        torch.set_num_threads(cores)
+
+
+def run_threads() -> int:
+    """The cores that the run in hand may use."""
+    return crew_size() or torch.get_num_threads()
 
 
 def _thread_count(wanted: int | None) -> int:
