@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from spdcore.linalg import is_traced
+
 
 def resolution(x: Tensor) -> float:
     """The least gap that rounding cannot explain between n = x.shape[-1] eigenvalues of size 1."""
@@ -13,6 +15,8 @@ def resolution(x: Tensor) -> float:
 
 def power_of_two_below(size: Tensor) -> Tensor:
     """A unit to divide by without rounding, so that squares neither overflow nor vanish."""
+    if is_traced():  # An export has float64, and no frexp.
+        return torch.ones_like(size)
     return torch.ldexp(torch.ones_like(size), torch.frexp(size).exponent - 1)
 
 

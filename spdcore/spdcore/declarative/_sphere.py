@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.linalg import vector_norm
 
 from spdcore.declarative._rounding import over_gaps, power_of_two_below, resolution
-from spdcore.linalg import decompose
+from spdcore.linalg import decompose, is_traced
 
 # Newton's method needs under 10 steps as a rule, and up to about 45 next to the hard case.
-_MOST_NEWTON_STEPS = 100
+_MOST_NEWTON_STEPS, _EXPORTED_STEPS = 100, 48
 
 
 def dot(x: Tensor, y: Tensor) -> Tensor:
@@ -77,19 +77,20 @@ def minimise(problem: SphereProblem) -> Point:
     gaps, linear, eps = problem.gaps, problem.linear, torch.finfo(problem.linear.dtype).eps
     margin = (linear.abs() - gaps).amax(-1, keepdim=True).clamp_min(eps**2)
     steps = torch.zeros_like(margin, dtype=torch.int64)
-    for _ in range(_MOST_NEWTON_STEPS):
+    for _ in range(_EXPORTED_STEPS if is_traced() else _MOST_NEWTON_STEPS):
         curvatures = gaps + margin
         y = linear / curvatures
         square = dot(y, y)
         outside = square > 1 + 8 * eps
-        if not outside.any():
+        if not is_traced() and not outside.any():
             break
         step = (square.sqrt() - 1) * square / dot(y, y / curvatures)
         margin = torch.where(outside, margin + step, margin)
         steps += outside
     # The hard case: even at margin zero y is too short, and the lowest eigenvector makes it up.
     missing = (1 - square).clamp_min(0) * (margin <= eps**2)
-    y[..., :1] = (y[..., :1].square() + missing).sqrt().copysign(y[..., :1])
+    first = (y[..., :1].square() + missing).sqrt()
+    y = torch.cat([torch.where(y[..., :1] < 0, -first, first), y[..., 1:]], -1)
     return Point(y / vector_norm(y, dim=-1, keepdim=True), margin, ~outside, steps)
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad
 
-from spdcore.linalg import fast_length
+from spdcore.data import fast_length
 from spdcore.nn._augmentation import augmented
 from spdcore.spec import LearnedFilters
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from spdcore.data import ESTIMATORS, widened
+from spdcore.data import ESTIMATORS
 from spdcore.linalg import moments
 from spdcore.spec import Estimator
 from spdcore.views._filters import band_gains, spectrum_of
@@ -31,8 +32,8 @@ class Covariances:
             # The user's estimator decides what becomes of the means, so the constant is left out.
             if basis is not None:
                 rows = torch.cat([rows, basis[1:].expand(*rows.shape[:-2], -1, -1)], -2)
-            estimated = ESTIMATORS[self.estimator](widened(rows.numpy()))
-            return torch.from_numpy(estimated).to(rows.dtype)
+            wide: Any = rows.to(torch.promote_types(rows.dtype, torch.float64))
+            return torch.as_tensor(ESTIMATORS[self.estimator](wide)).to(rows.dtype)
         batch = rows.reshape(len(rows), -1, *rows.shape[-2:])
         found = moments(batch, centre=basis is None, basis=basis)
         return found.view(*rows.shape[:-2], *found.shape[-2:])
@@ -65,8 +66,9 @@ def stacked_cospectra(signals: Tensor, bands: Sequence[Band]) -> Tensor:
     gains = (share**0.5 * gains[:, None, passed]).repeat_interleave(2, 2)
     parts = torch.view_as_real(spectrum.index_select(2, passed)).flatten(2)
     found = moments((parts[:, None] * gains).flatten(1, 2)[:, None])
-    found[..., -channels:, -channels:] = moments(signals[:, None], centre=True)
-    return found
+    before, whole = found.shape[-1] - channels, moments(signals[:, None], centre=True)
+    last_rows = torch.cat([found[..., before:, :before], whole], -1)
+    return torch.cat([found[..., :before, :], last_rows], -2)
 
 
 @lru_cache(maxsize=64)
@@ -89,13 +91,5 @@ def _cosines(count: int, columns: int, dtype: torch.dtype) -> Tensor:
     return (2**0.5 * torch.cos(torch.pi * torch.arange(count)[:, None].double() * times)).to(dtype)
 
 
-def as_real_matrices(matrices: Tensor, real_part: bool) -> Tensor:
-    """A Hermitian matrix becomes [[Re, −Im], [Im, Re]], or its real part."""
-    if real_part or not matrices.is_complex():
-        return matrices.real
-    real, imaginary = matrices.real, matrices.imag
-    return torch.cat([torch.cat([real, -imaginary], -1), torch.cat([imaginary, real], -1)], -2)
-
-
 def mean_eigenvalues(matrices: Tensor) -> Tensor:
-    return matrices.diagonal(dim1=-2, dim2=-1).mean(-1)[..., None, None]
+    return matrices.diagonal(dim1=-2, dim2=-1).mean(-1).view(*matrices.shape[:-2], 1, 1)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spdcore.data import Floats
-from spdcore.linalg import fast_length, invsqrtm, moments
+from spdcore.data import Floats, fast_length
+from spdcore.linalg import invsqrtm, moments
 from spdcore.views._profile import Band, Profile
 
 SLOWEST_CYCLES, SLOW_CYCLES = 1.5, 24

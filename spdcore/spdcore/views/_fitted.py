@@ -1,18 +1,18 @@
 """A view with what it has learned, from samples all the way to tangent vectors."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spdcore.data import Rows, some_of
+from spdcore.data import Rows, as_real_matrices, some_of
 from spdcore.linalg import expm, tangent_entries
 from spdcore.spec import VIEWS, BranchStep, look_up
 from spdcore.views._batches import Batches, in_batches
-from spdcore.views._covariances import Covariances, as_real_matrices, mean_eigenvalues
+from spdcore.views._covariances import Covariances, mean_eigenvalues
 from spdcore.views._filters import as_real, band_passed, of_length
 from spdcore.views._front import Front, Inputs
 from spdcore.views._part import state_of
@@ -32,6 +32,11 @@ class FittedView:
     state: State
     whiteners: Tensor
     """(domains, matrices, n, n): the inverse roots of the domains' means."""
+    # By precision. For one live window, the casts would cost as much as the work.
+    _states: dict[torch.dtype, State] = field(default_factory=dict, init=False, repr=False)
+    _tangent_spaces: dict[torch.dtype, tuple[Tensor, Tensor]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def kind(self) -> str:
@@ -94,6 +99,11 @@ class FittedView:
         """(samples, width), in the tangent space at the mean of each sample's domain."""
         return self._vectors(self._matrices_of(inputs), inputs)
 
+    def vectors_of(self, signals: Tensor, people: Rows) -> Tensor:
+        """`vectors` of one batch behind the front, in domain 0."""
+        signals = fronted(self.view, self.state, prepared(self.view, self.state, signals), people)
+        return self._tangents(self._matrices(signals), 0, people)
+
     def unfolded(self, vectors: Tensor) -> Tensor:
         """The whitened matrices whose tangent `vectors` these are, flattened."""
         return expm(_unfolded(vectors, self._factors)).flatten(1)
@@ -136,21 +146,23 @@ class FittedView:
     def _matrices(self, signals: Tensor) -> Tensor:
         """(samples, matrices, n, n), real and positive definite; or features, as 1×1 logarithms."""
         view, record = self.view, self.front.record
-        state = {
-            name: tensor.to(signals.real.dtype) if tensor.is_floating_point() else tensor
-            for name, tensor in self.state.items()
-        }
+        state = self._state_in(signals.dtype.to_real())
+        count, signals = signals.shape[0], signals.flatten(0, 1)
+        if not type(view).__module__.startswith("spdcore."):
+            signals = signals.clone()  # A user's view may write to them.
         if isinstance(view, FeatureView):
-            features = view.features(signals.flatten(0, 1), state).reshape(len(signals), -1, 1, 1)
+            features = view.features(signals, state).reshape(count, -1, 1, 1)
             return features.clamp(-_LARGEST_FEATURE, _LARGEST_FEATURE)
         estimate = Covariances(view.cosines, record.signal.estimator)
-        matrices = view.matrices(signals.flatten(0, 1), state, estimate)
-        matrices = as_real_matrices(matrices, record.real_part)
-        matrices = matrices.reshape(len(signals), -1, *matrices.shape[-2:])
+        pooled = view.matrices(signals, state, estimate)
+        if pooled.is_complex():
+            pooled = as_real_matrices(pooled, not record.real_part)
+        matrices = pooled.reshape(count, -1, *pooled.shape[-2:])
         # Given matrices have had the user's shrinkage already.
         weight = max((view.takes == "signals") * (record.shrinkage or 0), LEAST_SHRINKAGE)
-        ridges, matrices = weight * mean_eigenvalues(matrices) + 1e-14, (1 - weight) * matrices
-        matrices.diagonal(dim1=-2, dim2=-1).add_(ridges[..., 0])
+        ridges = weight * mean_eigenvalues(matrices) + 1e-14
+        identity = _identity(matrices.shape[-1], matrices.dtype)
+        matrices = ((1 - weight) * matrices).addcmul_(ridges, identity)
         return matrices / mean_eigenvalues(matrices) if view.unit_scale else matrices
 
     def _with_means(self, matrices: Batches, domains: Rows, count: int) -> Self:
@@ -172,21 +184,39 @@ class FittedView:
 
     def _vectors(self, matrices: Batches, inputs: Inputs) -> Tensor:
         vectors = torch.empty(len(inputs), self.width, dtype=inputs.dtype)
-        whiteners, factors = self.whiteners.to(inputs.dtype), self._pooled_factors.to(inputs.dtype)
-        size = whiteners.shape[-1]
+        for rows, batch in matrices.of(np.arange(len(inputs))):
+            domains = inputs.samples.domains[rows] if len(self.whiteners) > 1 else 0
+            vectors.numpy()[rows] = self._tangents(batch, domains, inputs.samples.people[rows])
+        return vectors
+
+    def _tangents(self, matrices: Tensor, domains: Rows | int, people: Rows) -> Tensor:
+        centres, factors = self._tangent_space(matrices.dtype)
+        centre, size = centres[domains], centres.shape[-1]
         # This much shrinkage keeps any matrix within data.max_condition.
         smoothing = max(self.view.smoothing, size / (self.front.record.max_condition + size - 1))
-        for rows, batch in matrices.of(np.arange(len(inputs))):
-            whitener = whiteners[inputs.samples.domains[rows] if len(whiteners) > 1 else 0]
-            if isinstance(self.view, FeatureView):
-                found = (batch + 2 * whitener.log()).flatten(1)
-            else:
-                found = tangent_entries(batch, whitener, smoothing, factors).flatten(1)
-            if self.view.operations:
-                logs = self._operated(_unfolded(found, factors), inputs.samples.people[rows])
-                found = _folded(logs, self._factors)
-            vectors.numpy()[rows] = found
-        return vectors
+        if isinstance(self.view, FeatureView):
+            found = (matrices + centre).flatten(1)
+        else:
+            found = tangent_entries(matrices, centre, smoothing, factors).flatten(1)
+        if self.view.operations:
+            return _folded(self._operated(_unfolded(found, factors), people), self._factors)
+        return found
+
+    def _state_in(self, dtype: torch.dtype) -> State:
+        if dtype not in self._states:
+            self._states[dtype] = {
+                name: tensor.to(dtype) if tensor.is_floating_point() else tensor
+                for name, tensor in self.state.items()
+            }
+        return self._states[dtype]
+
+    def _tangent_space(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The whiteners, or what centres features, and the `_pooled_factors`."""
+        if dtype not in self._tangent_spaces:
+            whiteners = self.whiteners.to(dtype)
+            centres = 2 * whiteners.log() if isinstance(self.view, FeatureView) else whiteners
+            self._tangent_spaces[dtype] = centres, self._pooled_factors.to(dtype)
+        return self._tangent_spaces[dtype]
 
     def _operated(self, logs: Tensor, people: Rows) -> Tensor:
         for place, part in enumerate(self.view.operations):
@@ -208,6 +238,11 @@ class FittedView:
     def _factors(self) -> Tensor:
         """The same for the entries that learners get."""
         return _norm_keeping(self.shape[1]) if self.view.operations else self._pooled_factors
+
+
+@lru_cache(maxsize=64)
+def _identity(size: int, dtype: torch.dtype) -> Tensor:
+    return torch.eye(size, dtype=dtype)
 
 
 def _norm_keeping(size: int) -> Tensor:
@@ -245,11 +280,11 @@ def fronted(view: View, state: State, signals: Tensor, people: Rows) -> Tensor:
     """The same behind its fronts, and as long as it needs them."""
     if view.takes == "matrices":
         return signals
-    stacked = torch.from_numpy(people).repeat_interleave(signals.shape[1])
     for place, part in enumerate(view.fronts):
+        stacked = torch.from_numpy(people.repeat(signals.shape[1]))
         changed = part.apply(signals.flatten(0, 1), state_of(state, f"front.{place}."), stacked)
         signals = changed.unflatten(0, signals.shape[:2])
-    return of_length(signals, max(view.shortest, signals.shape[-1]))
+    return of_length(signals, view.shortest) if signals.shape[-1] < view.shortest else signals
 
 
 def behind_fronts(

@@ -18,7 +18,7 @@ from spdcore.views._tangent import MOST_AVERAGED
 from spdcore.views._view import State, View
 
 # The most samples that a view is fitted on, without and with labels, and the most values.
-_MOST_FITTED, _MOST_FITTED_VALUES = {False: 128, True: 4000}, 2**25
+_MOST_FITTED, _MOST_FITTED_VALUES = {False: 128, True: 4000}, 2**24
 
 
 def fit_view(

@@ -10,7 +10,7 @@ import torch
 
 from spdcore.data import Array, Floats, Originals, Rows, some_of, traces
 from spdcore.spec import DataSettings, SignalSettings, Spec
-from spdcore.views._batches import Batches, Pairs, in_batches
+from spdcore.views._batches import MOST_KEPT_INPUTS, Batches, Pairs, in_batches
 from spdcore.views._filters import as_real, of_length
 from spdcore.views._profile import Profile
 
@@ -71,13 +71,20 @@ class Front:
 
     def standardised(self, samples: Originals, dtype: torch.dtype, rows: Rows) -> Pairs:
         for some in _alike(samples[rows]):
-            values = samples.take(rows[some], self.record.signal)
-            batch = torch.from_numpy((values - self.offset) / self.scale).contiguous()
-            if self.record.profile.is_complex:
-                parts = torch.view_as_real(batch.to(torch.complex128)).clamp_(-_LARGEST, _LARGEST)
-                yield rows[some], torch.view_as_complex(parts.to(dtype))
-            else:
-                yield rows[some], batch.clamp_(-_LARGEST, _LARGEST).to(dtype)
+            values = np.require(samples.take(rows[some], self.record.signal), None, ["C", "W"])
+            yield rows[some], self.scaled(torch.from_numpy(values), dtype)
+
+    def flattened(self, batch: torch.Tensor) -> torch.Tensor:
+        """(samples, `real_channels` × steps): the signals at their usual length."""
+        return of_length(as_real(batch), self.record.profile.steps).flatten(1)
+
+    def scaled(self, columns: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+        """Of what `Originals.take` gives."""
+        batch = (columns - torch.tensor(self.offset)).div_(torch.tensor(self.scale))
+        if not self.record.profile.is_complex:
+            return batch.clamp_(-_LARGEST, _LARGEST).to(dtype)
+        parts = torch.view_as_real(batch.to(torch.complex128)).clamp(-_LARGEST, _LARGEST)
+        return torch.view_as_complex(parts.to(dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +106,11 @@ class Inputs:
         return self.front.scale.size * self.front.record.profile.steps
 
     def flattened(self) -> torch.Tensor:
-        """(samples, `real_channels` × steps): the signals at their usual length."""
+        """`Front.flattened` of all samples."""
         steps = self.front.record.profile.steps
         table = torch.empty(len(self), self.front.real_channels * steps, dtype=self.dtype)
         for rows, batch in self.batches.of(np.arange(len(self))):
-            table[rows] = of_length(as_real(batch), steps).flatten(1)
+            table[rows] = self.front.flattened(batch)
         return table
 
     @cached_property
@@ -115,7 +122,7 @@ class Inputs:
     def batches(self) -> Batches:
         """Of shape (samples, stacks, channels, steps)."""
         return Batches(
-            partial(self.front.standardised, self.samples, self.dtype), len(self), keep=True
+            partial(self.front.standardised, self.samples, self.dtype), len(self), MOST_KEPT_INPUTS
         )
 
 

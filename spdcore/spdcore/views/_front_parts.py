@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from spdcore.data import counted
-from spdcore.linalg import invsqrtm
+from spdcore.linalg import invsqrtm, moments
 from spdcore.views._filters import SLOWEST_CYCLES, band_passed, centred, unit_length
 from spdcore.views._part import Part, State
 from spdcore.views._profile import Profile
@@ -60,7 +60,8 @@ class Levelling(FrontPart):
 
     def apply(self, signals: Tensor, state: State, people: Tensor) -> Tensor:
         signals = centred(signals)
-        return signals * (signals.abs().square().mean(-1, keepdim=True) + 1e-6).rsqrt()
+        sizes = signals.abs() if signals.is_complex() else signals
+        return signals * (sizes.square().mean(-1, keepdim=True) + 1e-6).rsqrt()
 
     def describe(self, profile: Profile) -> str:
         return "amplitude-normalised"
@@ -114,7 +115,10 @@ class SpatialFilter(FrontPart):
         return self.by_person
 
     def fit(self, signals: Tensor, targets: Tensor, people: Tensor, profile: Profile) -> State:
-        signals = unit_length(centred(signals), (1, 2))  # So that no artefact counts for more.
+        products = moments(signals[:, None], centre=True)[:, 0] * signals.shape[-1]
+        # Each sample has unit length, so that no artefact counts for more.
+        gains = (torch.einsum("sii->s", products).clamp_min(0) + 1e-12).rsqrt()[:, None]
+        products *= gains[..., None] ** 2
         shares = targets - targets.mean(0) * (profile.outputs == 1)
         weights, count = (
             shares / shares.abs().sum(0).clamp_min(1e-9),
@@ -123,16 +127,16 @@ class SpatialFilter(FrontPart):
         sides = [people == 1 + k for k in range(count)] or [
             torch.ones(len(signals), dtype=torch.bool)
         ]
-        pooled = _regular((signals @ signals.mT).mean(0))
+        pooled = _regular(products.mean(0))
         whiteners, means, by_chance = [], [], []
         for side in sides:
-            products = signals[side] @ signals[side].mT
-            covariance = (products.sum(0) + pooled * _POOLED_SHARE) / (
-                len(products) + _POOLED_SHARE
-            )
+            total = torch.tensordot(side.float(), products, 1)
+            covariance = (total + pooled * _POOLED_SHARE) / (side.sum() + _POOLED_SHARE)
             whiteners.append(whitener := invsqrtm(_regular(covariance).double()).float())
-            means.append(whitener @ torch.tensordot(weights[side].T, signals[side], 1))
-            noise = torch.tensordot(weights[side].square().sum(1), products, 1)
+            means.append(
+                whitener @ centred(torch.tensordot((weights * gains).T * side, signals, 1))
+            )
+            noise = torch.tensordot(weights.square().sum(1) * side, products, 1)
             by_chance.append(whitener @ noise @ whitener)
         # Each person's channels count as further ones, so one eigenproblem aligns them all.
         joined = torch.cat(means, 1)
@@ -141,7 +145,7 @@ class SpatialFilter(FrontPart):
         blocks = unit_length(axes.unflatten(1, (len(sides), -1)), (2,)).transpose(0, 1)
         filters = blocks @ torch.stack(whiteners)
         if count:  # A stranger gets the one filter that comes closest to all of theirs.
-            crossed = (filters[(people - 1).clamp_min(0)] @ signals @ signals.mT).mean(0)
+            crossed = (filters[(people - 1).clamp_min(0)] @ products).mean(0)
             filters = torch.cat([torch.linalg.solve(pooled, crossed.T).T[None], filters])
         return {"filters": filters * pooled.diagonal().mean().sqrt()}
 

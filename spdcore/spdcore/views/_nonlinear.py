@@ -80,10 +80,11 @@ class Lifted(View):
         taps = torch.tensor(rng.normal(size=(count, channels, _TAPS)) * reads[..., None]).float()
         taps[::2] = centred(taps[::2])
         outputs = convolved(self._levelled(signals[:64]), taps, self.dilation)
-        spreads = outputs.std((0, 2), correction=0)
+        means = outputs.mean(2).mean(0)
+        spreads = outputs.sub_(means[:, None]).square_().mean(2).mean(0).sqrt()
         # A filter on a flat channel must not magnify its rounding noise.
         gains = 1 / spreads.clamp_min(1e-2 * float(spreads.max()) + 1e-12)
-        biases = torch.tensor(rng.normal(0, 0.7, count)).float() - gains * outputs.mean((0, 2))
+        biases = torch.tensor(rng.normal(0, 0.7, count)).float() - gains * means
         return {"taps": gains[:, None, None] * taps, "biases": biases}
 
     def _levelled(self, signals: Tensor) -> Tensor:

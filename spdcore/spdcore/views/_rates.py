@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, conv1d
 
+from spdcore.linalg import crossings
 from spdcore.views._filters import SLOWEST_CYCLES, centred
 from spdcore.views._profile import Band, Profile
 from spdcore.views._view import FeatureView, State
@@ -20,12 +21,13 @@ _HARMONIC_SHARES = (0, 0.5, 1, 1.5)
 _FILTERS, _TAPS, _LEVELS, _MOST_COUNTED = 64, 9, 4, 200
 
 
-def _power(signals: Tensor, length: int) -> Tensor:
-    """Under a Hann window, at `length` // 2 + 1 frequencies. A longer signal is cut."""
+def _power(signals: Tensor, length: int, bins: slice = slice(None)) -> Tensor:
+    """Under a Hann window, at those of `length` // 2 + 1 frequencies. A longer signal is cut."""
     signals = centred(signals[..., :length])
     window = torch.hann_window(signals.shape[-1] + 2, False, dtype=signals.dtype)[1:-1]
-    parts = torch.view_as_real(torch.fft.rfft(signals * window, length))
-    return parts.square().sum(-1) / signals.shape[-1] + 1e-12
+    parts = torch.view_as_real(torch.fft.rfft(signals * window, length)[..., bins])
+    squares = parts.square()
+    return (squares[..., 0] + squares[..., 1]) / signals.shape[-1] + 1e-12
 
 
 class _Standardised(FeatureView):
@@ -109,14 +111,24 @@ class Rates(_Standardised):
         length = _FINER * int(state["steps"])
         first, end = (max(1, round(edge * length)) for edge in self._span)
         both = torch.cat([signals, signals.diff(prepend=signals[..., :1]).abs()], 1)
-        power, places = _power(both, length), torch.arange(first, end + 1)
-        logs = (power / power[..., places].sum(-1, keepdim=True) + _FLOOR).log().mean(1)
-        plain, doubled = logs[:, places], logs[:, (2 * places).clamp_max(length // 2)]
+        power, places = (
+            _power(both, length, slice(first, 2 * end + 1)),
+            torch.arange(first, end + 1),
+        )
+        logs = (power / power[..., : len(places)].sum(-1, keepdim=True) + _FLOOR).log().mean(1)
+        plain, doubled = (
+            logs[:, : len(places)],
+            logs[:, (2 * places).clamp_max(length // 2) - first],
+        )
         merits = torch.stack([plain + share * doubled for share in _HARMONIC_SHARES], 1)
         return (_SHARPNESS * merits).softmax(-1) @ places.to(signals.dtype)
 
     def describe(self, state: State, profile: Profile) -> str:
         return f"the dominant rate within {profile.span(self._span)}"
+
+
+def _stride(signals: Tensor) -> int:
+    return max(1, signals.shape[-1] // _MOST_COUNTED)
 
 
 class Crossings(_Standardised):
@@ -138,24 +150,18 @@ class Crossings(_Standardised):
         counts = 2 ** rng.uniform(0, np.log2(min(channels, _TAPS) + 1), (_FILTERS, 1)) // 1
         reads = rng.permuted(np.tile(np.arange(channels), (_FILTERS, 1)), axis=1) < counts
         state = {"taps": torch.tensor(reads[..., None] * taps[:, None]).float()}
-        outputs = self._convolved(signals[:: max(1, len(signals) // 16)], state)
-        ranked = outputs.transpose(0, 1).flatten(1).sort(1).values
+        some, margin = signals[:: max(1, len(signals) // 16)], _TAPS // 2 * self.dilation
+        outputs = conv1d(some, state["taps"], None, _stride(signals), margin, self.dilation)
+        ranked = torch.from_numpy(np.sort(outputs.transpose(0, 1).flatten(1).numpy()))
         shares = (np.arange(_LEVELS) + rng.random((_FILTERS, _LEVELS))) / _LEVELS
         levels = ranked.gather(1, torch.tensor(shares * (ranked.shape[1] - 1)).long())
         # A soft step, so that rounding moves no answer.
         return state | {"levels": levels, "slopes": 20 / (ranked.std(1, correction=0) + 1e-6)}
 
-    def _convolved(self, signals: Tensor, state: State) -> Tensor:
-        stride, reach = max(1, signals.shape[-1] // _MOST_COUNTED), _TAPS // 2 * self.dilation
-        return conv1d(signals, state["taps"], None, stride, reach, self.dilation)
-
     def _raw(self, signals: Tensor, state: State) -> Tensor:
-        slopes, shares = state["slopes"][:, None], []
-        for some in signals.split(32):
-            outputs = self._convolved(some, state) * slopes
-            levels = (state["levels"] * slopes).T[..., None]
-            shares.append(torch.stack([(outputs - x).clamp(-1, 1).mean(-1) for x in levels], 1))
-        return torch.cat(shares)
+        slopes = state["slopes"][:, None]
+        taps, levels = state["taps"] * slopes[..., None], state["levels"] * slopes
+        return crossings(signals, taps, levels, self.dilation, _stride(signals))
 
     def describe(self, state: State, profile: Profile) -> str:
         return f"threshold crossings of random convolutions over {profile.duration(self.shortest)}"

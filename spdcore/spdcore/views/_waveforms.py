@@ -7,14 +7,14 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from spdcore.linalg import invsqrtm
+from spdcore.linalg import invsqrtm, warped_distances
 from spdcore.views._filters import centred, of_length, unit_length
 from spdcore.views._front_parts import AnyFront, Differences, Levelling, SpatialFilter
 from spdcore.views._profile import Profile
 from spdcore.views._view import FeatureView, State
 
 _MOST_WAVEFORM_VALUES = 4096
-_WARPED_STEPS, _LANDMARKS, _FAR = 32, 96, 1e9
+_WARPED_STEPS, _LANDMARKS = 32, 96
 
 
 def _averaging(steps: int, count: int, dtype: torch.dtype) -> Tensor:
@@ -111,31 +111,10 @@ class Elastic(FeatureView):
     def features(self, signals: Tensor, state: State) -> Tensor:
         landmarks = state["landmarks"]
         coarse = signals @ _averaging(signals.shape[-1], landmarks.shape[-1], signals.dtype)
-        distances = torch.cat([self._distances(some, landmarks) for some in coarse.split(64)])
-        return (-distances / state["scale"]).exp() @ state["axes"]
+        return (-self._distances(coarse, landmarks) / state["scale"]).exp() @ state["axes"]
 
     def _distances(self, signals: Tensor, landmarks: Tensor) -> Tensor:
-        """A step of a signal passes 0, 1 or 2 steps of a landmark, so it needs no inner loop."""
-        steps, marks = signals.shape[-1], landmarks.permute(2, 0, 1)
-        reach, squares = max(1, round(self.slack * steps)), marks.square().sum(2)[..., None]
-        # Steps of the landmark, landmarks, signals; with two more steps before the first.
-        totals = signals.new_full((steps + 2, len(landmarks), len(signals)), _FAR)
-        totals[1] = 0
-        for step in range(steps):
-            low, high, values = (
-                max(0, step - reach),
-                min(steps, step + reach + 1),
-                signals[..., step].T,
-            )
-            costs = squares[low:high] - 2 * marks[low:high] @ values
-            best = (
-                totals[low:high]
-                .minimum(totals[low + 1 : high + 1])
-                .minimum(totals[low + 2 : high + 2])
-            )
-            totals[low + 2 : high + 2] = best + costs
-            totals[low : low + 2] = _FAR
-        return (totals[-1].T + signals.square().sum((1, 2))[:, None]).relu()
+        return warped_distances(signals, landmarks, max(1, round(self.slack * signals.shape[-1])))
 
     def describe(self, state: State, profile: Profile) -> str:
         return f"likeness under time warping of up to {self.slack:.0%}"

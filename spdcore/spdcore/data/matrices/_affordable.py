@@ -13,6 +13,7 @@ _SMALLEST, _LARGEST_SHARE = 32, 0.7
 # The plain matrices of signals serve little but the baselines, and so get less.
 _MOST_OPERATIONS = {"matrices": 6e11, "signals": 3e11}
 _MOST_AVERAGED_ENTRIES = {"matrices": 3e7, "signals": 4e6}
+_MOST_KEPT_ENTRIES = 2**24
 
 
 def economised(source: RawMatrices) -> tuple[RawMatrices, list[str]]:
@@ -29,7 +30,8 @@ def economised(source: RawMatrices) -> tuple[RawMatrices, list[str]]:
     entries = averaged * source.channels * min(source.size, size or source.size) ** 2
     steps = int(np.clip(_MOST_AVERAGED_ENTRIES[source.layout.kind] / entries, 1, 20))
     changes = {"components": size, "mean_steps": settings.mean_steps or steps}
-    return replace(source, settings=settings.model_copy(update=changes)), notices
+    keep = source.layout.kind == "matrices" or samples * source.values_each <= _MOST_KEPT_ENTRIES
+    return replace(source, settings=settings.model_copy(update=changes), keep=keep), notices
 
 
 def _affordable_size(source: RawMatrices, samples: int) -> int | None:

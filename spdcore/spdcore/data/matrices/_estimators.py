@@ -1,10 +1,11 @@
-"""Covariance estimators for batches of real or complex signals of shape (..., n, time)."""
+"""Covariance estimators for batches of real or complex signals of shape (..., n, time).
+
+They take arrays or tensors.
+"""
 
 from collections.abc import Callable
 
-import numpy as np
-
-from spdcore.data.samples import Array, adjoint, divided, shrunk_by, traces
+from spdcore.data.samples import Array, adjoint, divided, library_of, shrunk_by, traces
 
 
 def centred(signals: Array) -> Array:
@@ -30,7 +31,7 @@ def sample_covariance(signals: Array) -> Array:
 def correlation(signals: Array) -> Array:
     """Pearson's correlation. A flat channel gets a row of zeros."""
     covariance = sample_covariance(signals)
-    deviation = np.sqrt(np.einsum("...ii->...i", covariance).real)
+    deviation = library_of(signals).einsum("...ii->...i", covariance).real ** 0.5
     return divided(covariance, deviation[..., :, None] * deviation[..., None, :])
 
 
@@ -40,7 +41,7 @@ def ledoit_wolf(signals: Array) -> Array:
     size, steps = signals.shape[-2:]
     covariance = second_moment(signals)
     squares = _sum_of_squares(covariance)
-    fourth_moment = ((np.abs(signals) ** 2).sum(axis=-2) ** 2).mean(axis=-1)
+    fourth_moment = ((abs(signals) ** 2).sum(axis=-2) ** 2).mean(axis=-1)
     distance = squares - traces(covariance) ** 2 / size
     return shrunk_by(covariance, divided((fourth_moment - squares) / steps, distance).clip(0, 1))
 
@@ -55,7 +56,7 @@ def oas(signals: Array) -> Array:
 
 
 def _sum_of_squares(matrices: Array) -> Array:
-    total: Array = (np.abs(matrices) ** 2).sum(axis=(-2, -1))
+    total: Array = (abs(matrices) ** 2).sum(axis=(-2, -1))
     return total
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from spdcore.data.matrices._estimators import centred
-from spdcore.data.samples import Array
+from spdcore.data.samples import Array, fast_length, library_of
 
 Bands = tuple[tuple[float, float], ...]
 
@@ -20,32 +20,40 @@ def filter_bank(signals: Array, bands: Bands, rate: float, order: int) -> Array:
     This is a Butterworth filter run forwards and backwards over the centred signal with zeros
     around it. Mirroring the edges would make a narrow filter ring through much of a short epoch.
     """
-    steps = signals.shape[-1]
-    length, gains = _power_gains(bands, rate, order, steps)
-    passed: list[Array]
-    if np.iscomplexobj(signals):
-        spectrum = np.fft.fft(centred(signals), length)
-        passed = [np.fft.ifft(spectrum * gain)[..., :steps].copy() for gain in gains]
-    else:
-        spectrum = np.fft.rfft(centred(signals), length)
-        halves = gains[:, : spectrum.shape[-1]]
-        passed = [np.fft.irfft(spectrum * gain, length)[..., :steps].copy() for gain in halves]
-    return np.stack(passed, axis=-3)
+    library, steps = library_of(signals), signals.shape[-1]
+    (length, gains), fft = _transform(bands, rate, order, steps), library.fft
+    is_complex = signals.dtype in (library.complex64, library.complex128)
+    forth, back = (fft.fft, fft.ifft) if is_complex else (fft.rfft, fft.irfft)
+    spectrum = forth(centred(signals), length)
+    halves = library.asarray(gains[:, : spectrum.shape[-1]])
+    # The copy frees the room for the ringing.
+    passed = [library.asarray(back(spectrum * x, length)[..., :steps], copy=True) for x in halves]
+    stacked: Array = library.stack(passed, axis=-3)
+    return stacked
+
+
+def power_gains(bands: Bands, rate: float, order: int, length: int) -> Array:
+    """(bands, length): each Butterworth filter's |H|² at the frequencies of an FFT."""
+    warped = np.abs(np.tan(np.pi * np.fft.fftfreq(length))).clip(1e-30)
+    low, high = np.tan(np.pi * np.array(bands) / rate).T[..., None]
+    detuning = np.abs(warped**2 - low * high) / (warped * (high - low))
+    gains: Array = 1 / (1 + detuning.clip(max=1e9) ** (2 * order))
+    return gains
 
 
 @lru_cache(maxsize=4)
-def _power_gains(bands: Bands, rate: float, order: int, steps: int) -> tuple[int, Array]:
-    """An FFT length that leaves room for the ringing, and each band's |H|² at its frequencies."""
-    from scipy import fft, signal  # takes most of a second, and only filter banks need it
-
-    filters = [
-        signal.butter(order, (low, high), "bandpass", fs=rate, output="zpk")
-        if low > 0
-        else signal.butter(order, high, "lowpass", fs=rate, output="zpk")
-        for low, high in bands
-    ]
-    slowest = np.clip(max(np.abs(poles).max() for _, poles, _ in filters), 0.5, 1 - 1e-12)
+def _transform(bands: Bands, rate: float, order: int, steps: int) -> tuple[int, Array]:
+    """An FFT length at which the ringing does not wrap around, and each band's gains there."""
+    low, high = np.tan(np.pi * np.array(bands) / rate).T[..., None]
+    halves = (high - low) / 2 * -np.exp(1j * np.pi * np.arange(1 - order, order, 2) / (2 * order))
+    roots = np.where(low > 0, np.sqrt(halves**2 - low * high), halves)
+    analogue = np.concatenate([halves + roots, np.where(low > 0, halves - roots, 2 * halves)])
+    slowest = np.clip(np.abs((1 + analogue) / (1 - analogue)).max(), 0.5, 1 - 1e-12)
     ringing = math.ceil(math.log(_RING_DOWN) / math.log(slowest))
-    length = fft.next_fast_len(steps + min(ringing, _MOST_PADDING * steps), real=True)
-    responses = [signal.freqz_zpk(*design, worN=length, whole=True)[1] for design in filters]
-    return length, np.abs(responses) ** 2
+    length = fast_length(steps + min(ringing, _MOST_PADDING * steps))
+    gains = power_gains(bands, rate, order, length)
+    if (shorter := fast_length(2 * steps)) >= length:
+        return length, gains
+    # No step of a signal reaches another through more lags than it is long.
+    lags = np.minimum(np.arange(shorter), shorter - np.arange(shorter))
+    return shorter, np.fft.fft(np.fft.ifft(gains).real[:, lags]).real

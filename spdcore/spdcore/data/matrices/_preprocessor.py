@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
 
+from spdcore.cores import side_by_side
 from spdcore.data.checking import channel_ranges, failed_channels
 from spdcore.data.matrices._centres import (
     assign_domains,
@@ -15,10 +16,17 @@ from spdcore.data.matrices._centres import (
     groups_to_store,
     whitener_of,
 )
+from spdcore.data.matrices._estimators import ESTIMATORS
 from spdcore.data.matrices._record import Record, fit_together
 from spdcore.data.matrices._repair import Repair, fit_repair
-from spdcore.data.matrices._signals import lengths_of, shortest_length, with_rate
-from spdcore.data.matrices._source import Originals, RawMatrices, check_size, embeds
+from spdcore.data.matrices._signals import lengths_of, shortest_length, signal_columns, with_rate
+from spdcore.data.matrices._source import (
+    Originals,
+    RawMatrices,
+    as_real_matrices,
+    check_size,
+    embeds,
+)
 from spdcore.data.matrices._whitened import Transformed, WhitenedMatrices
 from spdcore.data.samples import (
     Array,
@@ -43,7 +51,7 @@ from spdcore.data.samples import (
     with_diagonals,
 )
 from spdcore.errors import DataError, ModelFileError
-from spdcore.spec import DataSettings, EpochSettings, explain
+from spdcore.spec import DataSettings, EpochSettings, SignalSettings, explain
 
 # A slip between milli and whole units, a factor of 1000, lands beyond this for most data.
 _FAR_OFF = 30.0
@@ -92,6 +100,15 @@ class Preprocessor:
             f"takes signals that state no sampling rate to have {rate:g} Hz."
         )
 
+    def usual_steps(self, rate: float | None = None) -> int | None:
+        """Internal: a training signal's length at this rate, or at that before any resampling."""
+        record, rate = self.record, rate or self.settings.signal.sampling_rate
+        was_cut_here = record.epochs.resample and record.came_cut is False
+        if rate and was_cut_here and (steps := record.epochs.steps(rate)):
+            return steps
+        trained = record.settings.signal.sampling_rate
+        return record.steps and round(record.steps * (rate / trained if rate and trained else 1))
+
     def transform(self, dataset: Dataset) -> Transformed:
         """Labels are not read. Unless groups are recentred, no sample affects another."""
         found = self.screen(dataset)
@@ -108,12 +125,13 @@ class Preprocessor:
             dataset = noting(dataset, doubt)
         if settings.epochs != _UNCUT or dataset.origin.start is not None:
             dataset = as_epochs_say(dataset, self.settings)
-        (X, layout), origin = self._arranged(dataset), dataset.origin
+        given, (dataset, layout) = len(dataset), self._arranged(dataset)
+        X, origin = dataset.X, dataset.origin
         if layout.is_complex and not trained.is_complex and not settings.real_part:
             raise DataError("the data is complex, but the model was trained on real data")
         if layout.kind == "signals":
             with_rate(settings.signal, dataset.sampling_rate)
-        if len(X) != len(dataset):  # The reader took other things for the samples.
+        if len(X) != given:  # The reader took other things for the samples.
             origin = replace(origin, notes=(), sources=None)
         shortest, widest = shortest_length(settings.signal), settings.epochs.reject
         faults = find_faults(X, layout, shortest, widest, origin.unreadable)
@@ -144,6 +162,15 @@ class Preprocessor:
         """Internal: one that tells these groups apart."""
         return replace(self, record=self.record.model_copy(update={"people": tuple(people)}))
 
+    def with_markers(self, events: Mapping[str, str]) -> Self:
+        """Internal: one that also cuts at these, if it cuts recordings at markers at all."""
+        settings = self.record.settings
+        if not settings.epochs.events:
+            return self
+        epochs = settings.epochs.model_copy(update={"events": {**events, **settings.epochs.events}})
+        settings = settings.model_copy(update={"epochs": epochs})
+        return replace(self, record=self.record.model_copy(update={"settings": settings}))
+
     def for_person(self, name: str | None) -> Self:
         """Internal: one that takes every sample for this person's, who may be a stranger."""
         known = self.record.people
@@ -164,24 +191,43 @@ class Preprocessor:
             rows, WhitenedMatrices(originals, self.whiteners[:1]), len(X), Dataset(X)
         )
 
+    def columns_of(self, samples: Any, signal: SignalSettings) -> Any:
+        """Internal: what `Originals.take` gives, for a tensor (samples, stacks, rows, columns)."""
+        if self.record.layout.kind == "signals":
+            return signal_columns(samples, signal)
+        return self.repaired(samples)
+
+    def repaired(self, samples: Any) -> Any:
+        """Internal: likewise for `Originals.repaired`."""
+        layout, settings = self.record.layout, self.record.settings
+        if layout.kind == "signals":
+            estimate = ESTIMATORS[settings.signal.estimator]
+            samples = estimate(signal_columns(samples, settings.signal))
+        return self._repair.apply(as_real_matrices(samples, embeds(layout, settings)))
+
     def with_centre(self, whitener: Floats) -> Self:
         """Internal: one that whitens every sample alike, whatever its group."""
         settings = self.record.settings.model_copy(update={"recenter": False})
         record = self.record.model_copy(update={"settings": settings, "groups": ()})
         return replace(self, record=record, whiteners=whitener[None])
 
-    def _arranged(self, dataset: Dataset) -> tuple[Array, SampleLayout]:
+    def _arranged(self, dataset: Dataset) -> tuple[Dataset, SampleLayout]:
         """The samples with the training data's channels: by name, if both have names."""
         record, trained = self.record, self.record.layout
-        width = trained.rows + len(record.left_out)
-        named = len(dataset.channel_names) if record.channel_names else 0
-        X, layout = match_layout(dataset, trained, channels=(named, trained.rows, width))
-        dataset = replace(dataset, X=X)
+        names = dataset.channel_names
+        # Readers number the rows of a continuous array that has no names.
+        if names == tuple(map(str, range(len(names)))) and not {*record.channel_names} <= {*names}:
+            names = ()
+        named = len(names) if record.channel_names else 0
+        X, layout = match_layout(dataset, trained, channels=([named], [trained.rows, record.width]))
+        dataset = dataset if X is dataset.X else replace(dataset, X=X)
+        if layout.rows == trained.rows and dataset.channel_names == record.channel_names:
+            return dataset, layout
         if layout.rows == named:
             dataset = with_channels(dataset, layout, record.channel_names)
         elif layout.rows > trained.rows:
             dataset = with_channels_at(replace(dataset, channel_names=()), layout, record.kept)
-        return dataset.X, layout.model_copy(update={"rows": trained.rows})
+        return dataset, layout.model_copy(update={"rows": trained.rows})
 
     def _failed_channels(self, source: RawMatrices, rows: Rows) -> tuple[dict[int, str], list[str]]:
         layout, ranges = source.layout, self._ranges
@@ -253,7 +299,7 @@ def fit_preprocessor(
     repair, notices = fit_repair(source.take(source.probe(rows)), source.noise, settings)
     originals, groups = Originals.of(source, repair), domains_of(dataset, settings)
     stored = groups_to_store(rows, groups) if settings.recenter else {}
-    whiteners = np.stack([whitener_of(originals, some) for some in (rows, *stored.values())])
+    whiteners = np.stack(side_by_side(partial(whitener_of, originals), (rows, *stored.values())))
     sizes = () if groups is None else np.unique(groups[rows], return_counts=True)[1]
     lengths = np.sort(lengths_of(source.samples, source.layout)[rows])
     if (packing := dataset.origin.packing) != "auto":

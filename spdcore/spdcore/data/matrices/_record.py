@@ -20,7 +20,7 @@ class Record(Spec):
     groups: tuple[str, ...]
     channel_names: tuple[str, ...] = ()
     left_out: tuple[int, ...] = ()
-    """Positions of the training data's channels that were no measurements."""
+    """Positions of the training data's channels that were no measurements, or were not chosen."""
     given_rate: float | None = None
     """Of signals that state none, before `data.epochs.resample`."""
     steps: int | None = Field(None, ge=1)
@@ -57,10 +57,14 @@ class Record(Spec):
         )
 
     @property
+    def width(self) -> int:
+        """The training data's channels, with those `left_out`."""
+        return self.layout.rows + len(self.left_out)
+
+    @property
     def kept(self) -> list[int]:
         """Positions of the training data's other channels."""
-        width = self.layout.rows + len(self.left_out)
-        return [place for place in range(width) if place not in self.left_out]
+        return [place for place in range(self.width) if place not in self.left_out]
 
 
 def fit_together(record: Record, arrays: Mapping[str, Array]) -> bool:

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spdcore.data.samples import Array, Floats, counted, divided, listing, shrunk_by, traces
+from spdcore.data.samples import (
+    Array,
+    Floats,
+    counted,
+    divided,
+    library_of,
+    listing,
+    shrunk_by,
+    traces,
+)
 from spdcore.spec import DataSettings
 
 # A ridge of this share of the trace spends half of float32's digits on the condition number.
@@ -26,7 +35,8 @@ class Repair:
 
     def apply(self, matrices: Floats) -> Floats:
         if self.basis is not None:
-            matrices = self.basis @ matrices @ self.basis.mT
+            basis = library_of(matrices).asarray(self.basis)
+            matrices = basis @ matrices @ basis.mT
         return shrunk_by(matrices, self.shrinkage) if self.shrinkage else matrices
 
 

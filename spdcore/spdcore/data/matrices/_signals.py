@@ -157,9 +157,15 @@ def signal_columns(batch: Array, signal: SignalSettings) -> Array:
         batch = filter_bank(batch, signal.bands, signal.sampling_rate, signal.filter_order)
         shape = (stacks, -1) if signal.bands_as == "rows" else (-1, rows)
         batch = batch.reshape(count, *shape, steps)
+    if signal.segments == 1 and _embedding(signal) == (1, signal.lag, 1):
+        return batch
     length = steps // signal.segments
     cut = batch[..., : length * signal.segments].reshape(*batch.shape[:-1], -1, length)
     batch = cut.swapaxes(2, 3).reshape(count, -1, batch.shape[2], length)
     copies, lag, hop = _embedding(signal)
-    windows = sliding_window_view(batch, (copies - 1) * lag + 1, axis=-1)[..., ::hop, ::lag]
+    span = (copies - 1) * lag + 1
+    if isinstance(batch, np.ndarray):
+        windows = sliding_window_view(batch, span, axis=-1)[..., ::hop, ::lag]
+    else:  # an export's tensor
+        windows = batch.unfold(-1, span, hop)[..., ::lag]
     return windows.mT.reshape(*batch.shape[:2], -1, windows.shape[-2])

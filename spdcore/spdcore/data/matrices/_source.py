@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from spdcore.data.samples import (
     Windows,
     dtype_of,
     enforce,
+    library_of,
     resolution,
     some_of,
     widened,
@@ -40,6 +41,14 @@ def embeds(layout: SampleLayout, settings: DataSettings) -> bool:
     return layout.is_complex and not settings.real_part
 
 
+def as_real_matrices(matrices: Any, embed: bool) -> Any:
+    """Hermitian arrays or tensors as [[Re, −Im], [Im, Re]], or else their real parts."""
+    if not embed:
+        return matrices.real
+    join, real, imaginary = library_of(matrices).concatenate, matrices.real, matrices.imag
+    return join([join([real, -imaginary], -1), join([imaginary, real], -1)], -2)
+
+
 @dataclass(frozen=True, eq=False)
 class RawMatrices:
     """The samples' matrices before any repair. Those of signals are made when first read."""
@@ -51,7 +60,7 @@ class RawMatrices:
     settings: DataSettings
     embed: bool
     keep: bool = True
-    """If false, the samples are `Windows`, and their matrices are made each time they are read."""
+    """If false, the matrices of signals are made each time they are read."""
 
     @cached_property
     def _stored(self) -> Array:
@@ -92,15 +101,15 @@ class RawMatrices:
         return self.channels * self.size**2
 
     def take(self, rows: Rows) -> Floats:
-        """A fresh array. A Hermitian matrix becomes [[Re, −Im], [Im, Re]], or its real part."""
-        batch = widened(self._stored[rows] if self.keep else self._of_windows(rows))
-        if not self.embed:
-            return np.ascontiguousarray(batch.real)
-        return np.block([[batch.real, -batch.imag], [batch.imag, batch.real]])
+        """A fresh array of real matrices."""
+        batch = widened(self._stored[rows] if self.keep else self._made(rows))
+        return np.ascontiguousarray(as_real_matrices(batch, self.embed))
 
-    def _of_windows(self, rows: Rows) -> Array:
-        windows = cast(Windows, self.samples)
-        some = cast(Array, replace(windows, places=windows.places[rows]))
+    def _made(self, rows: Rows) -> Array:
+        every: Any = self.samples
+        some: Any = (
+            replace(every, places=every.places[rows]) if isinstance(every, Windows) else every[rows]
+        )
         return signal_matrices(some, np.arange(len(some)), self.layout, self.settings.signal)
 
     def probe(self, rows: Rows) -> Rows:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from spdcore.cores import side_by_side
 from spdcore.data.matrices._centres import whitener_of
 from spdcore.data.matrices._source import Originals
 from spdcore.data.matrices._whitening import ridge_for
@@ -65,8 +66,11 @@ class WhitenedMatrices:
     def ridge_notices(self, rows: Rows) -> list[str]:
         """Reads all of `rows`, and names those that needed a ridge."""
         source = self.originals.source
-        for part in chunks(len(rows), source.values_each):
-            self.matrices(rows[part])
+        # From Python 3.12 on, threads that came first together would each make these anew.
+        _ = self._whiteners, self._ridges, self.conditions
+        side_by_side(
+            lambda part: len(self.matrices(rows[part])), chunks(len(rows), source.values_each)
+        )
         if not len(ridged := np.sort(rows[self._ridges[rows].any(axis=1)])):
             return []
         return [
@@ -109,7 +113,7 @@ class Transformed(Selection):
     samples: int
     """Samples in the input. Only the model can tell one signal of 8 channels from 8 signals."""
     dataset: Dataset = field(repr=False)
-    """Internal: the input, as it was cut. `indices` count here."""
+    """Internal: the input, as it was cut, with the model's channels. `indices` count here."""
     notices: tuple[str, ...] = ()
     warnings: Mapping[int, str] = field(default_factory=dict)
     """For the rows of the input in which a channel has failed: which one, and how."""
