@@ -3,6 +3,7 @@
 Accuracy on a few hundred samples moves in coarse, noisy steps. The loss also sees near misses.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from spdcore.data import Array, Floats, Rows
 
 ClassWeights = Literal["none", "balanced"]
 
-_LOG_SCALE_RANGE = (-8.0, 8.0)
+_SCALE_RANGE, _TOLERANCE, _MOST_STEPS = (math.exp(-8), math.exp(8)), 1e-5, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,28 +90,41 @@ class Classification:
         return scores.softmax(-1)
 
     def loss(self, scores: Tensor) -> Tensor:
-        """The mean loss, to differentiate."""
+        """The mean loss."""
         return -(self.weights * (self._doubted.T * scores.T.log_softmax(0)).sum(0)).mean()
 
+    def loss_gradient(self, scores: Tensor) -> Tensor:
+        return self.weights[:, None] * (scores.softmax(1) - self._doubted) / len(self)
+
     def calibrate(self, scores: Floats, offset: Floats | float = 0.0) -> Validated:
-        """Finds the scale at which `scale * scores + offset` has the least loss."""
+        """Finds the scale at which `scale * scores + offset` has the least loss.
+
+        The loss is convex in the scale. Newton's steps find it, and bisection where they stray.
+        """
         weights, samples = sample_weights(self.labels, self.class_weights), np.arange(len(self))
-
         # With the classes first, each sum over them adds whole rows, which is several times faster.
-        by_class, offsets = np.ascontiguousarray(scores.T), np.reshape(offset, (-1, 1))
+        by_class, offsets = np.array(scores.T, float, order="C"), np.reshape(offset, (-1, 1))
 
-        def losses(log_scale: float) -> Floats:
-            logits = np.exp(log_scale) * by_class + offsets
+        def of_truth(values: Floats) -> Floats:
+            true = values[self.labels, samples]
+            return np.asarray((1 - self._doubt) * true + self._doubt * values.mean(0))
+
+        (low, high), scale, true_scores = _SCALE_RANGE, 1.0, of_truth(by_class)
+        for steps_left in reversed(range(_MOST_STEPS)):
+            logits = scale * by_class + offsets
             logits -= logits.max(0)
-            true = (1 - self._doubt) * logits[self.labels, samples] + self._doubt * logits.mean(0)
-            weighted: Floats = weights * (np.log(np.exp(logits).sum(0)) - true)
-            return weighted
-
-        from scipy.optimize import minimize_scalar  # slow to import, and predictions need none
-
-        best = minimize_scalar(lambda x: losses(x).mean(), bounds=_LOG_SCALE_RANGE).x
-        accuracy = float((scores.argmax(1) == self.labels).mean())
-        return Validated(scores, float(np.exp(best)), losses(best), accuracy)
+            totals = (chances := np.exp(logits)).sum(0)
+            means = (chances := chances * by_class).sum(0) / totals
+            slope = float(weights @ (means - true_scores))
+            curvature = float(weights @ ((chances * by_class).sum(0) / totals - means**2))
+            low, high = (low, scale) if slope > 0 else (scale, high)
+            if not low < (better := scale - slope / max(curvature, 1e-300)) < high:
+                better = math.sqrt(low * high)
+            if not (slope and steps_left) or abs(better - scale) < _TOLERANCE * scale:
+                break
+            scale = better
+        losses = weights * (np.log(totals) - of_truth(logits))
+        return Validated(scores, scale, losses, float((scores.argmax(1) == self.labels).mean()))
 
     @property
     def _doubt(self) -> float:

@@ -48,6 +48,9 @@ class Regression:
     def loss(self, scores: Tensor) -> Tensor:
         return (scores - self.targets).square().mean()
 
+    def loss_gradient(self, scores: Tensor) -> Tensor:
+        return 2 * (scores - self.targets) / len(self)
+
     def calibrate(self, scores: Floats, offset: Floats | float = 0.0) -> Validated:
         answers, rest = scores[:, 0], self.labels - offset
         gain = float(np.clip(answers @ rest / max(float(answers @ answers), 1e-30), *_GAIN_RANGE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,13 @@ class Validation:
 
     def held_out(self, folds: int | None = None) -> Task:
         """The task on the samples that the first `folds` hold out, in their order."""
+        if folds is None:
+            return self._held_out
         return self.task[np.concatenate([fold.val for fold in self.folds[:folds]])]
+
+    @cached_property
+    def _held_out(self) -> Task:
+        return self.task[self.held_rows]
 
     def judge(self, by_fold: Sequence[Floats]) -> Validated:
         """Takes the scores of the first folds' held-out samples, of as many folds as are given."""
