@@ -41,7 +41,11 @@ def returned_networks(architecture):
 
 # The data, the settings of the search, and what makes its architecture the case in question.
 CASES = {
-    "views": (subjects(), {}, lambda found: len(found.learners) > 1 and len(found.views) > 1),
+    "views": (
+        subjects(each=30),
+        {},
+        lambda found: len(found.learners) > 1 and len(found.views) > 1,
+    ),
     "first look": (
         rhythms(samples=1800, steps=64),
         {"rounds": 1},

@@ -9,15 +9,16 @@ from scipy.stats import ttest_rel
 from typer.testing import CliRunner
 
 from service.servers import program
+from spdcore import load
 from spdcore.cli import app
 from spdcore.data import Dataset, inspect_dataset
 from spdcore.errors import RunCancelledError, SettingsError
 from spdcore.experiments import run_study
-from spdcore.spec import Result, Study, StudyResult, StudyRun
+from spdcore.spec import Result, Study, StudyResult, StudyRun, shared_settings
 from spdcore.spec._study_catalogue import READY_MADE
 from spdcore.spec._study_plan import plan_study, summarise
 from spdcore.spec._study_tables import as_csv, as_latex, as_markdown
-from synthetic import covariances
+from synthetic import covariances, rhythms
 
 ARRAYS = covariances(samples=96, size=8)
 DATA = Dataset.from_arrays(**ARRAYS)
@@ -41,7 +42,37 @@ def spdnas(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
-@pytest.mark.parametrize("name", READY_MADE)
+TRADE_OFFS = {
+    "channels": ["all 3 channels", "2 channels", "1 channel"],
+    "window": ["0.32 s", "0.16 s", "0.08 s"],
+    "model_size": ["no limit", *(f"up to {n} parameters" for n in (300, 200, 50, 20))],
+}
+
+
+@pytest.mark.parametrize("name", TRADE_OFFS)
+def test_trade_offs_suit_the_data_and_come_in_order(name, tmp_path):
+    data = Dataset.from_arrays(**rhythms(samples=60, steps=32, strength=2))
+    study = Study(methods=name, seeds=1, settings={"rounds": 1})
+    rows = run_study(data, study, tmp_path).rows
+    assert [(row.method, row.runs) for row in rows] == [(text, 1) for text in TRADE_OFFS[name]]
+    models = [load(path) for path in tmp_path.glob("runs/*/model.safetensors")]
+    records = [model.preprocessor.record for model in models]
+    if name == "model_size":
+        assert all(row.parameters <= int(row.method.split()[2]) for row in rows[1:])
+    else:
+        expected = {(3, 32), (2, 32), (1, 32)} if name == "channels" else {(3, 32), (3, 16), (3, 8)}
+        assert {(record.layout.rows, record.steps) for record in records} == expected
+
+
+def test_the_window_study_shortens_sliding_windows_and_refuses_matrices():
+    study = Study(methods="window", seeds=1, settings={"data": {"epochs": {"window": 0.4}}})
+    report = inspect_dataset(Dataset.from_arrays(**rhythms(12)), shared_settings(study).data)
+    assert [run.settings.data.epochs.window for run in plan_study(study, report)] == [0.4, 0.2, 0.1]
+    with pytest.raises(SettingsError, match="needs signals"):
+        plan_study(Study(methods="window"), inspect_dataset(DATA))
+
+
+@pytest.mark.parametrize("name", [name for name in READY_MADE if name not in TRADE_OFFS])
 def test_every_ready_made_study_runs_methods_that_differ(name, tmp_path):
     result = run_study(DATA, Study(methods=name, seeds=1, settings=TINY), tmp_path)
     assert [run.error for run in result.runs] == [None] * len(result.rows)
@@ -130,6 +161,12 @@ def test_differences_are_paired_as_scipy_pairs_them():
     assert "| second | 72.7 ± 12.0 | +2.7 (-2.5 to +7.8) | 1,200 | 3 | 3 |" in as_markdown(table())
 
 
+def test_an_r2_is_no_percentage():
+    scores = {"first": (0.5, 0.7), "second": (0.75, 0.95)}
+    runs = [StudyRun(method=name, seed=k, r2=scores[name][k]) for k in (0, 1) for name in scores]
+    assert "| second | 0.850 ± 0.141 | +0.250 (" in as_markdown(summarise(Study(), runs))
+
+
 def test_names_stay_text_in_every_table():
     result = table(("=1+1", "![x](u) | <b>\n50% \\input{y}"))
     rows = list(csv.DictReader(io.StringIO(as_csv(result))))
@@ -140,7 +177,10 @@ def test_names_stay_text_in_every_table():
 
 def test_the_latex_table_compiles_and_fits_its_page(tmp_path):
     names = "α-band, größer, 脳波", "a method with a name that is far too long for one line " * 2
-    (tmp_path / "study.tex").write_text(as_latex(table(names)), encoding="utf-8")
+    result = table(names)
+    rows = [row.model_copy(update={"incomplete": 2, "parameters": 2e6}) for row in result.rows]
+    result = result.model_copy(update={"rows": rows})
+    (tmp_path / "study.tex").write_text(as_latex(result), encoding="utf-8")
     page = (
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{study}\end{document}"
     )

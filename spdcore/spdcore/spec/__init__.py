@@ -17,7 +17,14 @@ from spdcore.spec._base import FormatVersion, Spec, explain, explain_problems
 from spdcore.spec._cells import csv_text, formatted, with_header
 from spdcore.spec._choices import NetworkChoices, TrainChoices
 from spdcore.spec._columns import VALIDATION_CAVEAT, are_uneven, is_imbalanced, leaderboard_cells
-from spdcore.spec._data_overview import ClassOverview, DataOverview, TangentPoint
+from spdcore.spec._data_overview import ClassOverview, DataOverview, Histogram, TangentPoint
+from spdcore.spec._data_preview import (
+    ChannelPreview,
+    DataPreview,
+    SignalChoice,
+    SignalPreview,
+    Span,
+)
 from spdcore.spec._data_report import DataReport, Question, SessionCounts, SetAside, Spread
 from spdcore.spec._data_settings import (
     DESCRIBING_KEYS,
@@ -85,7 +92,9 @@ from spdcore.spec._scores import (
     ClassificationScores,
     ClassScores,
     Comparison,
+    Continuity,
     GroupScores,
+    LabelChanges,
     PersonErrors,
     PersonScores,
     RegressionErrors,
@@ -173,6 +182,7 @@ __all__ = [
     "ChosenView",
     "ClassScores",
     "Comparison",
+    "DataPreview",
     "DataReport",
     "DataSettings",
     "Edge",
@@ -199,6 +209,7 @@ __all__ = [
     "Scores",
     "SearchSettings",
     "Settings",
+    "SignalChoice",
     "Study",
     "StudyResult",
     "StudyRow",

@@ -69,6 +69,8 @@ class Architecture(Spec):
     """The user's `data.signal` and `data.shrinkage`, which come before any view or filter."""
     samples: int | None = Field(None, ge=8)
     """The model learned from about so many of the training samples; null for all."""
+    max_channels: int | None = Field(None, ge=1, le=4096)
+    """The model reads so many channels, which are chosen anew in each fit; null for all."""
     network_share: float = Field(1.0, ge=0, le=1)
     """Of the network's scores in the model's. With 0 it is no part of the returned model."""
     other_networks: tuple["Architecture", ...] = Field((), max_length=16)

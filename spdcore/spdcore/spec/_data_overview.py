@@ -27,6 +27,13 @@ class TangentPoint(Spec):
     y: float
 
 
+class Histogram(Spec):
+    """How many values lie between each edge and the next."""
+
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
 class DataOverview(Spec):
     """A look at a fixed draw of the samples that takes from each class in turn."""
 
@@ -40,3 +47,5 @@ class DataOverview(Spec):
     """In the tangent space at the draw's Frechet mean, under the affine-invariant metric."""
     explained_variance: tuple[float, float]
     """The share of the tangent vectors' variance along `x` and along `y`."""
+    target: Histogram | None = None
+    """Of all usable samples of a regression."""

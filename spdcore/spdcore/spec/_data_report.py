@@ -82,3 +82,7 @@ class DataReport(Spec):
     """Whether each of several groups has one label, as with a diagnosis."""
     questions: tuple[Question, ...] = ()
     """Those that a run with the same settings would stop at."""
+    rows: int | None = None
+    """A signal's channels or a matrix's rows, as read. Older reports lack it."""
+    span: tuple[float, float] | None = None
+    """The seconds of the first and last step of a signal of median length, if the rate is known."""

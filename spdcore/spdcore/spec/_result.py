@@ -8,7 +8,7 @@ from spdcore.spec._architecture import Architecture
 from spdcore.spec._base import FormatVersion, Spec
 from spdcore.spec._findings import CalibrationBin, Confound, Detection, LearningCurve, Suspect, Swap
 from spdcore.spec._progress import AlphaRecord, EpochRecord, TrialRecord, ViewAlphaRecord
-from spdcore.spec._scores import Comparison, RegressionScores, Scores
+from spdcore.spec._scores import Comparison, Continuity, RegressionScores, Scores
 from spdcore.spec._settings import Settings
 from spdcore.spec._views import ChosenView, GrowthStep, LearnerName
 
@@ -158,6 +158,8 @@ class Result(Spec):
     view_alphas: tuple[ViewAlphaRecord, ...] = ()
     candidates: tuple[CandidateScores, ...] = ()
     channel_names: tuple[str, ...] = ()
+    chosen_channels: tuple[str, ...] = ()
+    """Those that `max_channels` kept: by name, or without names by number, from 0."""
     predictions: HeldOutPredictions | None = None
     provenance: Provenance | None = None
     """Format 1 has neither."""
@@ -187,3 +189,5 @@ class Result(Spec):
     swaps: tuple[Swap, ...] = ()
     learning_curve: LearningCurve | None = None
     """For a search of views, where each group has one label."""
+    continuity: Continuity | None = None
+    """For classes, where the test part holds consecutive windows whose label changes."""

@@ -96,6 +96,44 @@ class RegressionScores(RegressionErrors):
     """Where each group has one target, and those of the test part are new."""
 
 
+class LabelChanges(Spec):
+    """The labels of consecutive windows, against the true ones."""
+
+    accuracy: float
+    changes: int
+    false_changes: int
+    """All but the first change to the right label after each true one."""
+    missed: int
+    """True changes whose label never came."""
+    median_delay: float | None
+    """Seconds from a true change to the end of the first window with its label."""
+
+
+class Continuity(Spec):
+    """How the answers follow continuous data. Windows across a change are in no test part."""
+
+    true_changes: int
+    plain: LabelChanges
+    steady: LabelChanges
+    steady_seconds: float
+    """What `steady` was smoothed over: about two windows."""
+
+    def cells(self) -> list[list[str]]:
+        """A table, with its header first."""
+        changes = f"Changes of label ({self.true_changes} true)"
+        header = ["Answers", "Accuracy", changes, "False", "Missed", "Median delay"]
+        rows = {"by window": self.plain, f"--steady {self.steady_seconds:g}": self.steady}
+        return [header] + [
+            [
+                name,
+                f"{row.accuracy:.1%}",
+                *map(str, (row.changes, row.false_changes, row.missed)),
+                "" if row.median_delay is None else f"{row.median_delay:.3g} s",
+            ]
+            for name, row in rows.items()
+        ]
+
+
 class Comparison(Spec):
     """The returned model against its rival, on the same test samples."""
 

@@ -108,6 +108,8 @@ class Settings(Spec):
     """End after so many rounds. That repeats a run which a budget or the user has ended."""
     max_parameters: int | None = Field(None, ge=1, le=10**10)
     """The most parameters that the returned model, and the best network, may have."""
+    max_channels: int | None = Field(None, ge=1, le=4096)
+    """The run chooses so many channels, or rows of the matrices, and the model needs only those."""
     match_size: bool = False
     """Scale the widths to the size of the published radar cell; `auto` takes that as its limit."""
     class_weights: Literal["none", "balanced"] = "none"

@@ -23,6 +23,9 @@ StudyName = Literal[
     "data_share",
     "transfer",
     "rivals",
+    "channels",
+    "window",
+    "model_size",
 ]
 Protocol = Literal["within-session", "cross-session", "cross-subject"]
 Overrides = dict[str, JsonValue]

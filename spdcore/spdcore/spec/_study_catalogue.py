@@ -1,14 +1,19 @@
-"""The ready-made studies, after the tables of Sukthanker et al. (IJCAI 2021)."""
+"""The ready-made studies, most of them after the tables of Sukthanker et al. (IJCAI 2021)."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from spdcore.errors import SettingsError
 from spdcore.spec._architecture import Architecture
 from spdcore.spec._data_report import DataReport
 from spdcore.spec._network import NetworkSettings
 from spdcore.spec._study import Method, Overrides, StudyName
 
 _LEAST_CSP_RATE = 16
+_FEWEST_STEPS = 8
+# About the largest model that a search returns by itself.
+_MOST_PARAMETERS = 2_500_000
 
 
 class Given(NamedTuple):
@@ -17,6 +22,8 @@ class Given(NamedTuple):
     data: DataReport
     architecture: Architecture | str | None
     has_classes: bool
+    window: float | None
+    """The setting `data.epochs.window`."""
 
 
 _EUCLIDEAN: Overrides = {"family": "euclidean", "channels": [8, 16]}
@@ -141,6 +148,53 @@ def _rivals(given: Given) -> list[Method]:
     ]
 
 
+def _searches(rows: dict[str, Overrides]) -> list[Method]:
+    return [Method(name=name, settings={"preset": "auto"} | row) for name, row in rows.items()]
+
+
+def _limited(key: str, limits: dict[str, int | None]) -> list[Method]:
+    return _searches({name: {key: limit} for name, limit in limits.items()})
+
+
+def _channels(given: Given) -> list[Method]:
+    """All, and then at most five powers of two, down to the fewest that the data allows."""
+    total, fewest = given.data.rows or 0, 1 if given.data.kind == "signals" else 2
+    counts = [2**power for power in range(6, -1, -1) if fewest <= 2**power < total][:5]
+    if not counts:
+        raise SettingsError(f"the study channels needs data with more than {fewest} of them")
+    named = {f"{count} channel{'s' * (count > 1)}": count for count in counts}
+    return _limited("max_channels", {f"all {total} channels": None, **named})
+
+
+def _window(given: Given) -> list[Method]:
+    """The whole, and its half, quarter and eighth: sliding windows, or else each sample's start."""
+    span, rate = given.data.span, given.data.sampling_rate
+    if not span or not rate:
+        raise SettingsError("the study window needs signals and their data.signal.sampling_rate")
+    start, steps = span[0], round((span[1] - span[0]) * rate) + 1
+    if steps < 2 * _FEWEST_STEPS:
+        raise SettingsError(f"the study window needs {2 * _FEWEST_STEPS} time steps or more")
+    rows: dict[str, Overrides] = {f"{steps / rate:.3g} s": {}}
+    for count in (steps // parts for parts in (2, 4, 8) if steps // parts >= _FEWEST_STEPS):
+        cut: Overrides = {"start": start, "stop": start + (count - 1) / rate}
+        cut = {"window": count / rate} if given.window else cut
+        rows[f"{count / rate:.3g} s"] = {"data": {"epochs": cut}}
+    return _searches(rows)
+
+
+def _model_size(given: Given) -> list[Method]:
+    """Even steps in the logarithm, from a kernel machine's size down to a linear model's."""
+    data = given.data
+    width = data.channels * (data.matrix_size + 1) * (data.matrix_size + 2) // 2
+    least = width * max(1, len(data.classes))
+    ratio = max(8, min(_MOST_PARAMETERS, data.samples * width) / least)
+    sizes = (least * ratio ** (step / 4) for step in (3, 2, 1, 0))
+    units = ((size, 10 ** int(math.log10(size))) for size in sizes)
+    limits = [math.ceil(size / unit) * unit for size, unit in units]
+    named = {f"up to {limit:,} parameters": limit for limit in limits}
+    return _limited("max_parameters", {"no limit": None, **named})
+
+
 READY_MADE: dict[StudyName, Callable[[Given], list[Method]]] = {
     "methods": _methods,
     "matched_size": _matched_size,
@@ -156,4 +210,7 @@ READY_MADE: dict[StudyName, Callable[[Given], list[Method]]] = {
     "data_share": _data_share,
     "transfer": _transfer,
     "rivals": _rivals,
+    "channels": _channels,
+    "window": _window,
+    "model_size": _model_size,
 }

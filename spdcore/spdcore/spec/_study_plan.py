@@ -42,9 +42,10 @@ def _with_baselines(overrides: dict[str, Any]) -> dict[str, Any]:
 def methods_of(study: Study, report: DataReport) -> Sequence[Method]:
     if not isinstance(study.methods, str):
         return study.methods
-    task = shared_settings(study).task
+    settings = shared_settings(study)
+    task, window = settings.task, settings.data.epochs.window
     has_classes = (report.task if task == "auto" else task) == "classification"
-    return READY_MADE[study.methods](Given(report, study.architecture, has_classes))
+    return READY_MADE[study.methods](Given(report, study.architecture, has_classes, window))
 
 
 def plan_study(study: Study, report: DataReport) -> list[PlannedRun]:

@@ -7,7 +7,9 @@ from spdcore.spec._escaping import for_latex, for_markdown
 from spdcore.spec._settings import RIVAL_TITLES
 from spdcore.spec._study import StudyResult, StudyRow
 
-_WIDTHS, _SIDES = (0.25, 0.14, 0.23, 0.13, 0.1, 0.09), ("raggedright", *["raggedleft"] * 5)
+# As shares of the line. Each column holds its longest word, such as "incomplete".
+_WIDTHS, _GAP = (0.213, 0.12, 0.213, 0.123, 0.086, 0.119), 0.025
+_SIDES = "raggedright", *["raggedleft"] * 5
 # A method's name speaks for its network, but not for whatever else `auto` may return.
 _NAMED_BY_THE_METHOD = ("searched network", "trained network", *RIVAL_TITLES.values())
 
@@ -39,7 +41,8 @@ def as_latex(result: StudyResult) -> str:
         + r" \tabularnewline"
         for row in study_cells(result)
     ]
-    columns = r"@{\hspace{0.01\linewidth}}".join(rf"p{{{width}\linewidth}}" for width in _WIDTHS)
+    gap = rf"@{{\hspace{{{_GAP}\linewidth}}}}"
+    columns = gap.join(rf"p{{{width}\linewidth}}" for width in _WIDTHS)
     table = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     tabular = [rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", *table, r"\end{tabular}"]
     return "\n".join([r"{\footnotesize\noindent", *tabular]) + "}\n"
@@ -56,7 +59,7 @@ TABLES: dict[str, Callable[[StudyResult], str]] = {
 def study_cells(result: StudyResult) -> list[list[str]]:
     """The header and the rows, as people read them."""
     against = f"Against {result.rows[0].method} (95% interval)"
-    score = "R², %" if any(row.r2 is not None for row in result.rows) else "Accuracy, %"
+    score = "R²" if any(row.r2 is not None for row in result.rows) else "Accuracy, %"
     header = ["Method", score, against, "Parameters", "Seconds", "Runs"]
     return [header, *map(_row_cells, result.rows)]
 
@@ -67,13 +70,14 @@ def _returned(row: StudyRow) -> str:
 
 def _row_cells(row: StudyRow) -> list[str]:
     score, spread = (row.accuracy, row.accuracy_sd) if row.r2 is None else (row.r2, row.r2_sd)
+    digits = ".1%" if row.r2 is None else ".3f"
+    figure, gain = f"{{:{digits}}}", f"{{:+{digits}}}"
     is_network = row.returned.keys() <= {row.method, *_NAMED_BY_THE_METHOD}
     flaws = {"incomplete": row.incomplete, "failed": row.failed}
     return [
         row.method if is_network else f"{row.method}: {_returned(row)}",
-        _points("{:.1%}", score) + _points(" ± {:.1%}", spread),
-        _points("{:+.1%}", row.difference)
-        + _points(" ({:+.1%} to {:+.1%})", row.difference_interval),
+        _points(figure, score) + _points(f" ± {figure}", spread),
+        _points(gain, row.difference) + _points(f" ({gain} to {gain})", row.difference_interval),
         formatted("{:,.0f}", row.parameters),
         formatted("{:,.0f}", row.seconds),
         ", ".join([str(row.runs), *(f"{count} {what}" for what, count in flaws.items() if count)]),

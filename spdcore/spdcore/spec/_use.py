@@ -26,6 +26,10 @@ class Adaptation(Spec):
     replaced_half_width: float | None = None
     """That of a regression's intervals before, if the new samples gave another."""
     notices: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    """The classes that the model did not know. They come last in its `classes`."""
+    earlier: "Adaptation | None" = None
+    """One that added classes, and which this one builds on."""
 
 
 class Importance(Spec):
