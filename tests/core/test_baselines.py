@@ -7,11 +7,13 @@ from pyriemann.classification import MDM
 from pyriemann.tangentspace import TangentSpace
 from scipy.optimize import minimize
 from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from torch.nn.functional import cross_entropy
 
 from spdcore.data import Dataset, Fold
 from spdcore.experiments import prepare_problem, run_search
+from spdcore.experiments._pipelines import shrinkage_lda
 from spdcore.learners import fit_baseline
 from spdcore.models import tangent_vectors
 from spdcore.running import Monitor
@@ -27,6 +29,14 @@ def test_tangent_vectors_are_pyriemanns():
     space = TangentSpace().fit(np.eye(6)[None].repeat(2, 0))
     ours = tangent_vectors(torch.from_numpy(DATA["X"])[:, None])
     np.testing.assert_allclose(ours, space.transform(DATA["X"]), atol=1e-9)
+
+
+def test_shrinkage_lda_is_scikit_learns():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 3], [9, 20, 31])
+    features = (rng.normal(size=(60, 25)) + 0.2 * labels[:, None]) @ rng.normal(size=(25, 25)) + 40
+    expected = LinearDiscriminantAnalysis("lsqr", "auto").fit(features, labels)
+    found = shrinkage_lda(features, labels, 4)(features)
+    np.testing.assert_allclose(found[:, [0, 1, 3]], expected.predict_proba(features), atol=1e-6)
 
 
 def test_minimum_distance_measures_what_pyriemann_does():

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
@@ -15,17 +16,20 @@ from spdcore.data import Dataset
 from spdcore.data.splitting._folds import Fold
 from spdcore.experiments import prepare_problem
 from spdcore.learners import _kernels
-from spdcore.learners._alphas import held_out_loss, view_alphas
+from spdcore.learners._alphas import view_alphas
+from spdcore.learners._held_out import FoldKernels, HeldOutLoss
 from spdcore.learners._selection import greedy_shares
+from spdcore.linalg import Triangle
 from spdcore.models import KernelMachine
 from spdcore.models._inference import scores_by_classifier
 from spdcore.models._members import Member, pack_members, unpack_members
 from spdcore.running import Monitor
 from spdcore.search._size import count_parameters
-from spdcore.solvers._cross_validated import Dual, Primal, logistic_coefficients, ridge_coefficients
+from spdcore.solvers import Dual, Primal
+from spdcore.solvers._cross_validated import logistic_coefficients, ridge_coefficients
 from spdcore.spec import resolve_settings
 from spdcore.spec._training import Relaxation
-from spdcore.tasks import mixed
+from spdcore.tasks import Regression, mixed
 from spdcore.tasks._classification import Classification
 from spdcore.tasks._validation import Validation
 from spdcore.views._prototypes import Prototypes
@@ -66,21 +70,40 @@ def test_logistic_regression_is_scikit_learns(form, penalty):
 
 
 def distances_of(*blocks):
-    return [[torch.cdist(own, own).square().float()] for own in map(torch.from_numpy, blocks)]
+    return [[Triangle.of_squared_distances(torch.tensor(block).float())] for block in blocks]
 
 
-def test_the_hypergradient_agrees_with_finite_differences():
+@pytest.mark.parametrize(
+    "task", [Classification(LABELS, 3, "balanced"), Regression(FEATURES[:, 0] * 3 + LABELS - 0.7)]
+)
+@pytest.mark.parametrize("reads_labels", [False, True])
+def test_the_hypergradient_agrees_with_finite_differences(task, reads_labels, both_paths):
     distances = distances_of(FEATURES[:, :4], FEATURES[:, 4:], RNG.normal(size=(150, 5)) / 2)
-    distances[1] = [distances[1][0] * factor for factor in (1, 1.2, 0.9)]  # one for each fold
-    validation = Validation(Classification(LABELS, 3, "balanced"), FOLDS)
+    if reads_labels:
+        distances[1] = [Triangle.weighted_sum(distances[1], [factor]) for factor in (1, 1.2, 0.9)]
 
     def loss(point):
-        return held_out_loss(distances, point[:3], point[3:], validation)
+        sharpness, penalty = np.exp(point[3:]).tolist()
+        kernels = FoldKernels(distances, point[:3].tolist(), sharpness, Validation(task, FOLDS))
+        return HeldOutLoss(kernels, penalty)
 
-    point = torch.tensor([0.5, 0.3, 0.2, -1.0, -2.0], requires_grad=True)
-    (gradient,) = torch.autograd.grad(loss(point), point)
-    differences = [(loss(point + h) - loss(point - h)).item() / 0.02 for h in 0.01 * torch.eye(5)]
-    np.testing.assert_allclose(gradient, differences, atol=1e-3, rtol=0.02)
+    point = np.array([0.5, 0.3, 0.2, -1.0, -2.0])
+    differences = [(loss(point + h).value - loss(point - h).value) / 0.02 for h in 0.01 * np.eye(5)]
+    gradient = torch.cat(loss(point).gradients())
+    np.testing.assert_allclose(gradient, differences, atol=2e-4, rtol=0.01)
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e-2, 1, 300, -1])
+def test_the_temperature_is_the_one_that_scipy_finds(size):
+    task = Classification(LABELS, 3, "balanced")
+    scores = size * (np.eye(3)[LABELS] + np.random.default_rng(0).normal(size=(150, 3)))
+
+    def loss(log_scale):
+        return float(task.loss(torch.tensor(np.exp(log_scale) * scores)))
+
+    found, expected = task.calibrate(scores), minimize_scalar(loss, bounds=(-8, 8))
+    assert found.loss == pytest.approx(expected.fun, abs=1e-6)
+    assert found.loss == pytest.approx(loss(np.log(found.scale)), abs=1e-6)
 
 
 @pytest.mark.parametrize("relaxation", get_args(Relaxation))
@@ -99,7 +122,7 @@ def test_the_alphas_move_to_the_view_that_tells_the_classes_apart(relaxation):
 @pytest.mark.parametrize("most", [(3500, 1500, None), (50, 12, None), (3500, 1500, 400)])
 def test_a_stored_machine_gives_the_scores_that_were_fitted(sharpness, most, monkeypatch):
     """In the dual form, through landmarks or principal axes, and within a size limit."""
-    monkeypatch.setattr(_kernels, "_MOST_DUAL", most[0])
+    monkeypatch.setattr(_kernels, "MOST_DUAL", most[0])
     monkeypatch.setattr(_kernels, "_MOST_PRIMAL", most[1])
     signals = np.random.default_rng(0).normal(size=(90, 4, 40))
     settings = resolve_settings({"max_parameters": most[2]})

@@ -12,6 +12,7 @@ from spdcore.data import Dataset
 from spdcore.errors import RunCancelledError
 from spdcore.evidence import html_report
 from spdcore.experiments import run_evaluation, run_search, run_study, run_train
+from spdcore.learners import ViewSearch
 from spdcore.running import _journal, _monitor
 from spdcore.spec import (
     TABLES,
@@ -20,6 +21,7 @@ from spdcore.spec import (
     Progress,
     Study,
     TrialRecord,
+    ViewAlphaRecord,
     published_architecture,
     resolve_settings,
 )
@@ -161,6 +163,37 @@ def test_a_run_that_is_ended_after_any_round_can_be_repeated(
     again = search(tmp_path / "again", SIGNALS, result.repeat)
     assert (again.architecture, finished(again)) == (result.architecture, finished(result))
     assert again.verdict.startswith("The run is incomplete: the setting `rounds` ended it")
+    assert same_tensors(tmp_path, tmp_path / "again")
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_a_run_without_a_budget_makes_up_the_model_that_it_has_put_off(rounds, tmp_path):
+    events = []
+
+    def is_asked():
+        steps = [event.step for event in events if isinstance(event, ViewAlphaRecord)]
+        is_in_cells = (
+            24 in steps and isinstance(events[-1], Progress) and events[-1].fraction > 0.35
+        )
+        return is_in_cells or rounds == 1
+
+    result = search(tmp_path, report=events.append, should_finish=is_asked)
+    assert (len(finished(result)), result.repeat) == (rounds, {"rounds": rounds})
+    assert result.test.accuracy > 0.9
+    search(tmp_path / "again", SIGNALS, result.repeat | {"budget_seconds": 1e5})
+    assert same_tensors(tmp_path, tmp_path / "again")
+
+
+def test_a_request_to_finish_skips_no_round_if_the_first_has_no_model(tmp_path, monkeypatch):
+    fit = ViewSearch.fit
+    monkeypatch.setattr(ViewSearch, "fit", lambda x, *rest: fit(x, *rest) if x.is_thorough else [])
+    result = search(tmp_path, should_finish=lambda: True)
+    assert (list(finished(result)), result.repeat) == (["first look", "all views"], {"rounds": 2})
+
+
+def test_a_budget_that_suffices_changes_no_model_of_the_default_search(tmp_path):
+    search(tmp_path)
+    assert search(tmp_path / "again", SIGNALS, {"budget_seconds": 1e5}).complete
     assert same_tensors(tmp_path, tmp_path / "again")
 
 

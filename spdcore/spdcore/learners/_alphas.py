@@ -5,21 +5,22 @@ manifolds. Kernel ridge on exp(−γ d²) solves the inner problem of each fold 
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from spdcore.learners._vectors import in_part
+from spdcore.learners._held_out import Distances, FoldKernels, HeldOutLoss
 from spdcore.search import RELAXATIONS
-from spdcore.solvers import Dual, best_penalty
 from spdcore.spec import ChosenLearner, Relaxation
 from spdcore.tasks import Validation
 
 _SHARPNESS_RANGE, _PENALTY_RANGE = (0.02, 4.0), (1e-3, 1e3)
 _ALPHA_RATE, _LOG_RATE, _BETAS = 0.2, 0.2, (0.5, 0.99)
-START = ChosenLearner(name="rbf_ridge")
+# The penalty's logarithm moves in such steps, while its slope promises this share of the loss.
+_PENALTY_STEP, _LEAST_GAIN = math.log(4), 1e-3
 
 
 class ViewAlphas(NamedTuple):
@@ -31,8 +32,13 @@ class ViewAlphas(NamedTuple):
     loss: float
 
 
+_USUAL = ChosenLearner(name="rbf_ridge")
+START = ViewAlphas(0, [], [], _USUAL.sharpness, _USUAL.penalty, math.inf)
+"""The kernel and the penalty from which a search sets out."""
+
+
 def view_alphas(
-    distances: Sequence[Sequence[Tensor]],
+    distances: Distances,
     validation: Validation,
     relaxation: Relaxation,
     held_at: Tensor | None = None,
@@ -55,7 +61,7 @@ def view_alphas(
         return (relaxed / relaxed.sum()).float()
 
     # Under a penalty that is far off, the first steps would drop the wrong views for good.
-    after = after or settled(distances, weights().tolist(), START.sharpness, validation)
+    after = after or settled(distances, weights().tolist(), START, validation)
     logs = torch.tensor([after.sharpness, after.penalty]).log()
     # Sparsemax moves the weights as far as the alphas; the others move their logarithms.
     rate = _ALPHA_RATE / (count if is_sparse else 1)
@@ -63,44 +69,49 @@ def view_alphas(
     bounds = torch.tensor([_SHARPNESS_RANGE, _PENALTY_RANGE]).log().T
     for step in itertools.count():
         shares = weights()
-        loss = held_out_loss(distances, shares, logs, validation)
         sharpness, penalty = logs.exp().tolist()
-        yield ViewAlphas(step, alphas.tolist(), shares.tolist(), sharpness, penalty, loss.item())
-        gradients = torch.autograd.grad(loss, [alphas, logs])
-        for move, gradient in zip(moves, gradients, strict=True):
+        loss = HeldOutLoss(FoldKernels(distances, shares.tolist(), sharpness, validation), penalty)
+        yield ViewAlphas(step, alphas.tolist(), shares.tolist(), sharpness, penalty, loss.value)
+        of_shares, of_logs = loss.gradients()
+        # As a scalar, since a given output gradient would make torch import SymPy.
+        (of_alphas,) = torch.autograd.grad(shares @ of_shares, alphas)
+        for move, gradient in zip(moves, (of_alphas, of_logs), strict=True):
             move(gradient, step + 1)
         logs.data.clamp_(*bounds)
 
 
 def settled(
-    distances: Sequence[Sequence[Tensor]],
+    distances: Distances,
     weights: list[float],
-    sharpness: float,
+    kernel: ViewAlphas,
     validation: Validation,
 ) -> ViewAlphas:
-    """These weights and this kernel, with the best penalty."""
-    state = ViewAlphas(0, weights, weights, sharpness, START.penalty, 0)
-
-    def attempt(penalty: float) -> tuple[float, float]:
-        loss = loss_at(distances, state._replace(penalty=penalty), validation)
-        return loss, loss
-
-    penalty, loss = best_penalty(attempt, state.penalty)
-    return state._replace(penalty=penalty, loss=loss)
-
-
-@torch.no_grad()
-def loss_at(distances: Sequence[Sequence[Tensor]], at: ViewAlphas, validation: Validation) -> float:
-    logs = torch.tensor([at.sharpness, at.penalty]).log()
-    return float(held_out_loss(distances, torch.tensor(at.weights), logs, validation))
+    """These weights and that `kernel`'s sharpness, with the penalty walked downhill from its."""
+    kernels = FoldKernels(distances, weights, kernel.sharpness, validation)
+    best, (low, high) = HeldOutLoss(kernels, kernel.penalty), _PENALTY_RANGE
+    slope = best.penalty_slope()
+    step = -math.copysign(_PENALTY_STEP, slope)
+    while -slope * step > _LEAST_GAIN * best.value:
+        if not low <= (penalty := best.penalty * math.exp(step)) <= high:
+            break
+        if (other := HeldOutLoss(kernels, penalty)).value >= best.value:
+            break
+        best, slope = other, other.penalty_slope()
+    return ViewAlphas(0, weights, weights, kernel.sharpness, best.penalty, best.value)
 
 
-def pulls(distances: Sequence[Sequence[Tensor]], at: ViewAlphas, validation: Validation) -> Tensor:
+def loss_at(distances: Distances, at: ViewAlphas, validation: Validation) -> float:
+    return HeldOutLoss(
+        FoldKernels(distances, at.weights, at.sharpness, validation), at.penalty
+    ).value
+
+
+def pulls(distances: Distances, at: ViewAlphas, validation: Validation) -> Tensor:
     """How fast the loss falls as weight moves to each view, which may have none yet."""
-    weights = torch.tensor(at.weights).clamp_min(1e-9).requires_grad_()
-    logs = torch.tensor([at.sharpness, at.penalty]).log()
-    (gradient,) = torch.autograd.grad(held_out_loss(distances, weights, logs, validation), weights)
-    return gradient @ weights.detach() - gradient
+    weights = [max(weight, 1e-9) for weight in at.weights]
+    kernels = FoldKernels(distances, weights, at.sharpness, validation)
+    gradient, _ = HeldOutLoss(kernels, at.penalty).gradients()
+    return gradient @ torch.tensor(weights) - gradient
 
 
 def _adam(values: Tensor, rate: float) -> Callable[[Tensor, int], None]:
@@ -116,51 +127,3 @@ def _adam(values: Tensor, rate: float) -> Callable[[Tensor, int], None]:
         )
 
     return move
-
-
-def held_out_loss(
-    distances: Sequence[Sequence[Tensor]], weights: Tensor, logs: Tensor, validation: Validation
-) -> Tensor:
-    """Differentiable in the `weights`, and in the `logs` of the sharpness and the penalty."""
-    task, (sharpness, penalty) = validation.task, logs.exp()
-    targets = task.targets - task.expected(task.prior)
-    used = [view for view, weight in enumerate(weights.tolist()) if weight > 0]
-    by_fold = [view for view in used if len(distances[view]) > 1]
-
-    def exponents(views: list[int], fold: int) -> Tensor:
-        matrices = [in_part(distances[view], fold) for view in views]
-        total: Tensor = _WeightedSum.apply(-sharpness * weights[views], matrices)
-        return total
-
-    alike = [view for view in used if view not in by_fold]
-    shared, scores = exponents(alike, 0) if alike else torch.zeros(()), []
-    for number, (train, val) in enumerate(validation.folds):
-        if by_fold or not number:
-            whole = shared + exponents(by_fold, number) if by_fold else shared
-            kernel = whole.clamp_min(-20).exp()
-        ridge = 2 * sharpness * penalty
-        solve = Dual(kernel.detach()).ridge([train], task.weights, ridge.item())
-        (coefficients,) = solve(targets.T)
-        # One Newton step from the solution changes no value, but carries the exact gradient.
-        fitted = coefficients @ kernel
-        residual = fitted + ridge * coefficients / task.weights - targets.T
-        scores.append((fitted[:, val] - solve(residual)[0] @ kernel.detach()[val].T).T)
-    held_out, joined = validation.held_out(), torch.cat(scores)
-    scale = held_out.calibrate(joined.numpy(force=True), task.prior.numpy()).scale
-    return held_out.loss(scale * joined + task.prior)
-
-
-class _WeightedSum(torch.autograd.Function):
-    """Σ w_v M_v for constant matrices, without stacking them."""
-
-    @staticmethod
-    def forward(ctx: Any, weights: Tensor, matrices: list[Tensor]) -> Tensor:
-        ctx.matrices, total = matrices, torch.zeros_like(matrices[0])
-        for weight, matrix in zip(weights.tolist(), matrices, strict=True):
-            total.add_(matrix, alpha=weight)
-        return total
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        flat = gradient.flatten()
-        return torch.stack([flat @ matrix.flatten() for matrix in ctx.matrices]), None

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from spdcore.cores import side_by_side
 from spdcore.data import Floats, Rows, some_of
 from spdcore.geometry import frechet_mean, shrunk
 from spdcore.learners._candidate import Candidate
@@ -17,7 +19,7 @@ from spdcore.models import (
     Member,
     MinimumDistance,
     TangentClassifier,
-    bounded_batches,
+    by_batch,
     class_scores,
     tangent_vectors,
 )
@@ -48,10 +50,11 @@ class Baselines:
         self, problem: Problem, earlier: Sequence[Candidate], monitor: Monitor
     ) -> list[Candidate]:
         monitor.begin("score")
-        (size, classes, channels), found = problem.shape, []
+        size, classes, channels = problem.shape
         kinds = {linear_name(problem): "tangent_space", MINIMUM_DISTANCE: "minimum_distance"}
         too_large = {
-            "tangent_space": len(problem.samples) * channels * size**2 / 2 > _MOST_FEATURE_VALUES,
+            "tangent_space": len(problem.samples) * len({*problem.by_part}) * channels * size**2 / 2
+            > _MOST_FEATURE_VALUES,
             "minimum_distance": len(problem.data.test) * classes * channels * size**2
             > _MOST_ENTRIES_TESTED,
         }
@@ -59,12 +62,13 @@ class Baselines:
         done = {row.name for row in earlier} | (
             {MINIMUM_DISTANCE} if problem.is_regression else set()
         )
-        for name in monitor.each([name for name in kinds if name not in done]):
-            if too_large[kinds[name]]:
-                monitor.journal.notice(f"The leaderboard lacks {name}, as the data is too large.")
-            else:
-                found.append(fit_baseline(kinds[name], problem, monitor.pulse))
-        return found
+        wanted = {name: kind for name, kind in kinds.items() if name not in done}
+        for name in (name for name, kind in wanted.items() if too_large[kind]):
+            monitor.journal.notice(f"The leaderboard lacks {name}, as the data is too large.")
+        return monitor.side_by_side(
+            lambda kind: fit_baseline(kind, problem, monitor.pulse),
+            [kind for kind in wanted.values() if not too_large[kind]],
+        )
 
 
 def fit_baseline(learner: ChosenLearner | str, problem: Problem, pulse: Heartbeat) -> Candidate:
@@ -86,15 +90,28 @@ def fit_baseline(learner: ChosenLearner | str, problem: Problem, pulse: Heartbea
     return best
 
 
-def _tangent_space(learner: ChosenLearner, problem: Problem, pulse: Heartbeat) -> Candidate:
-    began, classifier = time.monotonic(), TangentClassifier(*problem.shape)
-    features = torch.empty(len(problem.samples), classifier.weight.shape[1])
+def _centred_tangents(
+    problem: Problem, learner: ChosenLearner, pulse: Heartbeat
+) -> tuple[Vectors, Tensor]:
+    """The vectors of the plain matrices, and the mean that they have lost."""
+    features = torch.empty(len(problem.samples), TangentClassifier(*problem.shape).weight.shape[1])
     dtype = getattr(torch, Precision(problem.settings, problem.data.condition, lambda _: None).name)
-    for rows, batch in bounded_batches(problem.samples):
+
+    def fill(rows: Rows, batch: Tensor) -> None:
         pulse()
         features[rows] = tangent_vectors(shrunk(batch.to(dtype), learner.shrinkage)).float()
+
+    by_batch(fill, problem.samples)
     centre = features.mean(0)
-    bases = linear_bases([(Vectors.scaled(features.sub_(centre)), 1.0)], problem.validation, pulse)
+    return Vectors.scaled(features.sub_(centre)), centre
+
+
+def _tangent_space(learner: ChosenLearner, problem: Problem, pulse: Heartbeat) -> Candidate:
+    began, classifier = time.monotonic(), TangentClassifier(*problem.shape)
+    made = {part: _centred_tangents(part, learner, pulse) for part in {*problem.by_part}}
+    vectors, centre = made[problem]
+    by_part = [made[part][0].by_part[0] for part in problem.by_part]
+    bases = linear_bases([(Vectors(by_part, vectors.gain), 1.0)], problem.validation, pulse)
     penalty, validated, coefficients = tuned(
         [basis.system for basis in bases],
         problem.validation,
@@ -127,20 +144,22 @@ def _nearest_mean(problem: Problem, pulse: Heartbeat) -> Candidate:
     (size, classes, channels), samples, began = problem.shape, problem.samples, time.monotonic()
     most_averaged = max(32, _MOST_VALUES_IN_A_MEAN // (channels * size**2))
 
-    def class_means(rows: Rows) -> MinimumDistance:
-        classifier, labels = MinimumDistance(*problem.shape), samples.labels[rows]
-        for label in np.unique(labels):
+    def class_means(part: Problem, rows: Rows) -> MinimumDistance:
+        classifier, labels = MinimumDistance(*part.shape), samples.labels[rows]
+
+        def mean_of(label: int) -> Tensor:
             pulse()
             members = torch.from_numpy(
-                samples.matrices(some_of(rows[labels == label], most_averaged))
+                part.samples.matrices(some_of(rows[labels == label], most_averaged))
             )
-            classifier.means[label] = frechet_mean(
-                members.movedim(0, 1), tolerance=_MEAN_TOLERANCE * size
-            )
+            return frechet_mean(members.movedim(0, 1), tolerance=_MEAN_TOLERANCE * size)
+
+        present = np.unique(labels)
+        classifier.means[present] = torch.stack(side_by_side(mean_of, present))
         return classifier
 
-    def held_out(train: Rows, val: Rows) -> Floats:
-        scores = class_scores(class_means(train), samples[val])
+    def held_out(part: Problem, train: Rows, val: Rows) -> Floats:
+        scores = class_scores(class_means(part, train), part.samples[val])
         absent = ~np.isin(np.arange(classes), samples.labels[train])
         return np.where(absent, scores.min(1, keepdims=True), scores)
 
@@ -149,11 +168,12 @@ def _nearest_mean(problem: Problem, pulse: Heartbeat) -> Candidate:
         "baseline",
         "the nearest class mean in the affine-invariant metric",
         Architecture(learners=[ChosenLearner(name="minimum_distance")], samples=problem.limit),
-        [Member(class_means(problem.fitted))],
+        [Member(class_means(problem, problem.fitted))],
         seconds=time.monotonic() - began,
     )
     most = _MOST_ENTRIES_VALIDATED * (_SHARE_ON_SIGNALS if problem.has_signals else 1)
     if len(samples) * (classes + _LOGARITHMS_PER_MEAN) * channels * size**2 > most:
         return candidate
-    by_fold = [held_out(*fold) for fold in problem.validation.folds]
+    folds = enumerate(problem.validation.folds)
+    by_fold = [held_out(problem.of_part(number), *fold) for number, fold in folds]
     return replace(candidate, validated=problem.validation.judge(by_fold))

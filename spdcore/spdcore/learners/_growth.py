@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from spdcore.cores import side_by_side
 from spdcore.data import Fold
 from spdcore.learners._alphas import ViewAlphas, loss_at, pulls, settled, view_alphas
 from spdcore.learners._candidate import Candidate
@@ -20,7 +21,7 @@ from spdcore.learners._view_search import ALL_VIEWS
 from spdcore.running import Monitor
 from spdcore.spec import GrowthStep
 from spdcore.tasks import Validation
-from spdcore.views import View, build_view, proposed_views, with_a_front, with_an_operation
+from spdcore.views import View, proposed_views, with_a_front, with_an_operation
 
 _GROWN_BY_FRONTS, _GROWN_BY_OPERATIONS = 2, 3
 # So many candidates with the steepest gradient enter, with this weight together, for so many steps.
@@ -30,6 +31,8 @@ _ENTERING, _ENTERING_WEIGHT, _STEPS = 6, 0.3, 12
 _ALLOWANCE = 0.005
 # No luck of choosing brings the loss down to this share, so such a step needs no second opinion.
 _LEAP = 0.65
+# How far the weights may move to where a step has taken them.
+_SHARES = (0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -46,19 +49,13 @@ class Growth:
     def fit(
         self, problem: Problem, earlier: Sequence[Candidate], monitor: Monitor
     ) -> list[Candidate]:
-        if not earlier:
-            return []
-        monitor.begin("views")
-        survey, design = ALL_VIEWS.survey(problem), earlier[0].design
-        weights = {build_view(view.kind, view.options): view.weight for view in design.views}
-        whole = _whole(survey.validation)
+        survey = ALL_VIEWS.survey(problem)
         with monitor.part(0, 0.05):
-            survey.made(weights, monitor, weights)
+            if not (found := ALL_VIEWS.weighed(survey, problem, monitor)):
+                return []
+        (weights, kernel), whole = found, _whole(survey.validation)
         state = settled(
-            survey.distances(weights, whole.folds),
-            [*weights.values()],
-            design.learners[0].sharpness,
-            survey.validation,
+            survey.distances(weights, whole.folds), [*weights.values()], kernel, survey.validation
         )
         steps = [_step("all views", survey, weights, 0, 1, state.loss)]
         for number, (name, propose) in enumerate(proposers := _proposers(problem, survey).items()):
@@ -115,7 +112,9 @@ def _grown(
 ) -> tuple[Weights, ViewAlphas, float]:
     """The weights after one step, their kernel, and the share by which they have moved."""
     halves = _halves(survey.validation)
-    found = [_weighed(weights, state, new, survey, half, problem, monitor) for half in halves]
+    found = side_by_side(
+        lambda x: _weighed(weights, state, new, survey, x, problem, monitor), halves
+    )
 
     whole, before = _whole(survey.validation), state.loss
     if sum(kernel.loss for _, kernel in found) / len(found) < _LEAP * before:
@@ -130,7 +129,8 @@ def _grown(
         ) / len(halves)
 
     allowance = 0 if all(view.operations for view in new) else _ALLOWANCE
-    losses = {0.0: unseen_loss(0) + allowance, 0.5: unseen_loss(0.5), 1.0: unseen_loss(1)}
+    losses = dict(zip(_SHARES, side_by_side(unseen_loss, _SHARES), strict=True))
+    losses[0] += allowance
     share = min(losses, key=losses.__getitem__)
     (first, one), (second, other) = found
     if share == 1:
@@ -171,7 +171,7 @@ def _weighed(
     def with_some_of(views: list[View]) -> tuple[Weights, ViewAlphas]:
         start = _between(weights, dict.fromkeys(views, 1 / len(views)), _ENTERING_WEIGHT)
         distances = survey.distances(start, judges.folds)
-        return start, settled(distances, [*start.values()], state.sharpness, judges.validation)
+        return start, settled(distances, [*start.values()], state, judges.validation)
 
     # At a weight of zero the gradient is that of a kernel tuned without them, and is erratic.
     start, at = with_some_of(new)

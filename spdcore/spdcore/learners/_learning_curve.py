@@ -27,7 +27,7 @@ def learning_curve(on_views: Candidate, problem: Problem, pulse: Heartbeat) -> L
         folds = [
             Fold(_thinned(train, people, strata, share), val) for train, val in validation.folds
         ]
-        fewer = problem.with_folds(folds)
+        fewer = problem.with_folds(folds) if share < 1 else problem
         validated = ViewLearners(part.views, fewer, pulse).fit(part.learners[0]).validated
         assert validated is not None
         count = np.mean([len(np.unique(people[fold.train])) for fold in folds])

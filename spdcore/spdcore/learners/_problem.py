@@ -9,7 +9,7 @@ from typing import Self, cast
 import numpy as np
 
 from spdcore.data import Fold, Part, PreparedData, Rows, some_of, validation_folds
-from spdcore.learners._vectors import ViewMaker, ViewVectors
+from spdcore.learners._vectors import ViewMaker, ViewVectors, in_part
 from spdcore.models import PlainShape
 from spdcore.running import Heartbeat
 from spdcore.spec import ChosenView, DataSettings, LearnerName, Settings
@@ -38,6 +38,8 @@ class Problem:
     """How, such as `by whole groups`."""
     limit: int | None = None
     """What `limited_to` has cut the samples down to."""
+    data_by_fold: tuple[PreparedData, ...] = ()
+    """On the channels that each fold has chosen, if any chose others than `data` has."""
     _views: dict[View, ViewVectors] = field(default_factory=dict)
     _surveyed: dict[int, ViewMaker] = field(default_factory=dict)
 
@@ -66,17 +68,42 @@ class Problem:
         each = max(FEWEST_IN_A_DOMAIN, count // len(np.unique(domains)))
         by_domain = (np.flatnonzero(domains == domain) for domain in np.unique(domains))
         rows = self.with_every_kind(np.concatenate([some_of(rows, each) for rows in by_domain]))
-        if len(rows) == len(self.samples):
-            return self
+        return self if len(rows) == len(self.samples) else replace(self.within(rows), limit=count)
+
+    def within(self, rows: Rows) -> Self:
+        """On these samples, which are numbered afresh."""
         return replace(
             self,
             samples=self.samples[rows],
             fitted=np.flatnonzero(np.isin(rows, self.fitted)),
             validation=self.validation.within(rows),
-            limit=count,
             _views={},
             _surveyed={},
         )
+
+    def of_part(self, part: int) -> Self:
+        """On the channels of that fold, or with −1 of the final fit."""
+        return in_part(self.by_part, part)
+
+    @property
+    def by_part(self) -> list[Self]:
+        """`of_part` for each fold and then the final fit, or one that serves them all."""
+        return [*(self._on_other_channels.get(data, self) for data in self.data_by_fold), self]
+
+    @cached_property
+    def _on_other_channels(self) -> dict[PreparedData, Self]:
+        return {
+            data: replace(
+                self,
+                data=data,
+                samples=self.samples.as_in(data),
+                data_by_fold=(),
+                _views={},
+                _surveyed={},
+            )
+            for data in self.data_by_fold
+            if data is not self.data
+        }
 
     def with_targets(self, task: Task, views: Sequence[ChosenView], pulse: Heartbeat) -> Self:
         """For learners of another `task` on these `views`, which stay as they were fitted."""
@@ -140,8 +167,8 @@ class Problem:
     @cached_property
     def maker(self) -> ViewMaker:
         """Of views of all samples."""
-        domains = self.data.preprocessor.domains
-        return ViewMaker(self.inputs, self.validation, self.fitted, domains, self._views)
+        domains, inputs = self.data.preprocessor.domains, [part.inputs for part in self.by_part]
+        return ViewMaker(inputs, self.validation, self.fitted, domains, self._views)
 
     def vectors(self, chosen: ChosenView, pulse: Heartbeat) -> ViewVectors:
         return self.maker.vectors(build_view(chosen.kind, chosen.options), pulse)
@@ -149,19 +176,21 @@ class Problem:
     def surveyed(self, count: int) -> ViewMaker:
         """The maker of views of about `count` samples. The rounds share it."""
         if count not in self._surveyed:
-            rows, domains = self._surveyed_rows(count), self.data.preprocessor.domains
+            rows, domains = self.surveyed_rows(count), self.data.preprocessor.domains
             training = np.flatnonzero(np.isin(rows, self.fitted))
+            some = {part: part.inputs[rows] for part in self.by_part}
+            inputs = [some[part] for part in self.by_part]
             self._surveyed[count] = (
                 self.maker
                 if len(rows) == len(self.samples)
-                else ViewMaker(self.inputs[rows], self.validation.within(rows), training, domains)
+                else ViewMaker(inputs, self.validation.within(rows), training, domains)
             )
         return self._surveyed[count]
 
     def forget_surveys(self) -> None:
         self._surveyed.clear()
 
-    def _surveyed_rows(self, count: int) -> Rows:
+    def surveyed_rows(self, count: int) -> Rows:
         """From no more recentred groups than leaves each a sound mean."""
         domains, folds = self.samples.originals.domains, self.validation.folds
         in_turn = chain(*zip_longest(*(np.unique(domains[fold.val]) for fold in folds)), domains)

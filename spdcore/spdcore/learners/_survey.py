@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from torch import Tensor
-
+from spdcore.cores import side_by_side
 from spdcore.learners._alphas import START, settled
 from spdcore.learners._problem import Problem
+from spdcore.learners._vectors import slowest_first
+from spdcore.linalg import Triangle
 from spdcore.running import Monitor
 from spdcore.spec import ChosenView
 from spdcore.views import FittedView, View, described
@@ -30,7 +31,7 @@ class Survey:
         self._problem, self._maker = problem, problem.surveyed(count)
         self.validation = self._maker.validation
         self.fitted: dict[View, FittedView] = {}
-        self._distances: dict[View, list[Tensor]] = {}
+        self._distances: dict[View, list[Triangle]] = {}
         self._alone: dict[View, float] = {}
 
     def made(
@@ -38,18 +39,23 @@ class Survey:
     ) -> list[View]:
         """Makes the `views`, and gives those that `max_parameters` allows. The `held` stay made."""
         views, maker, problem = list(dict.fromkeys(views)), self._maker, self._problem
-        for view in monitor.each([view for view in views if view not in self.fitted]):
+        new, held = [view for view in views if view not in self.fitted], set(held)
+
+        def make(view: View) -> None:
             vectors = maker.vectors(view, monitor.pulse)
             if problem.allows((vectors.fitted.width + 1) * problem.data.outputs):
                 self.fitted[view], self._distances[view] = (
                     vectors.fitted,
                     vectors.squared_distances(),
                 )
-            if maker.values > _MOST_HELD_VALUES:
-                maker.keep_only(list(held))
+            if view not in held and maker.values > _MOST_HELD_VALUES:
+                maker.made.pop(view, None)
+
+        maker.prepare(new, monitor.pulse)
+        monitor.side_by_side(make, slowest_first(new))
         return [view for view in views if view in self.fitted]
 
-    def distances(self, views: Iterable[View], folds: Sequence[int]) -> list[list[Tensor]]:
+    def distances(self, views: Iterable[View], folds: Sequence[int]) -> list[list[Triangle]]:
         """For each view, those of these `folds`, or one matrix that serves them all."""
         found = (self._distances[view] for view in views)
         return [[by_fold[fold] for fold in folds] if by_fold[1:] else by_fold for by_fold in found]
@@ -85,10 +91,12 @@ class Survey:
     def alone(self, views: Iterable[View]) -> dict[View, float]:
         """Each view's held-out loss on its own, the least first. A weight says less: a view of
         noise can take the place of a penalty."""
-        for view in (views := list(views)):
-            if view not in self._alone:
-                found = settled([self._distances[view]], [1.0], START.sharpness, self.validation)
-                self._alone[view] = found.loss
+
+        def judge(view: View) -> None:
+            self._alone[view] = settled([self._distances[view]], [1.0], START, self.validation).loss
+
+        views = list(views)
+        side_by_side(judge, [view for view in views if view not in self._alone])
         return {view: self._alone[view] for view in sorted(views, key=self._alone.__getitem__)}
 
     def described(self, weights: Weights) -> list[ChosenView]:

@@ -1,16 +1,18 @@
 """A view's vectors for all samples, fitted inside each fold where it reads labels."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from spdcore.cores import side_by_side
 from spdcore.data import Rows, some_of
+from spdcore.linalg import Triangle
 from spdcore.running import Heartbeat
-from spdcore.solvers import add_outer
 from spdcore.tasks import Validation
 from spdcore.views import FittedView, Inputs, View, fit_view
 
@@ -19,6 +21,8 @@ _Value = TypeVar("_Value")
 # A view that varies less than this shows only rounding noise, which must not be magnified.
 _LEAST_SPREAD = 1e-2
 _MOST_PROBED = 2000
+MOST_DUAL = 2200
+"""Up to so many samples each has a coefficient. Beyond, time and memory grow linearly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +30,9 @@ class Vectors:
     """A part is a fold, or after those the final fit."""
 
     by_part: list[Tensor]
-    """Times their gains: for each part, or one that serves them all."""
+    """Times their gains: for each part, or one that serves them all. They may be `compact`."""
     gain: float
     """The final part's. It gives the vectors a mean squared distance of 1 from their mean."""
-    _reduced: dict[tuple[int, int], tuple[Tensor, Tensor]] = field(
-        default_factory=dict, kw_only=True
-    )
 
     @classmethod
     def scaled(cls, vectors: Tensor) -> "Vectors":
@@ -39,27 +40,28 @@ class Vectors:
         gain = _gain(vectors, np.arange(len(vectors)))
         return Vectors([vectors.mul_(gain)], gain)
 
-    def reduced(self, part: int, rank: int) -> tuple[Tensor, Tensor | None]:
-        """The vectors on `rank` leading principal axes, and those axes. None stands for all."""
-        vectors, key = in_part(self.by_part, part), (min(part, len(self.by_part) - 1), rank)
-        if rank >= vectors.shape[1]:
-            return vectors, None
-        if key not in self._reduced:
-            probe = vectors[some_of(np.arange(len(vectors)), max(_MOST_PROBED, 2 * rank))]
-            axes = torch.randn(probe.shape[1], rank, generator=torch.Generator().manual_seed(0))
-            for _ in range(3):
-                axes = torch.linalg.qr(probe.T @ (probe @ axes)).Q
-            axes = axes.half().float()  # as a model stores them
-            self._reduced[key] = vectors @ axes, axes
-        return self._reduced[key]
-
-    def squared_distances(self) -> list[Tensor]:
+    def squared_distances(self) -> list[Triangle]:
         """Between all samples: for each fold, or one that serves them all."""
-        distances = []
-        for vectors in self.by_part[:-1] or self.by_part:
-            squares = vectors.square().sum(1)
-            distances.append(add_outer(squares + squares[:, None], vectors, -2).relu_())
-        return distances
+        parts = self.by_part[:-1] or self.by_part
+        return side_by_side(lambda x: Triangle.of_squared_distances(x.float()), parts)
+
+
+def on_principal_axes(vectors: Tensor, rank: int) -> tuple[Tensor, Tensor]:
+    """The vectors on about their `rank` leading principal axes, and those axes."""
+    probe = vectors[some_of(np.arange(len(vectors)), max(_MOST_PROBED, 2 * rank))].float()
+    axes = probe.T @ torch.randn(len(probe), rank, generator=torch.Generator().manual_seed(0))
+    axes = torch.linalg.qr(probe.T @ (probe @ axes)).Q.half().float()  # as a model stores them
+    return torch.cat([_held_as(x.dtype, x.float() @ axes) for x in vectors.split(1024)]), axes
+
+
+def compact(values: Tensor) -> Tensor:
+    """In half precision, if the samples are so many that memory bounds their number."""
+    return _held_as(torch.float16, values) if len(values) > MOST_DUAL else values
+
+
+def _held_as(dtype: torch.dtype, values: Tensor) -> Tensor:
+    """An artefact must not overflow half precision. It may overwrite `values`."""
+    return values.clamp_(-1e4, 1e4).half() if dtype == torch.float16 else values
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,8 @@ class ViewVectors(Vectors):
 class ViewMaker:
     """Makes views of some samples, each once. A branch with operations grows from its parent."""
 
-    inputs: Inputs
+    inputs: Sequence[Inputs]
+    """For each part, on the channels that it has chosen; or one that serves them all."""
     validation: Validation
     training: Rows
     """The rows that the final fit learns from."""
@@ -85,16 +88,24 @@ class ViewMaker:
     made: dict[View, ViewVectors] = field(default_factory=dict)
 
     def vectors(self, view: View, pulse: Heartbeat) -> ViewVectors:
-        if view not in self.made:
-            folds = self.validation.folds if view.is_fitted_by_fold else ()
+        if (made := self.made.get(view)) is None:
+            folds = self.validation.folds if view.is_fitted_by_fold or self.inputs[1:] else ()
             parts, by_part, fits = [*(fold.train for fold in folds), self.training], [], []
             for rows, (fitted, vectors) in zip(parts, self._fits(view, parts, pulse), strict=True):
                 pulse()
                 gain = _gain(vectors, rows)
-                by_part.append(vectors.mul_(gain))
+                by_part.append(compact(vectors.mul_(gain)))
                 fits.append((fitted, gain))
-            self.made[view] = ViewVectors(by_part, gain, fits)
-        return self.made[view]
+            self.made[view] = made = ViewVectors(by_part, gain, fits)
+        return made
+
+    def prepare(self, views: Collection[View], pulse: Heartbeat) -> None:
+        """Makes what several of the `views` need, so that they can then be made side by side."""
+        new = [view for view in views if view not in self.made]
+        for inputs in dict.fromkeys(self.inputs if new else ()):
+            inputs.batches.fill()
+        parents = dict.fromkeys(_parent(view, 0) for view in new if view.operations)
+        side_by_side(lambda view: self.vectors(view, pulse), parents)
 
     def keep_only(self, views: Collection[View]) -> None:
         """Frees the memory of all but these, and those that they grew from."""
@@ -104,20 +115,38 @@ class ViewMaker:
 
     @property
     def values(self) -> int:
-        return sum(part.numel() for made in self.made.values() for part in made.by_part)
+        return sum(part.numel() for made in [*self.made.values()] for part in made.by_part)
 
     def _fits(
         self, view: View, parts: list[Rows], pulse: Heartbeat
     ) -> Iterator[tuple[FittedView, Tensor]]:
-        task, people = self.validation.task, self.inputs.samples.people
+        task, people = self.validation.task, self.inputs[-1].samples.people
         if not view.operations:
-            yield from fit_view(view, self.inputs, task, parts, self.domains)
+            yield from self._pooled(view, parts)
             return
         parent = self.vectors(_parent(view, -1), pulse)
         for place, rows in enumerate(parts):
             (fitted, gain), vectors = in_part(parent.fits, place), in_part(parent.by_part, place)
             some = some_of(rows, _MOST_PROBED)
-            yield fitted.grown(view.operations[-1], vectors / gain, some, task.targets, people)
+            yield fitted.grown(
+                view.operations[-1], vectors.float() / gain, some, task.targets, people
+            )
+
+    def _pooled(self, view: View, parts: list[Rows]) -> Iterator[tuple[FittedView, Tensor]]:
+        fit = partial(fit_view, view, task=self.validation.task, stored_domains=self.domains)
+        if not self.inputs[1:]:
+            yield from fit(self.inputs[0], parts=parts)
+        elif view.is_fitted_by_fold:
+            for inputs, rows in zip(self.inputs, parts, strict=True):
+                yield from fit(inputs, parts=[rows])
+        else:  # Parts with the same channels share one fit.
+            once = cache(lambda inputs: next(fit(inputs, parts=parts[-1:])))
+            yield from ((fitted, vectors.clone()) for fitted, vectors in map(once, self.inputs))
+
+
+def slowest_first(views: Iterable[View]) -> list[View]:
+    """In an order in which no core is left with a long piece of work at the end."""
+    return sorted(views, key=lambda view: not view.is_fitted_by_fold)
 
 
 def _parent(view: View, operations: int) -> View:
@@ -126,10 +155,10 @@ def _parent(view: View, operations: int) -> View:
 
 def _gain(vectors: Tensor, rows: Rows) -> float:
     """An artefact counts as if it were twice as far out as the usual sample."""
-    some = vectors[some_of(rows, _MOST_PROBED // 2)]
-    squares = (some - some.mean(0)).square().sum(1)
-    centre = some[squares <= 4 * squares.median()].mean(0)
-    squares = (some - centre).square().sum(1)
+    some = vectors.index_select(0, torch.from_numpy(some_of(rows, _MOST_PROBED // 2)))
+    lengths = torch.linalg.vector_norm(some.sub_(some.mean(0)), dim=1)
+    is_usual = (lengths <= 2 * lengths.median()).float()
+    squares = torch.linalg.vector_norm(some.sub_(is_usual @ some / is_usual.sum()), dim=1) ** 2
     usual = squares.clamp_max(4 * squares.median()) if squares.median() else squares
     return 1 / max(_LEAST_SPREAD, float(usual.mean()) ** 0.5)
 

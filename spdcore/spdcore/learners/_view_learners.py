@@ -1,29 +1,33 @@
 """Ridge and logistic regression, linear and RBF, on weighted views."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
+from itertools import chain, groupby
 
+from spdcore.cores import side_by_side
 from spdcore.learners._alphas import ViewAlphas
 from spdcore.learners._candidate import Candidate
-from spdcore.learners._kernels import Basis, linear_bases, rbf_bases
+from spdcore.learners._kernels import Basis, bytes_for_each_sample, linear_bases, rbf_bases
 from spdcore.learners._problem import Problem
 from spdcore.learners._selection import select
 from spdcore.learners._survey import Survey, Weights
+from spdcore.learners._vectors import MOST_DUAL, slowest_first
 from spdcore.models import KernelMachine, Member
 from spdcore.running import Heartbeat, Monitor
 from spdcore.solvers import tuned
-from spdcore.spec import Architecture, CandidateScores, ChosenLearner, ChosenView
-from spdcore.views import FittedView, described
+from spdcore.spec import Architecture, CandidateScores, ChosenLearner, ChosenView, LearnerName
+from spdcore.views import FittedView, build_view, described
 
-# Of the kept views' vectors in memory. Beyond it the learners get fewer samples.
-_MOST_VECTOR_VALUES = 2**29
-# Overlapping windows get the hop's share of that, but at least this.
-_LEAST_SHARE = 1 / 16
+# The learners' memory, beside a share of the data's. Beyond it they get fewer samples.
+_MOST_BYTES, _DATA_SHARE, _FEWEST_SAMPLES = 6e8, 0.125, 1000
 # Logistic regression's best penalty is about this share of ridge regression's.
 _LOGISTIC_PENALTY = 0.1
+# With many samples, a kernel is given up where its loss is so many times the best.
+_FAR_BEHIND = 1.25
 # So many views also get a learner each, if the samples are few and each is nearly as good
 # as all together. A worse one would enter the mixture by luck, and narrow it.
-_MOST_ALONE, _MOST_SAMPLES_ALONE, _NEARLY_AS_GOOD = 4, 2200, 1.05
+_MOST_ALONE, _NEARLY_AS_GOOD = 4, 1.05
 
 
 class ViewLearners:
@@ -32,6 +36,7 @@ class ViewLearners:
     def __init__(self, views: Sequence[ChosenView], problem: Problem, pulse: Heartbeat) -> None:
         # One order, so that a search and its architecture add up the same numbers.
         views = sorted(views, key=lambda view: (-view.weight, view.key))
+        _make_views(views, problem, pulse)
         self._views = [(problem.vectors(view, pulse), view.weight) for view in views]
         self._problem, self._pulse = problem, pulse
         self._bases: dict[float | None, list[Basis]] = {}
@@ -72,6 +77,13 @@ class ViewLearners:
         return Candidate(name, "views", "", architecture, [Member(machine)], validated, seconds)
 
 
+def _make_views(views: Sequence[ChosenView], problem: Problem, pulse: Heartbeat) -> None:
+    """Side by side. The problem keeps them."""
+    built, maker = [build_view(view.kind, view.options) for view in views], problem.maker
+    maker.prepare(built, pulse)
+    side_by_side(lambda view: maker.vectors(view, pulse), slowest_first(built))
+
+
 def fitted_learners(
     survey: Survey,
     weights: Weights,
@@ -97,26 +109,21 @@ def fitted_learners(
             f"To bound the memory, the learners took {len(problem.samples):,} of the "
             f"{len(everything.samples):,} training samples, at random."
         )
-    # Those with one kernel follow each other, and ridge tells logistic where to start.
-    names = sorted(problem.learner_names[: None if with_all else 1], reverse=True)
-    learners, tried = ViewLearners(views, problem, monitor.pulse), list[Candidate]()
-    penalties = dict.fromkeys(["rbf", "linear"], alphas.penalty)
     with monitor.part(0.2, 0.8):
-        for name in monitor.each(names):
-            kernel, _, loss = name.partition("_")
-            start = penalties[kernel] * (_LOGISTIC_PENALTY if loss == "logistic" else 1)
-            learner = ChosenLearner(name=name, sharpness=alphas.sharpness, penalty=start)
-            tried.append(learners.fit(learner))
-            penalties[kernel] = tried[-1].design.learners[0].penalty
-    del learners  # and its kernels
+        tried = _on_all_views(
+            views, problem.learner_names[: None if with_all else 1], alphas, problem, monitor
+        )
     best = min(tried, key=lambda candidate: candidate.loss).design.learners[0]
-    has_alone = with_all and views[1:] and len(problem.samples) <= _MOST_SAMPLES_ALONE
+    has_alone = with_all and views[1:] and len(problem.samples) <= MOST_DUAL
     alone = survey.alone(weights) if has_alone else {}
     singles = [view for view, loss in alone.items() if loss < _NEARLY_AS_GOOD * alphas.loss]
     with monitor.part(0.8, 1):
-        for view in monitor.each(singles[:_MOST_ALONE]):
-            learners = ViewLearners(survey.described({view: 1.0}), problem, monitor.pulse)
-            tried.append(learners.fit(best))
+        tried += monitor.side_by_side(
+            lambda view: ViewLearners(survey.described({view: 1.0}), problem, monitor.pulse).fit(
+                best
+            ),
+            singles[:_MOST_ALONE],
+        )
     allowed = [candidate for candidate in tried if problem.allows(candidate.parameters)]
     if not allowed:
         return []
@@ -126,16 +133,48 @@ def fitted_learners(
     return list(shares)
 
 
+def _on_all_views(
+    views: Sequence[ChosenView],
+    names: list[LearnerName],
+    alphas: ViewAlphas,
+    problem: Problem,
+    monitor: Monitor,
+) -> list[Candidate]:
+    """For each kernel ridge comes first, and tells logistic where to start."""
+    by_kernel = [
+        list(alike)
+        for _, alike in groupby(sorted(names, reverse=True), lambda name: name.partition("_")[0])
+    ]
+
+    def with_one_kernel(names: list[LearnerName], to_beat: float = math.inf) -> list[Candidate]:
+        learners, penalty, fitted = ViewLearners(views, problem, monitor.pulse), alphas.penalty, []
+        for name in names:
+            start = penalty * (_LOGISTIC_PENALTY if name.endswith("logistic") else 1)
+            fitted.append(
+                learners.fit(ChosenLearner(name=name, sharpness=alphas.sharpness, penalty=start))
+            )
+            penalty = fitted[-1].design.learners[0].penalty
+            if fitted[-1].loss > _FAR_BEHIND * to_beat:
+                break
+        return fitted
+
+    _make_views(views, problem, monitor.pulse)  # once, for both kernels
+    if len(problem.samples) <= MOST_DUAL:
+        return [*chain(*monitor.side_by_side(with_one_kernel, by_kernel))]
+    # With many samples, each kernel takes much memory and fills the cores by itself.
+    tried = list[Candidate]()
+    for alike in monitor.each(by_kernel):
+        tried += with_one_kernel(alike, min((x.loss for x in tried), default=math.inf))
+    return tried
+
+
 def _affordable(views: Collection[FittedView], problem: Problem) -> int:
     """The most samples for the learners. Overlapping windows get less, as they are alike."""
-    parts, epochs = len(problem.validation.folds) + 1, problem.settings.data.epochs
-    values = sum(view.width * (parts if view.view.is_fitted_by_fold else 1) for view in views)
-    most = _MOST_VECTOR_VALUES // values
-    if not (epochs.hop and epochs.window) or (fresh := epochs.hop / epochs.window) >= 1:
-        return most
-    # Unlike other samples, their signals are copied too.
-    share = max(_LEAST_SHARE, fresh) * _MOST_VECTOR_VALUES / max(values, problem.inputs.values_each)
-    return min(most, int(max(share, fresh * len(problem.samples))))
+    epochs, samples = problem.settings.data.epochs, len(problem.samples)
+    fresh = min(1, epochs.hop / epochs.window) if epochs.hop and epochs.window else 1
+    room = _MOST_BYTES + _DATA_SHARE * 4 * fresh * samples * problem.inputs.values_each
+    most = max(_FEWEST_SAMPLES, room / bytes_for_each_sample(views, problem))
+    return int(min(most, max(most / 4, fresh * samples)) if fresh < 1 else most)
 
 
 def _scores(candidate: Candidate, share: float) -> dict[str, object]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,11 +12,11 @@ from torch import Tensor
 from spdcore.learners._alphas import ViewAlphas, view_alphas
 from spdcore.learners._candidate import Candidate
 from spdcore.learners._problem import Problem
-from spdcore.learners._survey import Survey
+from spdcore.learners._survey import Survey, Weights
 from spdcore.learners._view_learners import fitted_learners
 from spdcore.running import Monitor
 from spdcore.spec import Settings, ViewAlphaRecord, ViewWeight
-from spdcore.views import FittedView, proposed_views
+from spdcore.views import FittedView, build_view, proposed_views
 
 _RANDOM_SPREAD = 0.2
 
@@ -39,17 +40,46 @@ class ViewSearch:
     def fit(
         self, problem: Problem, earlier: Sequence[Candidate], monitor: Monitor
     ) -> list[Candidate]:
+        survey = self.survey(problem)
+        with monitor.part(0, 0.55):
+            if not (found := self.weighed(survey, problem, monitor)):
+                return []
+        # A round that a later one outdoes needs only one learner.
+        is_last = self.is_thorough and not problem.settings.views.grows
+        with monitor.part(0.55, 1):
+            return fitted_learners(survey, *found, problem, monitor, is_last, self.most_samples)
+
+    def prepare(self, problem: Problem, monitor: Monitor) -> None:
+        """Does only what the next round builds on, and fits no model."""
+        if self.is_thorough:
+            self.weighed(self.survey(problem), problem, monitor)
+
+    def weighed(
+        self, survey: Survey, problem: Problem, monitor: Monitor
+    ) -> tuple[Weights, ViewAlphas] | None:
+        """The heaviest views, which the `survey` then holds, and their kernel. Found once a run."""
         monitor.begin("views")
-        settings, survey = problem.settings, self.survey(problem)
+        key = f"weights of {'all' if self.is_thorough else 'some'} views"
+        if not (
+            found := monitor.journal.remembered(key, lambda: self._weigh(survey, problem, monitor))
+        ):
+            return None
+        weights = {build_view(x["kind"], x["options"]): x["weight"] for x in found["views"]}
+        survey.made(weights, monitor, weights)
+        survey.keep_only(weights)
+        return weights, ViewAlphas(*found["alphas"])
+
+    def _weigh(self, survey: Survey, problem: Problem, monitor: Monitor) -> dict[str, Any] | None:
+        settings = problem.settings
         proposed = proposed_views(problem.inputs.front.record.profile, settings.views.kinds)
         if not self.is_thorough:
             proposed = list({type(view): view for view in reversed(proposed)}.values())[::-1]
-        with monitor.part(0, 0.35):
+        with monitor.part(0, 0.75):
             views = survey.made(proposed, monitor)
         if not views:
             if proposed or settings.views.kinds:
                 monitor.journal.notice("No view suits the data, views.kinds and max_parameters.")
-            return []
+            return None
         steps = 1 + min(self.most_steps, settings.views.steps)
         updates = view_alphas(
             survey.distances(views, range(len(survey.validation.folds))),
@@ -60,15 +90,10 @@ class ViewSearch:
         for alphas in islice(updates, steps):
             if self.is_thorough:
                 monitor.journal.record(_record([survey.fitted[view] for view in views], alphas))
-            monitor.pulse(0.35 + 0.2 * alphas.step / steps)
-        del updates  # and its distances
+            monitor.pulse(0.75 + 0.25 * alphas.step / steps)
         weights = survey.heaviest(dict(zip(views, alphas.weights, strict=True)), self.most_views)
-        # A round that a later one outdoes needs only one learner.
-        is_last = self.is_thorough and not settings.views.grows
-        with monitor.part(0.55, 1):
-            return fitted_learners(
-                survey, weights, alphas, problem, monitor, is_last, self.most_samples
-            )
+        chosen = [view.model_dump(mode="json") for view in survey.described(weights)]
+        return {"views": chosen, "alphas": list(alphas)}
 
 
 FIRST_LOOK = ViewSearch(

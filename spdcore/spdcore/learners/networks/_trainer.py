@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import torch
-
 from spdcore.data import Floats
 from spdcore.errors import NumericalError
 from spdcore.learners._candidate import Candidate
@@ -17,7 +15,7 @@ from spdcore.learners._problem import Problem
 from spdcore.learners.networks._sharing import Table, shared_table
 from spdcore.learners.networks._training import Blueprint, StoredSamples, Training
 from spdcore.models import bounded_batches
-from spdcore.running import Monitor, Pool, open_pool, set_for_a_run
+from spdcore.running import Monitor, Pool, open_pool, run_threads, set_for_a_run
 from spdcore.spec import Architecture
 from spdcore.training import Samples, Subset
 
@@ -28,11 +26,11 @@ _MOST_PROCESSES, _LARGEST_POOLED_SAMPLE, _FEWEST_POOLED_OPERATIONS = 8, 2**17, 4
 @contextmanager
 def open_trainer(problem: Problem, monitor: Monitor, operations: float) -> Iterator["Trainer"]:
     """For work of about so many `operations`. The number of processes changes no result."""
-    (size, _, channels), threads = problem.shape, torch.get_num_threads()
+    (size, _, channels), threads = problem.shape, run_threads()
     is_light = problem.settings.device == "cpu" and channels * size**2 <= _LARGEST_POOLED_SAMPLE
     threads_each = max(1, threads // _MOST_PROCESSES) if is_light else threads
     processes = threads // threads_each if operations > _FEWEST_POOLED_OPERATIONS else 1
-    with open_pool(min(_MOST_PROCESSES, processes), threads_each) as pool:
+    with set_for_a_run(threads), open_pool(min(_MOST_PROCESSES, processes), threads_each) as pool:
         yield Trainer(problem, monitor, pool, threads_each)
 
 
@@ -130,17 +128,19 @@ class Trainer:
     def _training(self, architecture: Architecture, part: int) -> Training:
         problem, blueprint = self._problem, Blueprint.of(architecture, self._problem, part)
         rows = (problem.fitted, None) if part < 0 else problem.validation.folds[part]
-        condition = 1 if blueprint.front else problem.data.condition
+        condition = 1 if blueprint.front else problem.of_part(part).data.condition
         return Training(
             blueprint, problem.settings, condition, self._samples(architecture, part), *rows
         )
 
     def _samples(self, architecture: Architecture, part: int) -> Samples:
         problem, tables, labels = self._problem, self._tables, self._problem.samples.labels
+        on_channels = problem.of_part(part)
+        key: object = ("signals" if architecture.filters else "plain", on_channels)
         if architecture.filters:
-            keys: list[object] = ["signals"]
-            if "signals" not in tables:
-                tables["signals"] = shared_table([problem.inputs.flattened().numpy()], self._pool)
+            keys = [key]
+            if key not in tables:
+                tables[key] = shared_table([on_channels.inputs.flattened().numpy()], self._pool)
         elif architecture.stems:
             keys = []
             for chosen in architecture.stems.views:
@@ -150,15 +150,15 @@ class Trainer:
                 if key not in tables:
                     (fitted, gain), vectors = view.fits[place], view.by_part[place]
                     tables[key] = shared_table(
-                        [fitted.unfolded(vectors / gain).numpy()], self._pool
+                        [fitted.unfolded(vectors.float() / gain).numpy()], self._pool
                     )
         elif self._pool.folder is None:
-            return problem.samples
+            return on_channels.samples
         else:
-            if "plain" not in tables:
-                batches = (batch.numpy() for _, batch in bounded_batches(problem.samples))
-                tables["plain"] = shared_table(batches, self._pool)
-            return StoredSamples([tables["plain"]], labels, None)
+            if key not in tables:
+                batches = (batch.numpy() for _, batch in bounded_batches(on_channels.samples))
+                tables[key] = shared_table(batches, self._pool)
+            return StoredSamples([tables[key]], labels, None)
         return StoredSamples(
             [tables[key] for key in keys], labels, problem.samples.originals.domains
         )

@@ -23,6 +23,7 @@ from spdcore.models import (
     Network,
     PlainShape,
     class_scores,
+    resize,
     with_domains,
 )
 from spdcore.running import Heartbeat, Monitor
@@ -66,12 +67,15 @@ class Blueprint:
 
     @classmethod
     def of(cls, architecture: Architecture, problem: Problem, part: int = -1) -> Self:
+        on_channels = problem.of_part(part)
         if not (entry := architecture.stems or architecture.filters):
-            return cls(architecture, problem.shape)
+            if on_channels.shape != problem.shape:  # Its channels may have another rank.
+                architecture = resize(architecture, on_channels.data.matrix_size)
+            return cls(architecture, on_channels.shape)
         views = [in_part(problem.vectors(view, lambda: None).fits, part)[0] for view in entry.views]
         bands = [band for fitted in views for band in fitted.view.bands(fitted.state)]
         views, domains = views if architecture.stems else [], problem.data.preprocessor.domains
-        return cls(architecture, problem.shape, problem.inputs.front, views, bands, domains)
+        return cls(architecture, problem.shape, on_channels.inputs.front, views, bands, domains)
 
     def network(self) -> Network:
         if self.front is None:
