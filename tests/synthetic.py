@@ -139,6 +139,20 @@ def recording(seed, trials=32):
     return raw.set_annotations(mne.Annotations(4 * np.arange(trials), 4, np.array(["T1", "T2"])[y]))
 
 
+def step_log(seconds=60, rate=50):
+    """A CSV file's text: markers `1` and `2` take turns every 2 s from second 1, and the signal is
+    lost from second 20.5 to 22.5."""
+    import pandas as pd
+
+    steps = np.arange(seconds * rate)
+    noise = np.random.default_rng(seconds).normal(size=(len(steps), 3))
+    log = pd.DataFrame(noise, columns=[*"abc"])
+    log.loc[(steps >= 20.5 * rate) & (steps < 22.5 * rate)] = np.nan
+    log["time"], log["marker"] = steps / rate, 0
+    log.loc[rate :: 2 * rate, "marker"] = np.arange(seconds // 2) % 2 + 1
+    return log.to_csv(index=False)
+
+
 def person(number, samples=90, classes=3, seed=0):
     """Signals in which each class has a loud source, and each person their own mixing of those."""
     rng, y = np.random.default_rng([number, seed]), np.arange(samples) % classes

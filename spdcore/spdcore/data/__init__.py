@@ -2,7 +2,16 @@
 
 from spdcore.data._demos import DEMOS
 from spdcore.data._overview import overview_of
-from spdcore.data._prepare import Part, PreparedData, prepare, prepare_parts, sampling_of
+from spdcore.data._prepare import (
+    Part,
+    PreparedData,
+    draw_parts,
+    on_channels,
+    prepare,
+    prepare_parts,
+    sampling_of,
+)
+from spdcore.data._preview import preview_dataset
 from spdcore.data._report import inspect_dataset
 from spdcore.data.checking import are_labels_by_person
 from spdcore.data.matrices import (
@@ -11,11 +20,13 @@ from spdcore.data.matrices import (
     Preprocessor,
     Selection,
     Transformed,
+    as_real_matrices,
     fewest_to_recentre,
     filter_bank,
+    power_gains,
     shortest_length,
 )
-from spdcore.data.reading import read_dataset, read_samples, write_npz
+from spdcore.data.reading import VOLTS, read_dataset, read_samples, write_npz
 from spdcore.data.samples import (
     AmbiguousDataError,
     Array,
@@ -32,14 +43,21 @@ from spdcore.data.samples import (
     channel_key,
     chunks,
     counted,
+    cut_already,
+    fast_length,
+    is_ragged,
     known_labels,
     levels_of,
     listing,
     natural_key,
+    picked_places,
     printable,
     quoted,
+    resampled,
     rows_by_name,
+    seconds_since_previous,
     some_of,
+    steps_in,
     subjects_of,
     tally,
     traces,
@@ -58,6 +76,7 @@ __all__ = [
     "Transformed",
     "inspect_dataset",
     "prepare",
+    "preview_dataset",
     "read_dataset",
     "write_npz",
 ]

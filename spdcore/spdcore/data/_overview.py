@@ -21,22 +21,32 @@ from spdcore.data.samples import (
     task_of,
     traces,
 )
-from spdcore.spec import ClassOverview, DataOverview, DataSettings, TangentPoint
+from spdcore.spec import (
+    ClassOverview,
+    DataOverview,
+    DataSettings,
+    Histogram,
+    TangentPoint,
+    TaskName,
+)
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 1000
 _MOST_CLASSES = 200
 _MOST_RANKS = 64
+_MOST_BINS = 40
 _MOST_MEAN_ROWS = 48
 # Budgets in matrix entries. The Frechet mean takes up to 20 passes, and the class means are sent.
 _DRAWN_VALUES, _CENTRE_VALUES, _MEAN_VALUES = 2**22, 2**19, 2**17
 
 
-def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
+def overview_of(dataset: Dataset, settings: DataSettings, task: TaskName = "auto") -> DataOverview:
     """Only the screening for bad samples visits all of the data."""
     usable = check_data(dataset, settings)
     dataset = usable.dataset
     labels = np.full(len(dataset), MISSING) if dataset.y is None else dataset.y
-    if is_regression := task_of(dataset.y, "auto", dataset.groups).is_regression:
+    target = None
+    if is_regression := dataset.y is not None and task_of(dataset.y, task, dataset.groups)[0]:
+        target = histogram_of(as_numbers(labels)[usable.rows])
         labels = _quartiles(as_numbers(labels))
     whole = RawMatrices(
         dataset.X, usable.rows, usable.layout, usable.settings, usable.layout.is_complex
@@ -71,7 +81,20 @@ def overview_of(dataset: Dataset, settings: DataSettings) -> DataOverview:
         classes=tuple(classes),
         points=tuple(points),
         explained_variance=explained.tolist(),
+        target=target,
     )
+
+
+def histogram_of(values: Floats) -> Histogram:
+    """Whole numbers get bins of whole numbers, or some bins would hold one value more."""
+    bins = min(_MOST_BINS, math.isqrt(len(values)) + 1)
+    if (values % 1).any() or np.abs(values).max() > 2**40:
+        edges = np.linspace(values.min(), values.max(), bins + 1)
+    else:
+        width = math.ceil((np.ptp(values) + 1) / bins)
+        edges = np.arange(values.min() - 0.5, values.max() + width, width)
+    counts, _ = np.histogram(values, edges)
+    return Histogram(edges=edges.tolist(), counts=counts.tolist())
 
 
 def _quartiles(targets: Floats) -> Array:

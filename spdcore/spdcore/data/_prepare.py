@@ -1,5 +1,6 @@
 """From a data set to three parts of matrices that a network can train on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -33,6 +34,7 @@ from spdcore.data.samples import (
     Rows,
     Target,
     as_numbers,
+    describe_faults,
     domains_of,
     tally,
     task_of,
@@ -69,6 +71,10 @@ class Part(Selection):
         labels = np.concatenate([self.labels, other.labels])
         return replace(self, indices=indices, labels=labels, groups=groups)
 
+    def as_in(self, data: "PreparedData") -> "Part":
+        """Internal: the same samples on other channels, from `on_channels`."""
+        return replace(self, _whitened=data.train._whitened)
+
     @property
     def _strata(self) -> Rows:
         return self.labels if self.labels.dtype.kind == "i" else np.zeros(len(self), np.int64)
@@ -97,12 +103,20 @@ class PreparedData:
     """Internal: the rows that a regression's test part lost, as their targets are strays."""
     labels_by_person: bool = False
     """Internal: whether each group has one label, and those of the test part are new."""
-    _units: Units | None = field(default=None, repr=False)
+    _drawn: "_Drawn | None" = field(default=None, repr=False)
 
     def sampling(self, rows: Rows) -> Sampling:
         """Internal: how these rows of the data set depend on each other."""
-        assert self._units is not None
-        return self._units.sampling(rows, np.union1d(self.train.indices, self.val.indices))
+        assert self._drawn is not None
+        return self._drawn.units.sampling(rows, np.union1d(self.train.indices, self.val.indices))
+
+    @property
+    def chosen_channels(self) -> tuple[str, ...]:
+        """Internal: the names or numbers of those that `on_channels` has kept, if it made this."""
+        record = self.preprocessor.record
+        if self._drawn is None or record.layout.rows == self._drawn.usable.layout.rows:
+            return ()
+        return record.channel_names or tuple(map(str, record.kept))
 
     @property
     def outputs(self) -> int:
@@ -134,6 +148,22 @@ def prepare_parts(
 
     To `economise` is to project very large matrices, and to take rougher means of many.
     """
+    drawn = draw_parts(
+        dataset, settings, seed, task, with_test=with_test, fit_on_validation=fit_on_validation
+    )
+    return replace(drawn, economise=economise).prepared(drawn.usable)
+
+
+def draw_parts(
+    dataset: Dataset,
+    settings: DataSettings,
+    seed: int,
+    task: TaskName,
+    *,
+    with_test: bool,
+    fit_on_validation: bool,
+) -> "_Drawn":
+    """Checks the samples and their labels, and splits them. No matrix is made yet."""
     if dataset.y is None:
         raise DataError(
             "the data has no labels. Save them as `y` beside `X`, put the files into a folder "
@@ -162,10 +192,6 @@ def prepare_parts(
     drawn = split
     if is_regression:
         split = without_strays(drawn, as_numbers(y), dataset)
-    source, source_notices = usable.source(split.train, is_regression)
-    if economise:
-        source, economies = economised(source)
-        source_notices += economies
     fitted = np.union1d(split.train, split.val) if fit_on_validation else split.train
     if is_regression:
         classes, class_notices = tuple[str, ...](), list[str]()
@@ -174,49 +200,118 @@ def prepare_parts(
         (classes, class_notices), target = classes_of(y, split), None
         places = {name: place for place, name in enumerate(classes)}
         labels = np.array([places.get(name, -1) for name in y], np.int64)
-    preprocessor, repairs = fit_preprocessor(
-        source, fitted, dataset, usable.left_out, usable.given_rate, len(classes)
-    )
-    parts, units = [split.train, split.val, split.test], split.units
-    if groups is not None and (known := _known_people(groups, fitted, drawn.test)):
-        preprocessor, units = preprocessor.knowing(known), replace(units, knows_groups=True)
-    whitened, remarks = preprocessor._whitened(source, parts, domains_of(dataset, settings), groups)
-    train, val, test = (
-        Part(rows, whitened, labels[rows], None if groups is None else groups[rows], units)
-        for rows in parts
-    )
-    notices = (
-        *usable.notices,
-        *task_notices,
-        *split.notices,
-        *class_notices,
-        *_leaks(usable, split, source),
-        *(preprocessor._failed_channels(source, split.test)[1] if len(split.test) else ()),
-        *source_notices,
-        *scale_warnings(source.scales[split.train], split.train),
-        *repairs,
-        *remarks,
-        *whitened.ridge_notices(np.concatenate(parts)),
-    )
-    _, channels, size, _ = preprocessor.whiteners.shape
-    condition = float(whitened.conditions[np.union1d(split.train, split.val)].max())
-    return PreparedData(
-        train,
-        val,
-        test,
+    return _Drawn(
+        usable,
+        split,
+        fitted,
+        labels,
         classes,
-        preprocessor,
-        notices,
-        size,
-        channels,
-        condition,
-        settings.recenter,
-        dataset,
         target,
+        [*task_notices, *split.notices, *class_notices],
+        [] if groups is None else _known_people(groups, fitted, drawn.test),
         tuple(np.setdiff1d(drawn.test, split.test).tolist()),
         _tests_new_people(y, groups, usable.rows, split),
         chained.with_label_runs(usable.rows),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Drawn:
+    """The split and its labels, which stay the same whichever channels are kept."""
+
+    usable: UsableData
+    split: Split
+    fitted: Rows
+    labels: Array
+    classes: tuple[str, ...]
+    target: Target | None
+    notices: list[str]
+    known_people: list[str]
+    strays: tuple[int, ...]
+    labels_by_person: bool
+    units: Units
+    economise: bool = False
+
+    def prepared(self, usable: UsableData) -> PreparedData:
+        """Fits the preprocessing to `usable`, which has all of the channels or some."""
+        dataset, groups, split = usable.dataset, usable.dataset.groups, self.split
+        source, source_notices = usable.source(split.train, self.target is not None)
+        if self.economise:
+            source, economies = economised(source)
+            source_notices += economies
+        preprocessor, repairs = fit_preprocessor(
+            source, self.fitted, dataset, usable.left_out, usable.given_rate, len(self.classes)
+        )
+        parts, units = [split.train, split.val, split.test], split.units
+        if self.known_people:
+            preprocessor = preprocessor.knowing(self.known_people)
+            units = replace(units, knows_groups=True)
+        domains = domains_of(dataset, usable.settings)
+        whitened, remarks = preprocessor._whitened(source, parts, domains, groups)
+        train, val, test = (
+            Part(rows, whitened, self.labels[rows], None if groups is None else groups[rows], units)
+            for rows in parts
+        )
+        notices = (
+            *usable.notices,
+            *self.notices,
+            *_leaks(self.usable, split, source),
+            *(preprocessor._failed_channels(source, split.test)[1] if len(split.test) else ()),
+            *source_notices,
+            *scale_warnings(source.scales[split.train], split.train),
+            *repairs,
+            *remarks,
+            *whitened.ridge_notices(np.concatenate(parts)),
+        )
+        _, channels, size, _ = preprocessor.whiteners.shape
+        return PreparedData(
+            train,
+            val,
+            test,
+            self.classes,
+            preprocessor,
+            notices,
+            size,
+            channels,
+            float(whitened.conditions[np.union1d(split.train, split.val)].max()),
+            usable.settings.recenter,
+            dataset,
+            self.target,
+            self.strays,
+            self.labels_by_person,
+            self,
+        )
+
+
+def on_channels(data: PreparedData, choices: Sequence[tuple[int, ...]]) -> list[PreparedData]:
+    """The same split on each choice of channels. Equal choices give the same object.
+
+    The first choice is the model's. A sample that is silent in it is set aside, and so is a
+    training or validation sample that is silent in any other.
+    """
+    drawn = data._drawn
+    assert drawn is not None
+    usable = {choice: drawn.usable.on_channels(choice) for choice in dict.fromkeys(choices)}
+    split, final = drawn.split, usable[choices[0]]
+    faults = {row: fault for each in usable.values() for row, fault in each.faults.items()}
+    faults = {row: faults[row] for row in faults if row not in split.test or row in final.faults}
+    before = split.train, split.val, split.test
+    train, val, test = after = [rows[~np.isin(rows, list(faults))] for rows in before]
+    notices = describe_faults(faults, final.dataset.origin.sources)
+    if any(2 * len(kept) < len(rows) for kept, rows in zip(after, before, strict=True)):
+        raise DataError(f"max_channels leaves too few usable samples. {' '.join(notices)}")
+    drawn = replace(
+        drawn,
+        split=replace(split, train=train, val=val, test=test),
+        fitted=np.setdiff1d(drawn.fitted, list(faults)).astype(np.int64),
+        notices=[*drawn.notices, *(f"For the choice of channels: {text}" for text in notices)],
+    )
+    untested = replace(drawn, split=replace(drawn.split, test=test[:0]))
+    prepared = {
+        choice: (drawn if each is final else untested).prepared(each)
+        for choice, each in usable.items()
+    }
+    return [prepared[choice] for choice in choices]
 
 
 def _tests_new_people(labels: Array, groups: Array | None, rows: Rows, split: Split) -> bool:

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from spdcore.data._usable_data import check_data
+from spdcore.data._usable_data import UsableData, check_data
 from spdcore.data.checking import (
     are_labels_by_person,
     class_warnings,
@@ -46,8 +46,11 @@ def inspect_dataset(
     It judges repairs on all usable samples, where a run uses those that it learns from. `task` is
     as in the settings of a run.
     """
-    usable = check_data(dataset, settings)
-    dataset, rows, sources = usable.dataset, usable.rows, dataset.origin.sources
+    return report_of(check_data(dataset, settings), task)
+
+
+def report_of(usable: UsableData, task: TaskName) -> DataReport:
+    dataset, rows, sources = usable.dataset, usable.rows, usable.dataset.origin.sources
     is_regression, task_notices, question = task_of(dataset.y, task, dataset.groups)
     questions = [asked for asked in (question, usable.people_question(is_regression)) if asked]
     numbers = as_numbers(dataset.y)[rows] if is_regression and dataset.y is not None else None
@@ -99,7 +102,16 @@ def inspect_dataset(
         sessions=_sessions(dataset, rows),
         labels_by_person=are_labels_by_person(dataset.y, dataset.groups, rows),
         questions=questions,
+        rows=usable.layout.rows,
+        span=_span(dataset, source),
     )
+
+
+def _span(dataset: Dataset, source: RawMatrices) -> tuple[float, float] | None:
+    if source.layout.kind != "signals" or not (rate := source.settings.signal.sampling_rate):
+        return None
+    steps = int(np.median(lengths_of(dataset.X, source.layout)[source.rows]))
+    return (start := dataset.origin.start or 0), start + (steps - 1) / rate
 
 
 def _sessions(dataset: Dataset, rows: Rows) -> list[SessionCounts]:

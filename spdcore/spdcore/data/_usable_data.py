@@ -1,5 +1,6 @@
 """The first look at training data, which `prepare` and `inspect_dataset` share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -89,6 +90,26 @@ class UsableData:
             return None
         blocks = self.units(is_regression).with_chains(self.chains).blocks
         return people_question(dataset.columns, dataset.y, blocks, self.rows)
+
+    def on_channels(self, places: Sequence[int]) -> "UsableData":
+        """With just these. Its `faults` are those of the samples that the others made usable."""
+        dataset = with_channels_at(self.dataset, self.layout, list(places))
+        layout, signal = self.layout.model_copy(update={"rows": len(places)}), self.settings.signal
+        if layout.kind == "signals":
+            lengths = lengths_of(dataset.X, layout)[_may_train(dataset, self.settings)]
+            signal = with_window(signal, layout, lengths)
+        faults = find_faults(dataset.X, layout, shortest_length(signal), None, {})
+        faults = {row: fault for row, fault in faults.items() if row in self.rows}
+        given = np.arange(self.layout.rows + len(self.left_out))
+        return replace(
+            self,
+            dataset=dataset,
+            layout=layout,
+            settings=self.settings.model_copy(update={"signal": signal}),
+            faults=faults,
+            rows=self.rows[~np.isin(self.rows, list(faults))],
+            left_out=np.delete(given, np.delete(given, self.left_out)[list(places)]).tolist(),
+        )
 
     def source(
         self, training_rows: Rows, is_regression: bool = False

@@ -88,6 +88,10 @@ def failed_channels(
     A change that all channels share is one of units or gain, and is not theirs.
     """
     variances, parts = _variances(X, layout, rows), chunks(len(rows), ranges[0].size)
+    if (
+        (ranges[0] / _FAR_OFF <= variances[rows]) & (variances[rows] <= ranges[2] * _FAR_OFF)
+    ).all():
+        return {}, []
     findings = np.concatenate([_findings(variances[rows[part]], ranges) for part in parts], axis=1)
     marks: dict[int, list[str]] = {}
     notices = []

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -81,7 +82,7 @@ def _as_variables(files: Sequence[File], reading: Reading) -> Variables:
 
 def _holds_dataset(file: File, reading: Reading) -> bool:
     """Whether a file has several samples with their own labels, or its format always has."""
-    trial = replace(reading, notes=[])
+    trial = replace(reading, notes=[], watch=None)
     if file.suffix in DATASET_READERS and file.suffix not in TABLES:
         return True
     try:
@@ -130,7 +131,7 @@ def _read_datasets(files: Sequence[File], reading: Reading) -> Dataset:
 
 
 def _read_each(files: Sequence[File], reading: Reading) -> dict[File, Dataset]:
-    datasets, markers, empty = {}, Counter[str](), []
+    datasets, markers, empty, faults = {}, Counter[str](), [], []
     for file in files:
         try:
             with blamed_on(file.name):
@@ -139,6 +140,13 @@ def _read_each(files: Sequence[File], reading: Reading) -> dict[File, Dataset]:
             markers.update(question.counts)
         except NoSamplesError as error:
             empty.append(error)
+        except DataError as error:
+            if reading.watch is None or isinstance(error, LimitError):
+                raise
+            # The other recordings are still to be shown. A traceback would keep this one's signal.
+            faults.append(copy(error))
+    if faults:
+        raise faults[0]
     if markers:
         raise MarkersQuestion.about(markers)
     if not datasets:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from spdcore.data.reading._files import Reading
-from spdcore.data.reading._recording import BAD, Marker, Recording
+from spdcore.data.reading._recording import BAD, Marker, Recording, UncutRecording
 from spdcore.data.reading._roles import assign_roles, named
 from spdcore.data.reading._step_labels import runs_of, target_at, target_in
 from spdcore.data.samples import (
@@ -100,8 +100,13 @@ def cut(recording: Recording, reading: Reading) -> Dataset:
     rate, target = signal.rate, target_in(recording, reading)
     epochs = epochs if epochs.window else epochs.spanned(rate)
     markers = [marker for marker in recording.markers if not _is_bad(marker, epochs)]
-    if recording.labels is not None and target is None:
-        markers = runs_of(recording.labels, recording.rate) + (markers if epochs.events else [])
+    classes = recording.labels if target is None else None
+    runs = [] if classes is None else runs_of(classes, recording.rate)
+    if reading.watch:
+        bad = [marker for marker in recording.markers if _is_bad(marker, epochs)]
+        reading.watch(UncutRecording(recording, signal, rows.tolist(), runs + markers, bad, target))
+    if classes is not None:
+        markers = runs + (markers if epochs.events else [])
     elif epochs.window and not epochs.events and (target is not None or fact):
         markers = []
     stretches = _stretches(sorted(markers, key=lambda marker: marker[:3]), signal, epochs, reading)
@@ -145,6 +150,7 @@ def cut(recording: Recording, reading: Reading) -> Dataset:
         times=marked / rate,
         recordings=np.full(len(firsts), printable(recording.name)),
         _stretches=blocks if epochs.window else None,
+        _pauses=np.sort(signal.pauses).searchsorted(firsts, "right").astype(str),
         origin=origin,
     )
 
@@ -153,7 +159,7 @@ def _channels(recording: Recording, epochs: TrainedEpochs, reading: Reading) -> 
     """A model also gets the good channels that it was trained on, whatever their kind."""
     names, bad = list(recording.channel_names), recording.bad_channels
     if epochs.channels:
-        return np.array(picked_places(names, epochs.channels))
+        return np.array(picked_places(names, epochs.needed_channels))
     known = set(map(channel_key, epochs.known_channels))
     places = {k for k, name in enumerate(names) if channel_key(name) in known and name not in bad}
     places |= set(signal_channels(recording.kinds or ["eeg"] * len(names), names, bad))

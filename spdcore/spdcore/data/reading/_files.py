@@ -14,6 +14,7 @@ from typing import IO, Any, Literal, Self
 
 from charset_normalizer import from_bytes
 
+from spdcore.data.reading._recording import UncutRecording
 from spdcore.data.samples import AmbiguousDataError, Limits, as_trained, enforce, printable
 from spdcore.errors import DataError, SpdnasError
 from spdcore.spec import DataSettings, Packing, TaskName
@@ -57,6 +58,8 @@ class Reading:
     above: Callable[[File], Sequence[Sequence[File]]] = lambda _: ()
     """Those in each folder above it, the outermost first, where BIDS may keep its tables."""
     task: TaskName = "auto"
+    watch: Callable[[UncutRecording], None] | None = None
+    """Is shown each recording, even one that the settings then fail to cut."""
 
     @cached_property
     def limits(self) -> Limits:

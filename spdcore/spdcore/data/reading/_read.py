@@ -32,12 +32,15 @@ def read_dataset(
     `LimitError` past them, and `DataError` for any other fault of the data. With the `task`
     of a regression, a recording's label column is a target even if it has few whole numbers.
     """
-    path = Path(path)
-    reading = Reading(settings, limits, task=task)
+    return read_path(Path(path), Reading(settings, limits, task=task))
+
+
+def read_path(path: Path, reading: Reading) -> Dataset:
     with blamed_on(path.name or path.absolute().name):
         description, dataset = _read(path, reading)
-        origin = replace(dataset.origin, path=path, limits=limits)
-        dataset = as_epochs_say(replace(dataset, origin=origin), settings)
+        events = reading.settings.epochs.events or {}
+        origin = replace(dataset.origin, path=path, events=events, limits=reading.given_limits)
+        dataset = as_epochs_say(replace(dataset, origin=origin), reading.settings)
     return _finished(dataset, f"{description} ({dataset.origin.description})", reading)
 
 

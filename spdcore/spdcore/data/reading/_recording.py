@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spdcore.data.samples import Array
+from spdcore.data.samples import Array, Floats, Signal
 
 BAD = re.compile(r"(?i:bad)([^A-Za-z].*)?|BAD[a-z].*|[Bb]ad[A-Z].*")
 """The names of bad stretches, such as `BAD_blink` or `BadSegment`, but not `badminton`."""
@@ -46,3 +46,16 @@ class Recording:
     """Whatever else has a value for each step."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What holds for the whole recording, such as its person's row in participants.tsv."""
+
+
+class UncutRecording(NamedTuple):
+    """A recording as the cutter has understood it, just before it makes the samples."""
+
+    recording: Recording
+    signal: Signal
+    """With the drop-outs that were too long to bridge."""
+    used_rows: Sequence[int]
+    markers: Sequence[Marker]
+    """Those that can start a sample, also the runs of a column of classes."""
+    bad_stretches: Sequence[Marker]
+    target: Floats | None

@@ -10,7 +10,9 @@ from spdcore.data.samples._arrays import (
     chunks,
     divided,
     dtype_of,
+    fast_length,
     is_ragged,
+    library_of,
     shrunk_by,
     some_of,
     traces,
@@ -24,6 +26,7 @@ from spdcore.data.samples._channels import (
     with_channels_at,
 )
 from spdcore.data.samples._connectomes import with_diagonals
+from spdcore.data.samples._continuity import seconds_since_previous
 from spdcore.data.samples._cutting import as_epochs_say
 from spdcore.data.samples._dataset import (
     COLUMNS,
@@ -31,6 +34,7 @@ from spdcore.data.samples._dataset import (
     Origin,
     as_rate,
     as_samples,
+    cut_already,
     domains_of,
     is_epochs,
     joined_epochs,
@@ -54,6 +58,7 @@ from spdcore.data.samples._labels import (
 )
 from spdcore.data.samples._layout import SampleLayout, find_layout, match_layout, shape_of
 from spdcore.data.samples._limits import Limits, enforce
+from spdcore.data.samples._resampling import resampled
 from spdcore.data.samples._scratch import empty_signals, release
 from spdcore.data.samples._screen import (
     Faults,

@@ -1,7 +1,10 @@
 """Array helpers. Work goes in batches, so that memory does not grow with the data set."""
 
+import itertools
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,12 @@ def chunks(count: int, values_each: int) -> Iterator[slice]:
     """Slices of `range(count)` that each cover about a megabyte."""
     step = max(1, _BATCH_VALUES // max(1, values_each))
     return (slice(start, start + step) for start in range(0, count, step))
+
+
+@lru_cache(maxsize=256)
+def fast_length(least: int) -> int:
+    """For a Fourier transform: the next with no prime factor above 5. SciPy is slow to import."""
+    return next(length for length in itertools.count(least) if 30**40 % length == 0)
 
 
 def is_ragged(X: Array) -> bool:
@@ -48,12 +57,17 @@ def widened(values: Array) -> Array:
         return values.astype(np.complex128 if np.iscomplexobj(values) else np.float64, copy=False)
 
 
+def library_of(values: object) -> Any:
+    """NumPy, or torch for a tensor. Code that calls it serves views and exports too."""
+    return np if isinstance(values, np.ndarray | np.generic | float) else sys.modules["torch"]
+
+
 def adjoint(matrices: Array) -> Array:
-    return matrices.mT.conj() if np.iscomplexobj(matrices) else matrices.mT
+    return matrices.mT.conj()
 
 
 def traces(matrices: Array) -> Floats:
-    total: Floats = np.einsum("...ii->...", matrices).real
+    total: Floats = library_of(matrices).einsum("...ii->...", matrices).real
     return total
 
 
@@ -63,15 +77,16 @@ def add_to_diagonal(matrices: Array, amounts: Array) -> None:
 
 def shrunk_by(matrices: Array, weights: Array | float) -> Array:
     """(1 − a) X + a tr(X)/n I, with one weight a for all matrices or one for each."""
-    weights = np.asarray(weights)
-    shrunk: Array = (1 - weights[..., None, None]) * matrices
-    add_to_diagonal(shrunk, weights / matrices.shape[-1] * traces(matrices))
+    library, size = library_of(matrices), matrices.shape[-1]
+    shares = library.asarray(weights, dtype=library.float64)[..., None, None]
+    ridges = shares / size * traces(matrices)[..., None, None]
+    shrunk: Array = (1 - shares) * matrices + ridges * library.eye(size)
     return shrunk
 
 
 def divided(numerator: Array, denominator: Array) -> Array:
     """The quotient, with 1 in place of a denominator that is not positive."""
-    quotient: Array = numerator / np.where(denominator > 0, denominator, 1)
+    quotient: Array = numerator / library_of(denominator).where(denominator > 0, denominator, 1)
     return quotient
 
 

@@ -39,10 +39,9 @@ def as_epochs_say(dataset: Dataset, settings: DataSettings) -> Dataset:
     layout = find_layout(dataset, settings)
     names = dataset.channel_names or tuple(map(str, range(layout.rows)))
     # New data without names may hold just the model's channels.
-    if epochs.channels and (
-        dataset.channel_names or layout.rows != len(epochs.channels) or settings.read.strict
-    ):
-        places = picked_places(names, epochs.channels)
+    is_picked = layout.rows in (len(epochs.channels), len(epochs.needed_channels))
+    if epochs.channels and (dataset.channel_names or not is_picked or settings.read.strict):
+        places = picked_places(names, epochs.needed_channels)
         dataset = with_channels_at(replace(dataset, channel_names=names), layout, places)
     if not by_time or (dataset.times is not None and epochs.resample in (None, rate)):
         return dataset

@@ -19,7 +19,17 @@ from spdcore.data.samples._wording import dimensions, listing, quoted
 from spdcore.errors import DataError
 from spdcore.spec import MISSING_SPELLINGS, DataSettings, Packing
 
-COLUMNS = ("y", "groups", "split", "sessions", "runs", "times", "recordings", "_stretches")
+COLUMNS = (
+    "y",
+    "groups",
+    "split",
+    "sessions",
+    "runs",
+    "times",
+    "recordings",
+    "_stretches",
+    "_pauses",
+)
 """A data set's fields that hold a value for each sample."""
 
 
@@ -37,6 +47,8 @@ class Origin:
     """How the rows held the matrices, where a single row might not show it."""
     start: float | None = None
     """The time of a sample's first step, in seconds from its marker, where that is known."""
+    events: Mapping[str, str] = field(default_factory=dict)
+    """The classes of the markers that a file was read with."""
     path: Path | None = None
     unreadable: Mapping[int, str] = field(default_factory=dict)
     """Why a sample's file could not be read, by row. Such a sample is all zero."""
@@ -77,6 +89,8 @@ class Dataset:
     """Windows with the same name here are never parted by a split."""
     columns: Mapping[str, Array] = field(default_factory=dict, repr=False)
     """Whatever else the data says of each sample, such as its person's age: strings, by name."""
+    _pauses: Array | None = field(default=None, repr=False)
+    """How many pauses of its recording lie before each sample. Its `times` do not show them."""
     by_labels: Callable[[], "Dataset"] | None = field(default=None, init=False, repr=False)
     """Internal: reads a model's recording again, with windows where training would put them. A
     changed copy of the data set does not have it."""
@@ -167,6 +181,12 @@ def domains_of(dataset: Dataset, settings: DataSettings) -> Array | None:
     return (
         levels_of(dataset).get("session") if settings.recenter_by == "sessions" else dataset.groups
     )
+
+
+def cut_already(signals: Array, rate: float | None, names: Sequence[str] = ()) -> Dataset:
+    """Signals (samples, ..., channels, steps) that `data.epochs` is not to cut again."""
+    plain = Dataset.from_arrays(signals, sampling_rate=rate, channel_names=names)
+    return replace(plain, times=np.zeros(len(plain)), origin=replace(plain.origin, signals=True))
 
 
 def noting(dataset: Dataset, *notes: str) -> Dataset:

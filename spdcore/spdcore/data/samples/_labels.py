@@ -1,10 +1,12 @@
 """Labels, groups and parts as text, however they were stored."""
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -39,9 +41,12 @@ def as_names(values: object, what: str, missing: Collection[str] = ()) -> Array:
         raise DataError(
             f"the {what} must be one value per sample, not {dimensions(array.shape)} {array.dtype}"
         )
+    places: Array | slice = slice(None)
+    if array.dtype.kind in "biufSU":  # Each value is then spelled once.
+        array, places = np.unique(array, return_inverse=True)
     names = [_name(value, what) for value in array]
     blanks = set(missing) - ({"-"} if "+" in names else set())
-    return np.array([MISSING if name in blanks else name for name in names], dtype=str)
+    return np.array([MISSING if name in blanks else name for name in names], dtype=str)[places]
 
 
 def is_one_hot(array: Array) -> bool:
@@ -111,10 +116,10 @@ class Target(Spec):
     """The member, of weight 0, that foresees each sample's error, if the model has one."""
     spread_gain: float = 1.0
 
-    def width_factors(self, spread_scores: Floats) -> Floats:
-        """Each sample's half width over `half_width`, from the scores of that member."""
+    def width_factors(self, spread_scores: Any) -> Any:
+        """Each sample's half width over `half_width`, from that member's array or tensor."""
         logs = (self.spread_gain * spread_scores).clip(-_MOST_LOG_SPREAD, _MOST_LOG_SPREAD)
-        return np.asarray(np.exp(logs))
+        return math.e**logs
 
 
 def as_numbers(labels: Array) -> Floats:

@@ -1,7 +1,7 @@
 """What a data set's axes mean."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Literal
 
@@ -122,9 +122,13 @@ def _why_not(X: Array, kind: str, sources: Sequence[str] | None) -> str:
 
 
 def match_layout(
-    dataset: Dataset, wanted: SampleLayout, channels: Sequence[int]
+    dataset: Dataset, wanted: SampleLayout, channels: Sequence[Collection[int]]
 ) -> tuple[Array, SampleLayout]:
-    """New samples, arranged as a model's training data was, with the first of `channels` to fit."""
+    """New samples, arranged as a model's training data was.
+
+    `channels` are the counts that they may have, in tiers. Within a tier the plainest reading wins,
+    so that as many samples as the model has channels are not taken for those channels.
+    """
     X = dataset.X
     readings = [X]
     if not is_ragged(X) and dataset.y is dataset.groups is dataset.times is None:
@@ -133,9 +137,9 @@ def match_layout(
     is_signal = dataset.origin.signals or not look_symmetric(X)
     orientations = [False] if dataset.origin.signals else [wanted.time_first, not wanted.time_first]
     if wanted.kind == "matrices" or is_signal:
-        for rows, time_first, reading in product(filter(None, channels), orientations, readings):
+        for counts, time_first, reading in product(channels, orientations, readings):
             found = _layout_as(reading, wanted.kind, time_first)
-            if found and (found.stacks, found.rows) == (wanted.stacks, rows):
+            if found and found.stacks == wanted.stacks and found.rows in counts:
                 return reading, found
     shape = dimensions("any" if length is None else length for length in shape_of(X))
     raise DataError(

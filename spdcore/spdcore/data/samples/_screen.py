@@ -22,6 +22,11 @@ _SMALLEST, _LARGEST = 1e-60, 1e60
 # Matrices are often computed in single precision or printed with few digits, and then stored wider.
 _ROUNDING = 1e-4
 _PROBED = 25
+# Each fault is that of the magnitudes up to its bound. NaN sorts last.
+_VALUE_BOUNDS = np.array([_SMALLEST, _LARGEST, np.finfo(float).max, np.inf])
+_VALUE_FAULTS = np.array(
+    ["is all zero", "", f"holds a value above {_LARGEST:g}", "holds infinity", "holds NaN"], object
+)
 
 
 class NoUsableSampleError(DataError):
@@ -86,11 +91,8 @@ def resolution(dtype: np.dtype[np.generic]) -> float:
 def value_faults(batch: Array) -> Array:
     """For each sample, what is wrong with its numbers, or an empty string."""
     largest = np.abs(batch).reshape(len(batch), -1).max(axis=1, initial=0)
-    return np.select(
-        [np.isnan(largest), np.isinf(largest), largest > _LARGEST, largest < _SMALLEST],
-        ["holds NaN", "holds infinity", f"holds a value above {_LARGEST:g}", "is all zero"],
-        "",
-    ).astype(object)
+    faults: Array = _VALUE_FAULTS[np.searchsorted(_VALUE_BOUNDS, largest)]
+    return faults
 
 
 def _matrix_faults(batch: Array, tolerance: float) -> Array:

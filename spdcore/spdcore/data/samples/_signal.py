@@ -36,6 +36,11 @@ class TrainedEpochs(EpochSettings):
     by_labels: bool = False
     """Windows lie within the labelled stretches, and do not slide over the whole recording."""
 
+    @property
+    def needed_channels(self) -> tuple[str, ...]:
+        """Those of `channels` that the model reads, which `max_channels` may have made fewer."""
+        return self.channels and (self.known_channels or self.channels)
+
     def spanned(self, rate: float) -> "TrainedEpochs":
         """With the `start` and `stop` of the training samples, where those are not set."""
         first = steps_in((self.known_start or 0) if self.start is None else self.start, rate)
