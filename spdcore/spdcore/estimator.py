@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from spdcore.data import read_samples
 from spdcore.errors import SettingsError
 from spdcore.experiments import Outcome, fit_model, prepare_problem
-from spdcore.running import Monitor, set_for_a_run
+from spdcore.running import Monitor, set_for_a_run, sharing_cores
 from spdcore.spec import Notice, Settings, TaskName, TrialRecord, resolve_settings
 from spdcore.tasks import usual_positive
 
@@ -49,10 +49,10 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     ) -> Outcome:
         dataset = read_samples(X, y, groups, settings.data, sessions)
         monitor = Monitor(budget_seconds=settings.budget_seconds)
-        with set_for_a_run(self.threads):
+        with set_for_a_run(self.threads), sharing_cores(settings, dataset):
             problem = prepare_problem(dataset, None, settings, monitor, with_test=False)
             outcome = fit_model(problem, None, monitor)
-        self.model_, self.architecture_ = outcome.model(), outcome.architecture
+            self.model_, self.architecture_ = outcome.model(), outcome.architecture
         self.n_features_in_ = int(np.shape(X)[1]) if hasattr(X, "shape") else dataset.X[0].shape[0]
         self.views_ = outcome.on_views.design.views if outcome.on_views else ()
         self.complete_ = outcome.ending is None

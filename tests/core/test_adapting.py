@@ -187,7 +187,7 @@ def test_a_stream_answers_as_predict_does_however_it_is_chunked(adapted, hop, se
 def test_a_stream_warns_of_bad_windows_and_goes_on(adapted):
     windows, stream = NEW[:3].copy(), adapted.stream(0.5)
     windows[0, 1, 3:20], windows[1, 2] = np.nan, 0
-    with pytest.raises(DataError, match="4 channels"):
+    with pytest.raises(DataError, match="has 3 channels, but the model takes 4"):
         stream.push(np.ones((3, 10)))
     broken, flat = stream.push(np.hstack(windows[:2]))
     with pytest.raises(DataError, match="channels × steps"):
@@ -241,5 +241,5 @@ def test_the_commands_adapt_and_stream(model, tmp_path):
     assert load(old).adaptation is None
     lines = "".join(",".join(map(str, step)) + "\n" for step in np.hstack(NEW[60:63]).T)
     header, *rows = CliRunner().invoke(app, ["stream", out, "--hop=0.5"], lines).stdout.splitlines()
-    assert header == "time,label,0,1,2,warning"
+    assert header == "time,label,0,1,2,warning,unknown"
     assert [row.split(",")[:2] for row in rows] == [["0.5", "0"], ["1.0", "1"], ["1.5", "2"]]

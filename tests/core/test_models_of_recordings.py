@@ -144,8 +144,8 @@ def test_a_model_of_cut_epochs_takes_a_recording_with_named_markers(tmp_path):
     np.testing.assert_allclose(found.times, onsets / RATE)
     with pytest.raises(DataError, match="names '8', but the markers are '7'"):
         model.read(path, {"epochs": {"events": {"8": "go"}}})
-    with pytest.raises(SettingsError, match=r"epochs\.window is the model's own"):
-        model.read(path, {"epochs": {"window": 1}})
+    with pytest.raises(SettingsError, match=r"epochs\.resample is the model's own"):
+        model.read(path, {"epochs": {"resample": 10}})
 
 
 def test_a_studys_method_cuts_with_its_own_window(folder, tmp_path, monkeypatch):

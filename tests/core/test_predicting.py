@@ -79,4 +79,5 @@ def test_a_prediction_calls_into_few_files():
     finally:
         sys.setprofile(None)
     root = Path(spdcore.__file__).parent
-    assert len([file for file in files if file.is_relative_to(root)]) <= 30
+    ours = sorted(str(file.relative_to(root)) for file in files if file.is_relative_to(root))
+    assert len(ours) <= 30, ours

@@ -10,11 +10,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from spdcore.cli._export import export
 from spdcore.cli._inspect import inspect
+from spdcore.cli._live import stream
 from spdcore.cli._report import report
 from spdcore.cli._run import search, train
 from spdcore.cli._study import evaluate, study
-from spdcore.cli._use import adapt, explain, predict, stream
+from spdcore.cli._use import adapt, explain, predict
 from spdcore.errors import SpdnasError
 
 __all__ = ["app"]
@@ -51,7 +53,19 @@ class _PlainErrors(TyperGroup):
 app = typer.Typer(
     cls=_PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (inspect, search, train, study, evaluate, predict, adapt, stream, explain, report):
+for _command in (
+    inspect,
+    search,
+    train,
+    study,
+    evaluate,
+    predict,
+    adapt,
+    stream,
+    explain,
+    export,
+    report,
+):
     app.command()(_command)
 
 
@@ -75,4 +89,4 @@ _VERSION = typer.Option(
 
 @app.callback()
 def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    """Find and train small neural networks on covariance matrices."""
+    """Find, test and export small SPD-manifold models of multichannel signals."""

@@ -93,7 +93,7 @@ def print_notes(*notices: str) -> None:
 
 
 def print_summary(result: Result, out: Path) -> None:
-    from spdcore.data import listing
+    from spdcore.data import listing, printable
 
     print_table(leaderboard_cells(result))
     if any(row.val_loss is not None for row in result.leaderboard):
@@ -103,12 +103,16 @@ def print_summary(result: Result, out: Path) -> None:
         covered = f"{test.coverage:.1%} of the test part"
         width = f"a median half width of {test.half_width:.3g}"
         typer.echo(f"The 90% intervals have {width}, and cover {covered}.")
+    if result.continuity:
+        print_table(result.continuity.cells())
     if result.learning_curve:
         typer.echo(result.learning_curve.summary)
     if result.suspects:
         first = listing(suspect.index for suspect in result.suspects[:_MOST_SUSPECTS])
         count = len(result.suspects)
         typer.echo(f"Doubtful labels: {count}, first at index {first}. The report has more.")
+    if result.chosen_channels:
+        typer.echo(f"Chosen channels: {printable(', '.join(result.chosen_channels))}")
     if result.architecture is None:
         typer.echo(f"Wrote result.json to {out}.")
         return

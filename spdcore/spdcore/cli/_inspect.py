@@ -1,13 +1,14 @@
 """`spdnas inspect`."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 import typer
 
 from spdcore.cli._options import Assignments, Data, open_data, settings_from
-from spdcore.spec import DataReport, Spread
+from spdcore.spec import DataPreview, DataReport, Spread
 
 _MOST_COUNTS = 20
 
@@ -15,18 +16,53 @@ _MOST_COUNTS = 20
 def inspect(
     data: Data,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    preview: Annotated[
+        bool,
+        typer.Option(
+            "--preview",
+            help="Also list a recording's markers, gaps and channel types, cut or not.",
+        ),
+    ] = False,
     assignments: Assignments = None,
 ) -> None:
     """Say how DATA is understood, and what is wrong with it."""
-    from spdcore.data import inspect_dataset, printable
+    from spdcore.data import inspect_dataset, preview_dataset, printable
 
     settings = settings_from(assignments)
-    report = inspect_dataset(open_data(data, settings), settings.data, settings.task)
+    found: DataPreview | DataReport
+    if preview:
+        found = preview_dataset(data, settings.data, task=settings.task)
+    else:
+        found = inspect_dataset(open_data(data, settings), settings.data, settings.task)
     if as_json:
-        typer.echo(json.dumps(report.model_dump(mode="json"), indent=2))
-        return
-    for title, text in _lines(report):
-        typer.echo(f"{title:<11}{printable(text)}")
+        typer.echo(json.dumps(found.model_dump(mode="json"), indent=2))
+    else:
+        lines = _lines(found) if isinstance(found, DataReport) else _preview_lines(found)
+        for title, text in lines:
+            typer.echo(f"{title:<11}{printable(text)}")
+    if isinstance(found, DataPreview) and found.problem:
+        raise typer.Exit(1)
+
+
+def _preview_lines(preview: DataPreview) -> Iterator[tuple[str, str]]:
+    if signal := preview.signal:
+        length = f"{signal.seconds:g} {'s' if signal.sampling_rate else 'steps'}"
+        yield "Signal", f"{preview.signals[signal.place]} (1 of {len(preview.signals)}), {length}"
+        names = defaultdict[tuple[bool, str], list[str]](list)
+        for channel in signal.channels:
+            kind = ", ".join(filter(None, [channel.kind, "bad" if channel.is_bad else ""]))
+            names[channel.is_used, kind].append(channel.name)
+        for (is_used, kind), members in names.items():
+            yield (
+                "Used" if is_used else "Left out",
+                ", ".join(members) + (f" ({kind})" if kind else ""),
+            )
+        yield "Gaps", _counts(Counter(str(gap.name) for gap in signal.gaps))
+        yield "Markers", _counts(preview.markers)
+    if preview.report:
+        yield from _lines(preview.report)
+    else:
+        yield "Problem", str(preview.problem)
 
 
 def _lines(report: DataReport) -> Iterator[tuple[str, str]]:

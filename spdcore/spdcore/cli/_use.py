@@ -1,8 +1,6 @@
-"""`spdnas predict`, `adapt`, `stream` and `explain`."""
+"""`spdnas predict`, `adapt` and `explain`."""
 
-import sys
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +9,13 @@ import typer
 from pydantic import ValidationError
 
 from spdcore.cli._display import print_csv, print_notes, print_table
-from spdcore.cli._log import logged_steps
 from spdcore.cli._options import DataFile, ModelFile, Reading, model_file, open_model, read_for
 from spdcore.errors import DataError
 from spdcore.spec import EXPLANATION_FILE, MODEL_FILE, RESULT_FILE, Explanation, write_whole
 
 _MOST_SHOWN = 10
+# Some of any new data is marked. This share is beyond that.
+_NOTABLY_UNKNOWN = 0.25
 
 
 def predict(
@@ -28,12 +27,28 @@ def predict(
     per_person: Annotated[
         bool, typer.Option("--per-person", help="One row for each subject, from all their samples.")
     ] = False,
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Add a column that marks input unlike training's.")
+    ] = False,
+    steady: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Smooth a recording's answers.")
+    ] = None,
     reading: Reading = None,
 ) -> None:
     """Print CSV: each sample's label and probabilities, or a value and its interval."""
+    from spdcore.models import answer_headings
+
     loaded = open_model(model)
-    predictions = loaded.predict_dataset(read_for(loaded, data, reading), per_person=per_person)
+    if unknown:
+        loaded.require_mark()
+    dataset = read_for(loaded, data, reading)
+    predictions = loaded.predict_dataset(dataset, per_person=per_person, steady_seconds=steady)
     print_notes(*predictions.notices)
+    marks = predictions.unknown or []
+    if not unknown and (count := marks.count(True)) > _NOTABLY_UNKNOWN * len(marks):
+        print_notes(
+            f"Unlike the training data: {count} of {len(marks)} rows. --unknown marks them."
+        )
     if any(predictions.warnings) and not warnings:
         print_notes("--warnings marks each of these rows in a column.")
     columns: list[Iterable[object]] = [predictions.labels, *predictions.probabilities.T.tolist()]
@@ -44,14 +59,12 @@ def predict(
         more = {"time": predictions.times.round(6), "recording": predictions.recordings}
     if predictions.groups is not None:
         more["subject"] = predictions.groups
+    if unknown:
+        more["unknown"] = [None if mark is None else int(mark) for mark in marks]
     if warnings:
         more["warning"] = predictions.warnings
-    header = [*_answer_headings(loaded.classes), *more]
+    header = [*answer_headings(loaded.classes), *more]
     print_csv([header, *zip(*columns, *more.values(), strict=True)])
-
-
-def _answer_headings(classes: Sequence[str]) -> list[str]:
-    return ["label", *classes] if classes else ["value", "low", "high"]
 
 
 def adapt(
@@ -72,34 +85,6 @@ def adapt(
     done = adapted.adaptation
     print_notes(*done.notices)
     typer.echo(f"Wrote {out}, adapted to {done.samples} samples and {done.labelled} labels.")
-
-
-def stream(
-    model: ModelFile,
-    hop: Annotated[float, typer.Option(metavar="SECONDS", help="From one answer to the next.")],
-    window: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="By default as in training.")
-    ] = None,
-    rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Lines a second. By default as in training.")
-    ] = None,
-) -> None:
-    """Read a line of comma-separated channels for each step, and print CSV as answers fall due.
-
-    Under a header, as in the training logs, the model's channels are found by name.
-    """
-    loaded = open_model(model)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        live = loaded.stream(hop, window_seconds=window, sampling_rate=rate)
-    print_notes(*(str(warning.message) for warning in caught))
-    print_csv([["time", *_answer_headings(loaded.classes), "warning"]])
-    for step in logged_steps(sys.stdin, loaded.channel_names):
-        for answer in live.push([[value] for value in step]):
-            row = [answer.label, *answer.probabilities.tolist()]
-            if not loaded.classes:
-                row = [answer.value, *(answer.interval or (None, None))]
-            print_csv([[round(answer.time, 6), *row, answer.warning]])
 
 
 def explain(

@@ -68,12 +68,23 @@ def methods_of_run(result: Result) -> str:
         f"Of {sum(samples.values())} samples, {samples['test']} were held out for the test, and "
         f"took no part in any choice (seed {settings.seed}).",
         result.split,
+        _channel_choice(result.chosen_channels),
         *_search(result),
         *_model(result),
         f"On the same split it was compared with {_cited(others)}.",
         *_statistics(result),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _channel_choice(channels: Sequence[str]) -> str | None:
+    if not channels:
+        return None
+    return (
+        "Backward elimination on the training samples, by the cross-validated loss of kernel ridge "
+        f"regression, kept {counted(len(channels), 'channel')}: {', '.join(channels)}. It was "
+        "repeated within each validation fold, and all models were given the same channels."
+    )
 
 
 def _statistics(result: Result) -> Iterator[str]:
@@ -130,6 +141,11 @@ def methods_of_evaluation(evaluation: Evaluation) -> str:
             "same folds.",
             "Any search (Sukthanker et al., 2021) was repeated within each fold, on its training "
             "data alone.",
+            *[
+                f"In each, at most {settings.max_channels} channels were chosen on that data too, "
+                "for all methods."
+            ]
+            * bool(settings.max_channels),
             *_tests(evaluation),
             *incomplete_runs([fold.run for fold in evaluation.folds]),
         ]

@@ -90,6 +90,7 @@ def _of_run(result: Result, explanation: Explanation | None) -> str:
             strips(rows, ticks, f"Test {what} by sample, with 95% intervals."),
         ),
         section("The returned model", *details),
+        section("Over time", table(result.continuity.cells()) if result.continuity else ""),
         section("Detection", *(detection_parts(result.detection) if result.detection else ())),
         section("Calibration", calibration_figure(result)),
         section("Other columns", *confound_parts(result.confounds, metric)),
@@ -154,7 +155,11 @@ def _of_study(result: StudyResult, provenance: Provenance | None) -> str:
         section(
             "Scores",
             table(study_cells(result)),
-            strips(rows, ".0%", "The test score of each run, and the mean."),
+            strips(
+                rows,
+                "g" if any(row.r2 is not None for row in result.rows) else ".0%",
+                "The test score of each run, and the mean.",
+            ),
         ),
         section("Failed runs", bullets(failed)),
         *_closing(methods_of_study(result), provenance, command, dotted(result.study.settings)),

@@ -1,5 +1,6 @@
 """Whole runs, from a data set to architecture.json, model.safetensors and result.json."""
 
+from spdcore.experiments._continuity import label_changes
 from spdcore.experiments._outcome import Outcome
 from spdcore.experiments._provenance import held_out_rows
 from spdcore.experiments._rounds import fit_model, prepare_problem

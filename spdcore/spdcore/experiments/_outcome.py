@@ -9,7 +9,15 @@ import numpy as np
 
 from spdcore.data import Floats, Rows, Target, listing, quoted
 from spdcore.errors import SettingsError
-from spdcore.learners import Candidate, Problem, linear_name, mixture, select, with_intervals
+from spdcore.learners import (
+    Candidate,
+    Problem,
+    linear_name,
+    mixture,
+    select,
+    unknown_mark,
+    with_intervals,
+)
 from spdcore.models import Model, fingerprints_of, views_of
 from spdcore.running import Journal, Monitor
 from spdcore.spec import (
@@ -95,6 +103,7 @@ class Outcome:
             self.target,
             threshold=self.threshold,
             fingerprints=fingerprints_of(self.problem.samples),
+            mark=unknown_mark(list(views), self.problem),
         )
 
 
@@ -171,6 +180,8 @@ def outcome_of(
     architecture = joined(parts).model_copy(
         update=binding if problem.settings.preset == "auto" else {}
     )
+    if count := len(problem.data.chosen_channels):
+        architecture = architecture.model_copy(update={"max_channels": count})
     rows = [returned if row is chosen else row for row in dict.fromkeys(rows)]
     best = returned if best is chosen else best
     return Outcome(problem, returned, rows, best, architecture, target, **progress)

@@ -4,35 +4,44 @@ Each learns from signals (samples, rows, steps), and gives a function from signa
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.linalg import eigh
-from sklearn.base import clone
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from spdcore.data import ESTIMATORS, Array, Floats, Part, PreparedData, Rows, filter_bank
+from spdcore.data import (
+    ESTIMATORS,
+    Array,
+    Floats,
+    Part,
+    PreparedData,
+    Rows,
+    chunks,
+    fast_length,
+    power_gains,
+    some_of,
+)
 from spdcore.errors import SettingsError
 from spdcore.geometry import frechet_mean
-from spdcore.linalg import invsqrtm
+from spdcore.linalg import invsqrtm, moments
 from spdcore.models import tangent_vectors
 from spdcore.tasks import class_probabilities
 
 Answerer = Callable[[Array], Floats]
 
 _XDAWN_FILTERS, _MOST_XDAWN_ROWS, _CSP_PAIRS = 4, 32, 2
-_CSP_EDGES = range(4, 41, 4)
-_RIDGE = 1e-6
+_CSP_EDGES, _CSP_ORDER = range(4, 41, 4), 4
+_RIDGE, _MOST_AVERAGED = 1e-6, 500
 # Correlations are no probabilities. This only spreads them, and changes no answer.
 _CORRELATION_SCALE = 10
 
 
 def of_estimator(estimator: Any, data: PreparedData, train: Part, test: Part) -> Floats:
     """The answers of a scikit-learn estimator, which gets the samples as they were read and cut."""
+    from sklearn.base import clone
+
     X = data.dataset.X
     if (target := data.target) is None:
         return _fitted(clone(estimator), X[train.indices], train.labels, data)(X[test.indices])
@@ -42,12 +51,14 @@ def of_estimator(estimator: Any, data: PreparedData, train: Part, test: Part) ->
 
 def xdawn(signals: Array, labels: Rows, data: PreparedData) -> Answerer:
     """Covariances of each trial under the classes' responses (Barachant and Congedo, 2014)."""
-    noise = regular(np.cov(np.concatenate(signals, axis=-1)))
+    from sklearn.linear_model import LogisticRegression  # It takes a second to import.
+
+    noise = regular(_covariance(signals))
     count = max(1, min(_XDAWN_FILTERS, _MOST_XDAWN_ROWS // data.outputs))
     filters, responses = [], []
     for label in np.unique(labels):
         response = signals[labels == label].mean(axis=0)
-        vectors = eigh(np.atleast_2d(np.cov(response)), noise)[1][:, ::-1][:, :count]
+        vectors = _eigenvectors(np.atleast_2d(np.cov(response)), noise)[:, ::-1][:, :count]
         filters.append((vectors / np.linalg.norm(vectors, axis=0)).T)
         responses.append(filters[-1] @ response)
     spatial, above = np.concatenate(filters), np.concatenate(responses)
@@ -56,12 +67,14 @@ def xdawn(signals: Array, labels: Rows, data: PreparedData) -> Answerer:
         rows = [np.broadcast_to(above, (len(trials), *above.shape)), spatial @ trials]
         return torch.from_numpy(ESTIMATORS["oas"](np.concatenate(rows, axis=1)))
 
-    def vectors_of(covariances: Tensor) -> Array:
-        return tangent_vectors(whitener @ covariances @ whitener).numpy()
+    def vectors_of(trials: Array) -> Array:
+        batches = (matrices(trials[part]) for part in chunks(len(trials), above.size))
+        return np.concatenate([tangent_vectors(whitener @ x @ whitener) for x in batches])
 
-    whitener = invsqrtm(frechet_mean(learned := matrices(signals), tolerance=1e-4))
-    answer = _fitted(LogisticRegression(max_iter=1000), vectors_of(learned), labels, data)
-    return lambda trials: answer(vectors_of(matrices(trials)))
+    averaged = matrices(signals[some_of(np.arange(len(signals)), _MOST_AVERAGED)])
+    whitener = invsqrtm(frechet_mean(averaged, tolerance=1e-3))
+    answer = _fitted(LogisticRegression(max_iter=1000), vectors_of(signals), labels, data)
+    return lambda trials: answer(vectors_of(trials))
 
 
 def csp_bands(rate: float | None) -> tuple[tuple[float, float], ...]:
@@ -78,34 +91,75 @@ def filter_bank_csp(signals: Array, labels: Rows, data: PreparedData) -> Answere
             "16 Hz; save it as `sampling_rate`, or set data.signal.sampling_rate"
         )
 
-    def matrices(trials: Array) -> Array:
-        """(samples, bands, rows, rows)"""
-        parts = np.array_split(trials, max(1, trials.size >> 16))
-        return np.concatenate([ESTIMATORS["sample"](filter_bank(x, bands, rate, 4)) for x in parts])
+    length = fast_length(2 * signals.shape[-1])
+    gains = torch.tensor(power_gains(bands, rate, _CSP_ORDER, length)[:, : length // 2 + 1])
+    gains[gains < 1e-4 * gains.amax(1, keepdim=True)] = 0  # Those frequencies then cost nothing.
+    gains = gains.repeat_interleave(2, 1)
 
-    def filters_of(band: Array, label: int) -> Array:
-        inside, rest = (band[(labels == label) == side].mean(axis=0) for side in (True, False))
-        vectors: Array = eigh(inside, regular(inside + rest))[1]
-        return np.delete(vectors, np.s_[_CSP_PAIRS:-_CSP_PAIRS], axis=1)
+    def matrices(trials: Array) -> Iterator[tuple[slice, Tensor]]:
+        """Batches (samples, bands, rows, rows) of the filtered signals' products, by Parseval."""
+        for part in chunks(len(trials), trials[0].size // 2):
+            some = torch.from_numpy(trials[part])
+            spectra = torch.view_as_real(torch.fft.rfft(some - some.mean(-1, keepdim=True), length))
+            yield (
+                part,
+                moments(spectra.flatten(2)[:, None].expand(-1, len(bands), -1, -1), gains=gains),
+            )
 
-    def features(covariances: Array) -> Array:
-        powers = ((covariances @ filters) * filters).sum(axis=2)
-        return np.asarray(np.log(powers.clip(1e-30)).reshape(len(powers), -1))
+    def filters_of(label: int) -> Array:
+        """(bands, rows, filters)"""
+        inside = sums[label] / sizes[label]
+        rest = (sums.sum(0) - sums[label]) / (len(labels) - sizes[label])
+        vectors = [_eigenvectors(a, regular(a + b)) for a, b in zip(inside, rest, strict=True)]
+        return np.delete(vectors, np.s_[_CSP_PAIRS:-_CSP_PAIRS], axis=2)
 
-    learned, contrasted = matrices(signals), classes[:1] if len(classes) == 2 else classes
-    filters = np.array(
-        [np.hstack([filters_of(band, k) for k in contrasted]) for band in learned.swapaxes(0, 1)]
-    )
-    answer = _fitted(LinearDiscriminantAnalysis("lsqr", "auto"), features(learned), labels, data)
-    return lambda trials: answer(features(matrices(trials)))
+    def features(trials: Array) -> Array:
+        powers = [
+            torch.einsum("sbij,bjf->bsif", x, filters).mul_(filters[:, None]).sum(2)
+            for _, x in matrices(trials)
+        ]
+        return torch.cat(powers, 1).clamp_min(1e-300).log().transpose(0, 1).flatten(1).numpy()
+
+    sizes, rows = np.bincount(labels), signals.shape[1]
+    totals = torch.zeros(len(sizes), len(bands), rows, rows, dtype=torch.float64)
+    for part, batch in matrices(signals):
+        totals.index_add_(0, torch.tensor(labels[part]), batch)
+    sums, contrasted = totals.numpy(), classes[:1] if len(classes) == 2 else classes
+    filters = torch.from_numpy(np.concatenate([filters_of(k) for k in contrasted], axis=2))
+    answer = shrinkage_lda(features(signals), labels, data.outputs)
+    return lambda trials: answer(features(trials))
+
+
+def shrinkage_lda(features: Floats, labels: Rows, outputs: int) -> Answerer:
+    """Linear discriminant analysis, with Ledoit and Wolf's estimate on standardised features."""
+    classes, sizes = np.unique(labels, return_counts=True)
+    priors, pooled, means = sizes / len(labels), np.zeros((features.shape[1],) * 2), []
+    for label, prior in zip(classes, priors, strict=True):
+        members = features[labels == label]
+        spreads = np.where((spreads := members.std(axis=0)) > 1e-12, spreads, 1)
+        pooled += (
+            prior * np.outer(spreads, spreads) * ESTIMATORS["ledoit_wolf"]((members / spreads).T)
+        )
+        means.append(members.mean(axis=0))
+    pooled += (1e-12 * np.trace(pooled) / len(pooled) or 1) * np.eye(len(pooled))
+    centre = features.mean(axis=0)
+    slopes = np.linalg.solve(pooled, (offsets := np.array(means) - centre).T)
+    biases = np.log(priors) - (offsets * slopes.T).sum(axis=1) / 2
+
+    def answer(tested: Array) -> Floats:
+        scores = np.full((len(tested), outputs), -np.inf)
+        scores[:, classes] = (tested - centre) @ slopes + biases
+        return class_probabilities(scores)
+
+    return answer
 
 
 def templates(signals: Array, labels: Rows, data: PreparedData) -> Answerer:
     """The correlation with each class's mean, on the source in which the means are strongest."""
     signals, classes = signals - signals.mean(axis=-1, keepdims=True), np.unique(labels)
     means = np.array([signals[labels == label].mean(axis=0) for label in classes])
-    evoked, whole = (np.atleast_2d(np.cov(np.concatenate(x, axis=-1))) for x in (means, signals))
-    spatial = eigh(evoked, regular(whole))[1][:, -1]
+    evoked, whole = _covariance(means), _covariance(signals)
+    spatial = _eigenvectors(evoked, regular(whole))[:, -1]
 
     def unit_sources(trials: Array) -> Array:
         sources = spatial @ (trials - trials.mean(axis=-1, keepdims=True))
@@ -124,6 +178,19 @@ PIPELINES: dict[str, Callable[[Array, Rows, PreparedData], Answerer]] = {
     "filter_bank_csp": filter_bank_csp,
     "templates": templates,
 }
+
+
+def _covariance(signals: Array) -> Array:
+    """Of the rows, over the steps of all signals."""
+    mean = signals.mean(axis=(0, 2))[:, None]
+    batches = (signals[part] - mean for part in chunks(len(signals), signals[0].size))
+    return np.asarray(sum((x @ x.mT).sum(axis=0) for x in batches) / (signals[:, 0].size - 1))
+
+
+def _eigenvectors(matrix: Array, metric: Array) -> Array:
+    """The columns v with A v = λ B v and vᵀ B v = 1, by rising λ. SciPy is slow to import."""
+    whitener = np.linalg.inv(np.linalg.cholesky(metric))
+    return np.asarray(whitener.T @ np.linalg.eigh(whitener @ matrix @ whitener.T).eigenvectors)
 
 
 def regular(matrix: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from spdcore.data import Floats, counted
+from spdcore.experiments._continuity import continuity_of
 from spdcore.experiments._findings import (
     comparisons,
     findings,
@@ -23,8 +24,16 @@ from spdcore.experiments._outcome import Outcome
 from spdcore.experiments._verdict import rivals_among, verdict
 from spdcore.learners import Candidate, Problem
 from spdcore.linalg import backend
-from spdcore.models import OnFront, answers_from, for_prediction, front_scores, scores_by_classifier
-from spdcore.running import Journal
+from spdcore.models import (
+    Classifier,
+    OnFront,
+    answers_from,
+    for_prediction,
+    front_scores,
+    mixed_scores,
+    scores_by_classifier,
+)
+from spdcore.running import Journal, run_threads
 from spdcore.spec import (
     AlphaRecord,
     EpochRecord,
@@ -43,24 +52,34 @@ from spdcore.spec import (
     TrialRecord,
     ViewAlphaRecord,
 )
-from spdcore.tasks import Judge, is_near_chance, mixed
+from spdcore.tasks import Judge, is_near_chance
 
 Answers = dict[Candidate, tuple[Floats, float]]
 """Each row's answers on the test part, and the seconds that one sample takes on its own."""
+MemberScores = dict[Classifier, tuple[Classifier, Floats]]
+"""For each classifier in the leaderboard: its copy `for_prediction`, and that one's test scores."""
 
 _LATENCY_REPEATS = 3
 
 
 def answers_of(outcome: Outcome) -> Answers:
-    test = outcome.problem.data.test
-    ready = {
-        member.classifier: member.classifier
-        for row in outcome.leaderboard
-        for member in row.members
-    }
-    ready = {classifier: for_prediction(classifier) for classifier in ready}
-    scores = scores_by_classifier(list(ready.values()), test)
-    one = test[np.arange(1)]
+    return timed(outcome, member_scores(outcome, ready_members(outcome)))
+
+
+def ready_members(outcome: Outcome) -> dict[Classifier, Classifier]:
+    """Each classifier's copy `for_prediction`. Nothing may use the originals meanwhile."""
+    fitted = dict.fromkeys(x.classifier for row in outcome.leaderboard for x in row.members)
+    return {classifier: for_prediction(classifier) for classifier in fitted}
+
+
+def member_scores(outcome: Outcome, ready: dict[Classifier, Classifier]) -> MemberScores:
+    scores = scores_by_classifier(list(ready.values()), outcome.problem.data.test)
+    return {fitted: (copy, scores[copy]) for fitted, copy in ready.items()}
+
+
+def timed(outcome: Outcome, scores: MemberScores) -> Answers:
+    """The answers from those `scores`. Nothing else may run meanwhile."""
+    one = outcome.problem.data.test[np.arange(1)]
     matrix, original = (
         torch.from_numpy(one.matrices(np.arange(1))),
         replace(one.originals, domains=np.zeros(1, int)),
@@ -68,7 +87,7 @@ def answers_of(outcome: Outcome) -> Answers:
 
     @torch.no_grad()
     def predict_one(row: Candidate) -> None:
-        classifiers = [ready[member.classifier] for member in row.members]
+        classifiers = [scores[member.classifier][0] for member in row.members]
         if readers := [classifier for classifier in classifiers if isinstance(classifier, OnFront)]:
             front_scores(readers, original)
         for classifier in classifiers:
@@ -76,10 +95,10 @@ def answers_of(outcome: Outcome) -> Answers:
                 classifier(matrix)
 
     def answered(row: Candidate) -> tuple[Floats, float]:
-        by_member = [scores[ready[member.classifier]] for member in row.members]
-        total = mixed(zip(by_member, (member.weight for member in row.calibrated), strict=True))
+        by_member = [torch.from_numpy(scores[member.classifier][1]) for member in row.members]
+        total = mixed_scores(by_member, [member.weight for member in row.calibrated])
         target = outcome.target if row is outcome.returned else outcome.problem.data.target
-        answers = answers_from(total, by_member, target)
+        answers = answers_from(total, by_member, target).numpy()
         seconds = timeit.repeat(partial(predict_one, row), number=1, repeat=_LATENCY_REPEATS)
         has_no_intervals = target is not None and target.half_width is None
         return answers[:, :1] if has_no_intervals else answers, statistics.median(seconds)
@@ -125,6 +144,7 @@ def build_result(
         predictions=judge.predictions(ours),
         people=judge.people.predictions(judge.pooled(ours)) if judge.has_people else None,
         learning_curve=curve,
+        continuity=continuity_of(data, ours, outcome.threshold),
         **comparisons(judge, ours, rivals),
         **findings(outcome, judge, ours),
         architecture=outcome.architecture,
@@ -132,6 +152,7 @@ def build_result(
         provenance=provenance,
         classes=data.classes,
         channel_names=data.preprocessor.record.channel_names,
+        chosen_channels=data.chosen_channels,
         samples={"train": len(data.train), "val": len(data.val), "test": len(data.test)},
         split=_split(problem),
         timing=Timing(
@@ -145,7 +166,7 @@ def build_result(
         runtime=Runtime(
             version=version("spdnas"),
             kernels=backend() if settings.device == "cpu" else "torch",
-            threads=torch.get_num_threads(),
+            threads=run_threads(),
             dtype=best.dtype if best else settings.dtype,
         ),
         notices=[notice.message for notice in journal.records(Notice)],

@@ -10,6 +10,7 @@ import torch
 from spdcore.data import ESTIMATORS, Array, Floats, Part, PreparedData, Rows, chunks, some_of
 from spdcore.errors import SettingsError
 from spdcore.experiments._outcome import Outcome
+from spdcore.experiments._pipelines import PIPELINES, csp_bands, of_estimator, regular
 from spdcore.experiments._report import Answers, answers_of
 from spdcore.learners import Candidate, Problem, fit_baseline, with_constant_intervals
 from spdcore.linalg import invsqrtm
@@ -18,7 +19,7 @@ from spdcore.spec import RIVAL_TITLES, RivalName
 from spdcore.uncertainty import numbered
 
 # In a leaderboard, a pipeline learns from at most so many values, and rows × rows × samples.
-_MOST_VALUES, _MOST_ENTRIES, _FEWEST_SAMPLES = 2**24, 2**22, 64
+_MOST_VALUES, _MOST_ENTRIES, _FEWEST_SAMPLES, _MOST_SAMPLES = 2**24, 2**22, 64, 20_000
 _MOST_AVERAGED, _MOST_XDAWN_CLASSES = 200, 8
 _SHUFFLES, _LEAST_DEVIATIONS, _SLOW_CYCLES = 20, 4, 12
 
@@ -38,8 +39,6 @@ def fit_rival(rival: Any, problem: Problem, monitor: Monitor) -> tuple[Outcome, 
         outcome = outcome_of(fit_baseline(rival, problem, monitor.pulse))
         return outcome, answers_of(outcome)
     if not is_named:
-        from spdcore.experiments._pipelines import of_estimator
-
         began, answers = monitor.seconds, of_estimator(rival, data, problem.samples, data.test)
         description, seconds = " ".join(repr(rival).split()), monitor.seconds - began
         row = Candidate(type(rival).__name__, "baseline", description, seconds=seconds)
@@ -60,7 +59,10 @@ def usual_rivals(outcome: Outcome, monitor: Monitor) -> Answers:
         return found
     signals = _Signals(problem.data)
     rows, steps = signals.of(problem.samples[np.arange(1)]).shape[1:]
-    most = max(_FEWEST_SAMPLES, min(_MOST_VALUES // (rows * steps), _MOST_ENTRIES // rows**2))
+    most = max(
+        _FEWEST_SAMPLES,
+        min(_MOST_VALUES // (rows * steps), _MOST_ENTRIES // rows**2, _MOST_SAMPLES),
+    )
     train = problem.samples[problem.with_every_kind(some_of(problem.fitted, most))]
     try:
         with monitor.optional():
@@ -78,9 +80,6 @@ def usual_rivals(outcome: Outcome, monitor: Monitor) -> Answers:
 
 def _suiting(signals: Array, labels: Rows, data: PreparedData) -> Iterator[RivalName]:
     """Filter-bank CSP for rhythms; xDAWN or templates if the classes' mean waveforms differ."""
-    # scikit-learn takes a second to import, which no search should wait for before its model.
-    from spdcore.experiments._pipelines import csp_bands
-
     count, rows, steps = signals.shape
     rate = data.preprocessor.record.settings.signal.sampling_rate
     if rate and csp_bands(rate) and rows > 1 and count > 2 * data.outputs and steps >= rate / 8:
@@ -93,8 +92,8 @@ def _suiting(signals: Array, labels: Rows, data: PreparedData) -> Iterator[Rival
 def _waveforms_differ(signals: Array, classes: Rows) -> bool:
     """Whether the classes' mean phases differ far more than those of shuffled classes do."""
     # Phases alone, so that no artefact, drift or hum decides.
-    spectrum = np.fft.rfft(signals)[..., 1:]
-    phases, rng = spectrum / np.abs(spectrum).clip(1e-300), np.random.default_rng(0)
+    phases = torch.fft.rfft(torch.from_numpy(signals))[..., 1:].sgn().numpy()
+    rng = np.random.default_rng(0)
     flat = (phases - phases.mean(axis=0)).astype(np.complex64).reshape(len(signals), -1)
     weights = (np.eye(classes.max() + 1)[classes] / np.sqrt(np.bincount(classes))).T.astype("f4")
 
@@ -113,8 +112,6 @@ def _published(
     name: RivalName, learned: Array, labels: Rows, signals: "_Signals", pulse: Heartbeat
 ) -> tuple[Candidate, Floats]:
     """A pipeline's row, and its answers on the test part."""
-    from spdcore.experiments._pipelines import PIPELINES
-
     began, test, answers = time.monotonic(), signals.data.test, []
     answer = PIPELINES[name](learned, labels, signals.data)
     seconds = time.monotonic() - began
@@ -141,8 +138,6 @@ class _Signals:
         self._steps = every.originals.take(shortest, self._signal).shape[-1]
         domains, self._whiteners = every.originals.domains, dict[int, Array]()
         for domain in np.unique(domains) if data.recentred else ():
-            from spdcore.experiments._pipelines import regular
-
             some = self._raw(every[some_of(np.flatnonzero(domains == domain), _MOST_AVERAGED)])
             mean = torch.from_numpy(regular(ESTIMATORS["sample"](some).mean(axis=0)))
             self._whiteners[domain] = invsqrtm(mean).numpy()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spdcore.data import Dataset, listing, prepare_parts, quoted
 from spdcore.errors import SettingsError
@@ -20,6 +20,8 @@ from spdcore.learners import (
     Learner,
     PartlyDoneError,
     Problem,
+    ViewSearch,
+    with_chosen_channels,
 )
 from spdcore.learners.networks import Race, matched_size, race_kinds
 from spdcore.linalg import available_backends
@@ -37,6 +39,8 @@ class Plan(NamedTuple):
     """In proportion to the other rounds', for the progress bar alone."""
     starts_afresh: bool = False
     """Whether its candidates take the place of all before."""
+    stands_in: bool = False
+    """Whether the next round replaces its model, which only a run that ends there needs."""
 
 
 def fit_model(problem: Problem, given: Architecture | None, monitor: Monitor) -> Outcome:
@@ -48,21 +52,41 @@ def fit_model(problem: Problem, given: Architecture | None, monitor: Monitor) ->
     if ignored.keys() - {"include_validation"} and settings.preset == "auto" and not has_networks:
         journal.notice("The run has no network, so the network and train settings have no effect.")
     edges = [0, *accumulate(plan.work / sum(plan.work for plan in plans) for plan in plans)]
+    most_rounds, put_off = settings.rounds or math.inf, list[Plan]()
+
+    def catch_up() -> list[Candidate]:
+        """The model of the latest round that was put off and has one."""
+        while put_off:
+            found, seconds = _run(latest := put_off.pop(), [], problem, monitor)
+            finished[latest.name] += seconds
+            if found:
+                return found
+        return []
+
     for number, plan in enumerate(plans):
         # Until there is a model, no round is skipped or abandoned.
-        has_model = bool(contenders(table, problem))
-        if has_model and number >= (settings.rounds or math.inf):
+        has_model = bool(put_off or contenders(table, problem))
+        if has_model and number >= most_rounds:
             break
+        # Under a budget there would be no time to catch up.
+        puts_off = plan.stands_in and math.isinf(monitor.deadline) and number + 1 < most_rounds
         try:
             with monitor.optional(has_model), monitor.part(edges[number], edges[number + 1]):
-                found, finished[plan.name] = _run(plan, table, problem, monitor)
+                found, finished[plan.name] = _run(plan, table, problem, monitor, puts_off)
         except PartlyDoneError as partly:
             table, repeat = table + partly.candidates, {"rounds": number + 1} | partly.settings
             break
         except OutOfTimeError:
-            repeat = {"rounds": number}
-            break
-        table = found if plan.starts_afresh and found else table + found
+            if table := table or catch_up():
+                repeat = {"rounds": number}
+                break
+            # The rounds that were put off have no model after all, so this one is needed.
+            (found, finished[plan.name]), puts_off = _run(plan, table, problem, monitor), False
+        if puts_off:
+            put_off.append(plan)
+            continue
+        table = (found if plan.starts_afresh and found else table + found) or catch_up()
+        put_off.clear()
     if not contenders(table, problem):
         raise no_model(problem, journal, "Allow views, baselines or networks that suit the data.")
     given_values = settings.model_copy(update={"budget_seconds": None}).overrides()
@@ -87,7 +111,8 @@ def _plans(problem: Problem, given: Architecture | None) -> list[Plan]:
     elif given is not None:
         plans.append(Plan("the architecture", GivenModel(given), 8))
     elif settings.race.tune_data and settings.views.kinds != ():
-        plans += [Plan("first look", FIRST_LOOK, 1), Plan("all views", ALL_VIEWS, 6, True)]
+        plans.append(Plan("first look", FIRST_LOOK, 1, True, True))
+        plans.append(Plan("all views", ALL_VIEWS, 6, True, settings.views.grows))
         plans += [Plan("cells", Growth(), 10, True)] * settings.views.grows
     if settings.baselines != "none":
         plans.append(Plan("baselines", Baselines(), 2))
@@ -99,20 +124,24 @@ def _plans(problem: Problem, given: Architecture | None) -> list[Plan]:
 
 
 def _run(
-    plan: Plan, table: list[Candidate], problem: Problem, monitor: Monitor
+    plan: Plan, table: list[Candidate], problem: Problem, monitor: Monitor, puts_off: bool = False
 ) -> tuple[list[Candidate], float]:
-    """The round's candidates and its seconds, from the journal if an earlier attempt has them."""
+    """The round's candidates and its seconds, from the journal if an earlier attempt has them.
+
+    One that `puts_off` its model has none.
+    """
 
     def work() -> tuple[list[dict[str, Any]], float]:
         monitor.pulse()
-        began, samples = (
-            monitor.seconds,
-            problem if plan.starts_afresh else _on_the_samples_of(table, problem),
-        )
+        began = monitor.seconds
+        if puts_off:
+            cast(ViewSearch, plan.learner).prepare(problem, monitor)
+            return [], monitor.seconds - began
+        samples = problem if plan.starts_afresh else _on_the_samples_of(table, problem)
         found = plan.learner.fit(samples, table, monitor)
         return [candidate.packed() for candidate in found], monitor.seconds - began
 
-    packed, seconds = monitor.journal.remembered(f"round {plan.name}", work)
+    packed, seconds = monitor.journal.remembered(f"round {plan.name}" + " put off" * puts_off, work)
     return [Candidate.unpacked(candidate, problem) for candidate in packed], seconds
 
 
@@ -142,7 +171,7 @@ def prepare_problem(
     *,
     with_test: bool,
 ) -> Problem:
-    """Checks and splits the samples, and draws the folds."""
+    """Checks and splits the samples, draws the folds, and chooses any channels."""
     usable_device(settings)
     is_auto = settings.preset == "auto"
     if is_auto and given is None and settings.layers.family != "spd":
@@ -163,10 +192,12 @@ def prepare_problem(
         fit_on_validation=is_auto and settings.training.include_validation,
         economise=is_auto,
     )
-    for notice in data.notices:
-        monitor.journal.notice(notice)
     problem = Problem.of(data, settings, binding)
     positive_class(problem)  # A wrong name is refused before the search.
+    count = settings.max_channels or (given.max_channels if given else None)
+    problem = with_chosen_channels(problem, count, monitor)
+    for notice in problem.data.notices:
+        monitor.journal.notice(notice)
     if is_auto and given is None and settings.match_size:
         limit = min(matched_size(problem), settings.max_parameters or math.inf)
         return replace(problem, settings=settings.model_copy(update={"max_parameters": limit}))

@@ -6,17 +6,26 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from spdcore.cores import together
 from spdcore.data import Dataset
 from spdcore.errors import SettingsError
 from spdcore.experiments import _outputs
 from spdcore.experiments._outcome import Outcome
 from spdcore.experiments._provenance import data_digest, provenance_of
-from spdcore.experiments._report import answers_of, build_result
+from spdcore.experiments._report import build_result, member_scores, ready_members, timed
 from spdcore.experiments._rivals import fit_rival, usual_rivals
 from spdcore.experiments._rounds import fit_model, prepare_problem
 from spdcore.learners import learning_curve
 from spdcore.models import serialise
-from spdcore.running import Journal, Monitor, OutOfTimeError, Report, StopFlag, set_for_a_run
+from spdcore.running import (
+    Journal,
+    Monitor,
+    OutOfTimeError,
+    Report,
+    StopFlag,
+    set_for_a_run,
+    sharing_cores,
+)
 from spdcore.spec import Architecture, LearningCurve, Result, Settings
 
 
@@ -102,11 +111,17 @@ def _run(
         # Another version may keep other things in its checkpoints.
         identity = version("spdnas") + run_identity(data_digest(dataset), given, settings)
         monitor.journal.keep_in(Path(checkpoint), identity)
-    with set_for_a_run():
+    with set_for_a_run(), sharing_cores(settings, dataset):
         problem = prepare_problem(dataset, given, settings, monitor, with_test=True)
         outcome = fit_model(problem, given, monitor)
         monitor.begin("score")
-        model, answers, data = outcome.model(), answers_of(outcome), problem.data
+        ready = ready_members(outcome)
+        rivals, scores, model = together(
+            lambda: usual_rivals(outcome, monitor),
+            lambda: member_scores(outcome, ready),
+            outcome.model,
+        )
+        answers, data = timed(outcome, scores), problem.data
         cautions = model.eye_warnings(
             data.test,
             data.sampling(data.test.indices),
@@ -116,7 +131,7 @@ def _run(
         result = build_result(
             "train" if given else "search",
             outcome,
-            answers | usual_rivals(outcome, monitor),
+            answers | rivals,
             settings,
             provenance,
             monitor.journal,

@@ -1,5 +1,7 @@
 """Fits a model to one new person or session, without its training data."""
 
+import re
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,6 +19,7 @@ from spdcore.data import (
     some_of,
     tally,
 )
+from spdcore.errors import DataError
 from spdcore.geometry import shrunk
 from spdcore.models._baselines import TangentClassifier, tangent_vectors
 from spdcore.models._centring import at_stored_centre, has_centre, towards_centre_of
@@ -29,8 +32,9 @@ from spdcore.models._correction import (
 from spdcore.models._fingerprints import fingerprints_of
 from spdcore.models._inference import bounded_batches, scores_by_classifier, vectors_for, views_of
 from spdcore.models._machine import KernelMachine
-from spdcore.models._members import Member
+from spdcore.models._members import Member, UnknownMark
 from spdcore.models._model import Model
+from spdcore.models._strangeness import PlainStrangeness, plain_features
 from spdcore.spec import Adaptation
 from spdcore.tasks import class_probabilities, half_width
 
@@ -40,11 +44,14 @@ _MOST_LABELLED, _MOST_VALUES, _FEWEST_FOR_INTERVALS = 2000, 2**26, 19
 _SHRINKAGE, _PLAIN_SHARE = 0.01, 0.5
 _MOST_HALVED, _USUAL_SEPARATION = 48, 2.0
 _MOST_COMPARED, _LITTLE_NEED = 512, 0.25
+_FEWEST_OF_AN_ADDED_CLASS, _MOST_FAMILIAR = 3, 128
+# An added class needs samples of the others, until those without any hold so little of it.
+_MOST_LEFT_TO_ABSENT = 0.2
 
 
 def adapted(model: Model, dataset: Dataset) -> Model:
     """The model moved towards the centre of `dataset`, with a correction if that has labels."""
-    recentres, classes = model.preprocessor.record.settings.recenter, model.classes
+    recentres = model.preprocessor.record.settings.recenter
     model, notices = _bare(model)
     groups = tally(dataset.groups)
     if people := model.preprocessor.record.people:
@@ -56,11 +63,19 @@ def adapted(model: Model, dataset: Dataset) -> Model:
                 "the model has personal parts, which it keeps if the samples name that group."
             )
     samples = model.preprocessor.transform(dataset)
+    added, additions = _added_classes(model, samples)
+    classes = model.classes + added
     places, labels, remarks = known_labels(samples.label_names, classes, model.target)
-    notices += [*samples.notices, *remarks]
+    notices += [*samples.notices, *remarks, *additions]
     if len(groups) > 1:
         notices.append(f"The samples of {len(groups)} groups were taken as one person's.")
     shown = tuple(name for k, name in enumerate(classes) if k in labels)
+    done = Adaptation(samples=len(samples), centre_share=0, earlier=model.adaptation)
+    if added:
+        done = done.model_copy(update={"classes": shown, "added": added})
+        markers = {marker: name for marker, name in dataset.origin.events.items() if name in added}
+        model = model.amended(preprocessor=model.preprocessor.with_markers(markers))
+    model = model.amended(classes=classes, adaptation=done)
     can_correct = len(shown) >= 2 if classes else len(places) >= 2
     most = len(samples) / (len(samples) + _HALFWAY_SAMPLES)
     if len(places) == len(samples) and len(shown) < len(classes):
@@ -72,6 +87,8 @@ def adapted(model: Model, dataset: Dataset) -> Model:
     widths = [view.width for view in views_of(model.classifiers).values()]
     each = model.preprocessor.whiteners.size + sum(widths)
     some = some_of(np.arange(len(places)), min(_MOST_LABELLED, _MOST_VALUES // each))
+    for label in range(len(classes) - len(added), len(classes)):
+        some = np.union1d(some, np.flatnonzero(labels == label)[:_FEWEST_OF_AN_ADDED_CLASS])
     arrays, labels = samples.arrays(places[some]) if can_correct else [], labels[some]
     centred = towards_centre_of(model, samples, most) if most else model
     # A recentring model has learned from people at their own centres, and needs this one's too.
@@ -79,7 +96,7 @@ def adapted(model: Model, dataset: Dataset) -> Model:
     if can_correct and classes:
         separation = _separation(centred.preprocessor, arrays, labels)
         warrant = Warrant.of(labels, _scores(base, arrays), separation)
-        if warrant.need < _LITTLE_NEED:
+        if warrant.need < _LITTLE_NEED and not added:
             notices.append("The model fits these samples already, so the labels changed it little.")
     # A regression's correction takes up an offset, and its samples' mean may be what it must tell.
     if most and not recentres and (classes or not can_correct):
@@ -92,7 +109,8 @@ def adapted(model: Model, dataset: Dataset) -> Model:
             notices.append("This model's learned filters have no centre, so only labels change it.")
         elif most and not share:
             notices.append("The samples' centre is the old one within noise, so that stays.")
-    done = Adaptation(samples=len(samples), centre_share=share, notices=notices)
+    done = done.model_copy(update={"centre_share": share, "notices": tuple(notices)})
+    base = base.amended(mark=_familiar_mark(base, samples, added))
     if not can_correct:
         return base.amended(adaptation=done)
     done = done.model_copy(update={"labelled": len(some), "classes": shown})
@@ -102,20 +120,74 @@ def adapted(model: Model, dataset: Dataset) -> Model:
 
 
 def _bare(model: Model) -> tuple[Model, list[str]]:
-    """The model with one centre, and with neither a correction nor a threshold; and notices."""
+    """The model with one centre, and with neither a correction nor a threshold; and notices.
+
+    A correction that added classes stays, and the next builds on it.
+    """
     notices = []
-    if (earlier := model.adaptation) is not None:
+    if (earlier := model.adaptation) is not None and not earlier.added:
         notices.append("The earlier adaptation's correction was dropped.")
         kept, target = model.members[: len(model.members) - earlier.members], model.target
         if target and earlier.replaced_half_width is not None:
             target = target.model_copy(update={"half_width": earlier.replaced_half_width})
-        model = model.amended(members=kept, target=target, adaptation=None)
+        model = model.amended(members=kept, target=target, adaptation=earlier.earlier)
     if (threshold := model.threshold) is not None:
         notices.append(
             f"The threshold for a specificity of {threshold.specificity:.1%} holds only for the "
             "model as it was trained. The adapted one answers the likeliest class."
         )
     return at_stored_centre(model).amended(threshold=None), notices
+
+
+def _added_classes(model: Model, samples: Transformed) -> tuple[tuple[str, ...], list[str]]:
+    """The new labels that have enough samples, and notices. What looks like a slip is refused."""
+    names, classes = samples.label_names, model.classes
+    counts = {name: n for name, n in tally(names).items() if classes and name not in classes}
+    added = tuple(name for name, count in counts.items() if count >= _FEWEST_OF_AN_ADDED_CLASS)
+    notices = [f"Added the class {quoted(name)}, from {counts[name]} samples." for name in added]
+    if len(added) < len(counts):
+        notices.append(f"It takes {_FEWEST_OF_AN_ADDED_CLASS} samples to add a class.")
+    spellings = {_letters(name): name for name in classes}
+    for name in added:
+        if (twin := spellings.setdefault(_letters(name), name)) != name:
+            raise DataError(
+                f"the label {quoted(name)} looks like another spelling of {quoted(twin)}; spell "
+                "them alike, or give the new class a name that differs more"
+            )
+        arrays = samples.arrays(some_of(np.flatnonzero(names == name), _MOST_FAMILIAR))
+        shares = class_probabilities(_scores(model, arrays)).mean(0) * ~np.isin(classes, names)
+        order = np.argsort(shares)
+        if len(needed := order[shares[order].cumsum() > _MOST_LEFT_TO_ABSENT][::-1]):
+            raise DataError(
+                f"the model has no class {quoted(name)}, and takes those samples for "
+                f"{listing((quoted(classes[k]) for k in needed), 'or')}. If that is what they are, "
+                "name them so. To add the class, also give samples of what it must be told from"
+            )
+    return added, notices
+
+
+def _letters(name: str) -> str:
+    """Without case, spaces, underscores and the hyphens between words."""
+    return re.sub(r"[\s_]|(?<=[a-z])-(?=[a-z])", "", name.casefold())
+
+
+@torch.no_grad()
+def _familiar_mark(
+    model: Model, samples: Transformed, added: tuple[str, ...]
+) -> UnknownMark | None:
+    """The model's mark, for which these samples and their like are known."""
+    if model.mark is None:
+        return None
+    of_added = np.flatnonzero(np.isin(samples.label_names, added))
+    places = [some_of(rows, _MOST_FAMILIAR) for rows in (np.arange(len(samples)), of_added)]
+    some = model.preprocessor.unchecked(samples.arrays(np.union1d(*places)))
+    scorer, threshold = model.mark
+    if isinstance(scorer, PlainStrangeness):
+        features = plain_features(torch.from_numpy(some.matrices(np.arange(len(some)))))
+        wider = scorer.of_features.familiar_with(features, threshold)
+        return UnknownMark(PlainStrangeness(wider.state_dict()), threshold)
+    vectors = list(vectors_for([scorer], some).values())
+    return UnknownMark(scorer.familiar_with(vectors, threshold), threshold)
 
 
 def _scores(model: Model, arrays: list[Array]) -> Floats:
@@ -154,7 +226,7 @@ def _corrected(
     kernel: Floats = np.sum([gain * (block @ block.T).numpy() for gain, block in gained], 0)
     if (target := model.target) is None:
         assert warrant is not None
-        fit, trust = corrected_classes(kernel, labels, old, warrant)
+        fit, trust = corrected_classes(kernel, labels, old, warrant, bool(done.added))
     else:
         fit, trust = corrected_numbers(kernel, labels, old), 1.0
         if len(labels) >= _FEWEST_FOR_INTERVALS:

@@ -1,8 +1,10 @@
 """Models with one fixed centre, whose answers depend on no group and no batch."""
 
 import copy
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,6 +39,21 @@ def at_stored_centre(model: Model, domain: int = 0) -> Model:
         for key, view in views_of(model.classifiers).items()
     }
     return _centred(model, whitener, views, lambda _, means: means[domain, None])
+
+
+def for_strangers(model: Model, use: str) -> Model:
+    """The model for a `use` in which no sample has a group. It warns of what that costs."""
+    preprocessor = model.preprocessor
+    if preprocessor.record.settings.recenter:
+        warnings.warn(
+            f"This model recentres each person, but has not been adapted, so {use} has the centre "
+            "of its training data. model.adapt(X) learns this person's.",
+            stacklevel=4,
+        )
+    if preprocessor.record.reads_people:
+        warnings.warn(preprocessor.strangers_notice(f"{use} is"), stacklevel=4)
+        model = model.amended(preprocessor=preprocessor.for_person(None))
+    return at_stored_centre(model)
 
 
 @torch.no_grad()
@@ -84,7 +101,7 @@ def _centred(
     views: Mapping[str, FittedView],
     means_of: Callable[[FedNetwork, Tensor], Tensor],
 ) -> Model:
-    def changed(classifier: Classifier) -> Classifier:
+    def changed(classifier: Classifier) -> Any:
         if not isinstance(classifier, OnFront):
             return classifier
         reader = copy.copy(classifier)
@@ -94,6 +111,6 @@ def _centred(
         return reader
 
     members = [Member(changed(classifier), weight) for classifier, weight in model.members]
-    return model.amended(
-        members=members, preprocessor=model.preprocessor.with_centre(plain_whitener)
-    )
+    mark = model.mark and model.mark._replace(scorer=changed(model.mark.scorer))
+    preprocessor = model.preprocessor.with_centre(plain_whitener)
+    return model.amended(members=members, mark=mark, preprocessor=preprocessor)

@@ -59,12 +59,13 @@ class Warrant(NamedTuple):
 
 
 def corrected_classes(
-    kernel: Floats, labels: Array, old: Floats, warrant: Warrant
+    kernel: Floats, labels: Array, old: Floats, warrant: Warrant, adds_class: bool
 ) -> tuple[Ridge, float]:
     """The new scores, and the weight of the `old` ones beside them.
 
     The separation of the classes sets the weights to start from, and cross-validation moves them.
-    The model goes from the old scores alone towards those weights, as far as the `warrant` reaches.
+    The model goes from the old scores alone towards those weights, as far as the `warrant` reaches,
+    or all the way if it `adds_class`, of which the old scores know nothing.
     """
     shown, places = np.unique(labels, return_inverse=True)
     targets = np.eye(old.shape[1])[labels]
@@ -81,7 +82,7 @@ def corrected_classes(
     gain = -best.fun - evidence(unchanged)
     with np.errstate(divide="ignore"):
         step = warrant.need * expit(np.logaddexp(np.log(warrant.odds), gain - _CLEAR_GAIN))
-    trust, weight = unchanged + step * (usual * np.exp(best.x) - unchanged)
+    trust, weight = unchanged + max(step, adds_class) * (usual * np.exp(best.x) - unchanged)
     fit = leave_one_out_ridge(kernel, targets, [_PENALTY])
     return Ridge(*(weight * part for part in fit)), float(trust)
 

@@ -2,26 +2,31 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import methodcaller
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from spdcore.cores import side_by_side
 from spdcore.data import Floats, Originals, Rows, Selection
 from spdcore.models._baselines import MinimumDistance, TangentClassifier
 from spdcore.models._fed_network import FedNetwork, with_domains
 from spdcore.models._machine import KernelMachine
 from spdcore.models._network import DerivedNetwork
+from spdcore.models._strangeness import PlainStrangeness
 from spdcore.views import FittedView, Inputs
 
 OnFront = KernelMachine | FedNetwork
 """These read samples through a `Front`. The others read the plain matrices."""
-Classifier = DerivedNetwork | TangentClassifier | MinimumDistance | OnFront
+Classifier = DerivedNetwork | TangentClassifier | MinimumDistance | PlainStrangeness | OnFront
 Vectors = dict[str, Tensor]
 """The samples' tangent vectors in each view, by the view's key."""
+
+_Result = TypeVar("_Result")
 
 _ENTRIES_PER_BATCH, _VECTOR_VALUES, _NETWORK_BATCH = 2**19, 2**22, 64
 
@@ -44,10 +49,22 @@ def views_of(classifiers: Iterable[Classifier]) -> dict[str, FittedView]:
 
 
 def bounded_batches(samples: Matrices) -> Iterator[tuple[Rows, Tensor]]:
+    return ((rows, torch.from_numpy(samples.matrices(rows))) for rows in _batch_rows(samples))
+
+
+def by_batch(function: Callable[[Rows, Tensor], _Result], samples: Matrices) -> list[_Result]:
+    """The `function` of each of the `bounded_batches`, side by side and without gradients."""
+
+    @torch.no_grad()
+    def of_rows(rows: Rows) -> _Result:
+        return function(rows, torch.from_numpy(samples.matrices(rows)))
+
+    return side_by_side(of_rows, _batch_rows(samples))
+
+
+def _batch_rows(samples: Matrices) -> list[Rows]:
     size = max(1, min(256, _ENTRIES_PER_BATCH // samples.matrices(np.arange(1)).size))
-    for start in range(0, len(samples), size):
-        rows = np.arange(start, min(start + size, len(samples)))
-        yield rows, torch.from_numpy(samples.matrices(rows))
+    return np.split(np.arange(len(samples)), range(size, len(samples), size))
 
 
 @torch.no_grad()
@@ -72,9 +89,8 @@ def scores_by_classifier(
     """
     readers, scores = readers_among(classifiers), dict[Classifier, Floats]()
     if plain := [classifier for classifier in classifiers if classifier not in readers]:
-        batches = (batch for _, batch in bounded_batches(samples))
-        by_batch = [[classifier(batch) for classifier in plain] for batch in batches]
-        scores.update(zip(plain, _joined(by_batch), strict=True))
+        found = by_batch(lambda _, batch: [classifier(batch) for classifier in plain], samples)
+        scores.update(zip(plain, _joined(found), strict=True))
     if readers:
         scores.update(zip(readers, front_scores(readers, samples.originals, vectors), strict=True))
     return scores
@@ -85,8 +101,15 @@ def front_scores(
     readers: Sequence[OnFront], samples: Originals, vectors: Vectors | None = None
 ) -> list[Floats]:
     """Each reader's scores. New domains among the samples are centred on themselves."""
-    inputs = inputs_for(readers[0], samples)
-    views = {key: view.meeting(inputs) for key, view in views_of(readers).items()}
+    inputs, views = inputs_for(readers[0], samples), views_of(readers)
+    if len(samples) == 1 and not samples.domains[0] and vectors is None:  # as in a stream
+        columns = torch.from_numpy(samples.take(np.arange(1), inputs.front.record.signal))
+        signals = inputs.front.scaled(columns.contiguous(), inputs.dtype)
+        found = {key: view.vectors_of(signals, samples.people) for key, view in views.items()}
+        return [scores_of_batch(reader, signals, found).double().numpy() for reader in readers]
+    if any(len(view.whiteners) <= samples.domains.max() for view in views.values()):
+        inputs.batches.fill()
+        views = _of_each(views, lambda view: view.meeting(inputs))
     readers = [
         with_new_means(reader, inputs, views) if isinstance(reader, FedNetwork) else reader
         for reader in readers
@@ -98,13 +121,20 @@ def front_scores(
     scores: list[Floats] = []
     for rows in np.array_split(np.arange(len(inputs)), count):
         some = inputs if len(rows) == len(inputs) else inputs[rows]
-        vectors = {key: view.vectors(some) for key, view in views.items()}
+        some.batches.fill()
+        vectors = _of_each(views, methodcaller("vectors", some))
         parts = [_scores(reader, some, vectors) for reader in readers]
         # Small tensors that were kept between the large batches would fragment the heap.
         scores = scores or [np.empty((len(inputs), *part.shape[1:])) for part in parts]
         for whole, part in zip(scores, parts, strict=True):
             whole[rows] = part.numpy()
     return scores
+
+
+def _of_each(
+    views: Mapping[str, FittedView], function: Callable[[FittedView], _Result]
+) -> dict[str, _Result]:
+    return dict(zip(views, side_by_side(function, views.values()), strict=True))
 
 
 def inputs_for(reader: OnFront, samples: Originals) -> Inputs:
@@ -132,6 +162,16 @@ def with_new_means(
     return network.meeting(input_of, inputs.samples.domains, known)
 
 
+def scores_of_batch(reader: OnFront, signals: Tensor, vectors: Vectors) -> Tensor:
+    """For one batch behind the front, and its `vectors`, at the first domain's mean."""
+    read = [vectors[view.key] for view in reader.views]
+    if isinstance(reader, KernelMachine):
+        return reader.forward(read)
+    columns = [view.unfolded(block) for view, block in zip(reader.views, read, strict=True)]
+    columns = columns or [reader.front.flattened(signals)]
+    return reader.forward(with_domains(columns, np.zeros(len(signals), int)))
+
+
 def _scores(reader: OnFront, inputs: Inputs, vectors: Vectors) -> Tensor:
     read = [vectors[view.key] for view in reader.views]
     if isinstance(reader, KernelMachine):
@@ -145,5 +185,5 @@ def _input(network: FedNetwork, inputs: Inputs, vectors: Sequence[Tensor]) -> Te
     return with_domains(columns or [inputs.flattened()], inputs.samples.domains)
 
 
-def _joined(by_batch: Sequence[Sequence[Tensor]]) -> list[Floats]:
-    return [torch.cat(parts).double().numpy() for parts in zip(*by_batch, strict=True)]
+def _joined(batches: Sequence[Sequence[Tensor]]) -> list[Floats]:
+    return [torch.cat(parts).double().numpy() for parts in zip(*batches, strict=True)]

@@ -6,22 +6,21 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from spdcore.linalg import LEAST_EXPONENT, products_with
 from spdcore.views import FittedView, Front
 
 HALF_PRECISION = ("landmarks", "projection_")
 """These tensors are rounded to 16 bits before the model is fitted, and stored so."""
 
 
-def rbf_kernel(
-    points: Tensor, landmarks: Tensor, sharpness: float, squares: Tensor | None = None
-) -> Tensor:
-    """exp(−γ d²) / 2γ, which comes close to a linear kernel as γ falls."""
-    squares = landmarks.square().sum(1) if squares is None else squares
-    exponents = torch.addmm(squares / -2, points, landmarks.T).sub_(
-        points.square().sum(1)[:, None] / 2
-    )
-    # Without the lower bound, far samples give subnormal numbers, which are very slow.
-    return exponents.mul_(2 * sharpness).clamp_(-20, 0).exp_().div_(2 * sharpness)
+def closeness(points: Tensor, products: Tensor, squares: Tensor) -> Tensor:
+    """−d²/2, in place of the points' `products` with landmarks of those squared lengths."""
+    return products.sub_(squares / 2).sub_(points.square().sum(1)[:, None] / 2)
+
+
+def rbf_kernel(closenesses: Tensor, sharpness: float) -> Tensor:
+    """exp(−γ d²) / 2γ, which comes close to a linear kernel as γ falls. It works in place."""
+    return closenesses.mul_(2 * sharpness).clamp_(LEAST_EXPONENT, 0).exp_().div_(2 * sharpness)
 
 
 class KernelMachine(nn.Module):
@@ -55,14 +54,28 @@ class KernelMachine(nn.Module):
     def forward(self, vectors: Sequence[Tensor]) -> Tensor:
         if self.sharpness is None:
             return torch.cat(list(vectors), 1) @ self.weight + self.bias
-        points = []
-        for place, (own, gain) in enumerate(zip(vectors, self.gains, strict=True)):
-            projection = getattr(self, f"projection_{place}", None)
-            points.append(gain * (own if projection is None else own @ projection))
-        features = rbf_kernel(
-            torch.cat(points, 1), self.landmarks, self.sharpness, self._squares.to(points[0])
-        )
-        return features @ self.weight + self.bias
+        pairs = zip(vectors, self._projections, strict=True)
+        points = torch.cat([x if name is None else x @ getattr(self, name) for x, name in pairs], 1)
+        points = points * self._column_gains.to(points)
+        products = products_with(points, self.landmarks, lambda: self._single_landmarks)
+        found = closeness(points, products, self._squares.to(points))
+        return rbf_kernel(found, self.sharpness) @ self.weight + self.bias
+
+    @cached_property
+    def _projections(self) -> list[str | None]:
+        """The name of each view's, if it has one."""
+        names = (f"projection_{place}" for place in range(len(self.views)))
+        return [name if hasattr(self, name) else None for name in names]
+
+    @cached_property
+    def _column_gains(self) -> Tensor:
+        pairs = zip(self.views, self._projections, strict=True)
+        widths = [getattr(self, name).shape[1] if name else view.width for view, name in pairs]
+        return torch.tensor(self.gains, dtype=torch.float64).repeat_interleave(torch.tensor(widths))
+
+    @cached_property
+    def _single_landmarks(self) -> Tensor:
+        return self.landmarks.float()
 
     @cached_property
     def _squares(self) -> Tensor:

@@ -13,6 +13,7 @@ from spdcore.models._fed_network import FedNetwork
 from spdcore.models._inference import Classifier, OnFront, views_of
 from spdcore.models._machine import KernelMachine
 from spdcore.models._network import DerivedNetwork, blank_network
+from spdcore.models._strangeness import PlainStrangeness, Strangeness
 from spdcore.spec import Architecture, Spec, ViewKind
 from spdcore.views import FittedView, Front, FrontRecord, build_view
 
@@ -26,6 +27,13 @@ class Member(NamedTuple):
 
     classifier: Classifier
     weight: float = 1.0
+
+
+class UnknownMark(NamedTuple):
+    """A sample is unknown if its score is above the threshold."""
+
+    scorer: Strangeness | PlainStrangeness
+    threshold: float
 
 
 def scaled(members: Iterable[Member], factor: float) -> list[Member]:
@@ -52,7 +60,12 @@ class _FedRecord(Spec):
     """Those of its stems."""
 
 
-_Described = Architecture | _MachineRecord | _FedRecord
+class _StrangenessRecord(Spec):
+    strangeness_in: tuple[Annotated[int, Field(ge=0)], ...]
+    """Its views. Without any it reads the plain matrices."""
+
+
+_Described = Architecture | _MachineRecord | _FedRecord | _StrangenessRecord
 
 
 class _MemberRecord(Spec):
@@ -81,6 +94,8 @@ def pack_members(members: Sequence[Member]) -> PackedMembers:
     for place, (classifier, _) in enumerate(members):
         if isinstance(classifier, OnFront):
             state, front = classifier.stored_state(), classifier.front
+        elif isinstance(classifier, PlainStrangeness):
+            state = classifier.of_features.stored_state()
         else:
             state = classifier.state_dict()
         tensors |= {f"member.{place}.{name}": tensor for name, tensor in state.items()}
@@ -107,7 +122,11 @@ def _described(classifier: Classifier, keys: list[str]) -> _Described | str:
         places = [keys.index(view.key) for view in classifier.views]
         if isinstance(classifier, FedNetwork):
             return _FedRecord(architecture=classifier.architecture, views=places)
+        if isinstance(classifier, Strangeness):
+            return _StrangenessRecord(strangeness_in=places)
         return _MachineRecord(views=places, sharpness=classifier.sharpness, gains=classifier.gains)
+    if isinstance(classifier, PlainStrangeness):
+        return _StrangenessRecord(strangeness_in=())
     return classifier.architecture if isinstance(classifier, DerivedNetwork) else classifier.kind
 
 
@@ -146,6 +165,9 @@ def _classifier(
     if isinstance(described, _MachineRecord):
         read = [views[place] for place in described.views]
         return KernelMachine(read, state, described.sharpness, described.gains).double()
+    if isinstance(described, _StrangenessRecord):
+        read = [views[place] for place in described.strangeness_in]
+        return (Strangeness(read, state) if read else PlainStrangeness(state)).double()
     if isinstance(described, _FedRecord):
         if front is None:
             raise ValueError("a member needs the front, which is missing")
@@ -154,8 +176,9 @@ def _classifier(
             classifier = FedNetwork(described.architecture, shape[1], front, read, domains)
     elif isinstance(described, Architecture):
         classifier = blank_network(described, *shape)
+    elif described == "tangent_space":  # A correction may score added classes too.
+        classifier = TangentClassifier(shape[0], len(state["bias"]), shape[2])
     else:
-        baseline = TangentClassifier if described == "tangent_space" else MinimumDistance
-        classifier = baseline(*shape)
+        classifier = MinimumDistance(*shape)
     classifier.double().load_state_dict(state)
     return classifier

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 
 from spdcore.data import (
@@ -23,6 +24,7 @@ from spdcore.data import (
     read_samples,
 )
 from spdcore.errors import DataError, SettingsError
+from spdcore.models._answers import answers_from, mixed_scores, unknown_from
 from spdcore.models._inference import (
     Classifier,
     OnFront,
@@ -30,7 +32,7 @@ from spdcore.models._inference import (
     scores_by_classifier,
     views_of,
 )
-from spdcore.models._members import Member, Network
+from spdcore.models._members import Member, Network, UnknownMark
 from spdcore.models._predictions import Predictions, intervals_around, predictions_of
 from spdcore.search import count_parameters
 from spdcore.spec import (
@@ -42,13 +44,14 @@ from spdcore.spec import (
     resolve_settings,
     write_whole,
 )
-from spdcore.tasks import chosen_classes, class_probabilities, mixed
+from spdcore.tasks import chosen_classes
 from spdcore.uncertainty import Sampling
 
 if TYPE_CHECKING:
     from spdcore.models._stream import Stream
 
-_MARKER_KEYS = {"events", "start", "stop", "crop"}
+_CUTTING_KEYS = {"events", "start", "stop", "crop", "window", "hop"}
+_UNCUT = dict.fromkeys(["start", "stop", "crop", "known_start", "recorded_start", "known_seconds"])
 
 
 @dataclass(eq=False, repr=False)
@@ -71,6 +74,8 @@ class Model:
     """What its labels follow, if it was trained for a `specificity`."""
     fingerprints: NDArray[np.uint8] | None = None
     """Internal: of the samples that it has learned from. Formats 1 and 2 have none."""
+    mark: UnknownMark | None = None
+    """Internal: what `is_unknown` goes by. Likewise."""
 
     def __post_init__(self) -> None:
         self.members = [Member(for_prediction(member), weight) for member, weight in self.members]
@@ -84,6 +89,11 @@ class Model:
     @property
     def classifiers(self) -> list[Classifier]:
         return [member.classifier for member in self.members]
+
+    @property
+    def scorers(self) -> list[Classifier]:
+        """Internal: the classifiers, and last the scorer of its `mark`, if it has one."""
+        return [*self.classifiers, *([self.mark.scorer] if self.mark else [])]
 
     @property
     def channel_names(self) -> tuple[str, ...]:
@@ -118,7 +128,7 @@ class Model:
             raise SettingsError(
                 "a regression has no probabilities; use predict or predict_interval"
             )
-        return self._all_answers(X, groups, sessions)
+        return self.answers(self._all_usable(X, groups, sessions))
 
     def predict(
         self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
@@ -127,7 +137,7 @@ class Model:
 
         Each is the likeliest class, unless the model has a `threshold`.
         """
-        answers = self._all_answers(X, groups, sessions)
+        answers = self.answers(self._all_usable(X, groups, sessions))
         return answers[:, 0] if self.target else as_labels(self.classes)[self.chosen(answers)]
 
     def predict_interval(
@@ -136,31 +146,57 @@ class Model:
         """(samples, 2): a regression's 90% intervals."""
         if self.target is None:
             raise SettingsError("only a regression has intervals; use predict_proba")
-        return intervals_around(self._all_answers(X, groups, sessions))
+        return intervals_around(self.answers(self._all_usable(X, groups, sessions)))
 
-    def predict_file(self, path: str | Path, *, per_person: bool = False) -> Predictions:
+    def is_unknown(
+        self, X: ArrayLike, groups: ArrayLike | None = None, sessions: ArrayLike | None = None
+    ) -> NDArray[np.bool_]:
+        """For each sample, whether it is unlike the training data, as noise or a dead sensor is.
+
+        So are about 5% of the sound samples of new people. The answers stay as they are.
+        """
+        self.require_mark()
+        _, unknown = self.marked_answers(self._all_usable(X, groups, sessions))
+        return np.asarray(unknown)
+
+    def require_mark(self) -> None:
+        """Internal: raises unless it can tell unknown input."""
+        if self.mark is None:
+            raise SettingsError(
+                "this model has no mark for unknown input, as an earlier release wrote it; "
+                "`spdnas train` fits its architecture.json again, with one"
+            )
+
+    def predict_file(
+        self, path: str | Path, *, per_person: bool = False, steady_seconds: float | None = None
+    ) -> Predictions:
         """Predictions for a data file in any layout that training accepts. Labels are ignored.
 
         With `per_person` there is one row for each group, from the mean of its samples' answers.
+        `steady_seconds` smooths a recording's answers over about that long, as in a stream.
         """
-        return self.predict_dataset(self.read(path), per_person=per_person)
+        dataset = self.read(path)
+        return self.predict_dataset(dataset, per_person=per_person, steady_seconds=steady_seconds)
 
     def read(self, path: str | Path, settings: Mapping[str, Any] | None = None) -> Dataset:
         """A data file or folder, read and cut as the training data was.
 
         `settings` amend the `data.read` ones, as `{"read": {"samples": "covs"}}` does for a file
         with several arrays. `{"epochs": {"events": {"769": "left"}}}` names a recording's markers,
-        and `start` beside it says how long after them a sample begins.
+        and `start` beside it says how long after them a sample begins. `window` and `hop` there
+        slide windows over a recording, however the training data was cut.
         """
         trained, given = self.preprocessor.settings, resolve_settings({"data": settings or {}}).data
         cutting = given.epochs.model_dump(exclude_unset=True)
         others = given.model_fields_set - {"read", "epochs"}
-        if others := others | {f"epochs.{key}" for key in cutting.keys() - _MARKER_KEYS}:
+        if others := others | {f"epochs.{key}" for key in cutting.keys() - _CUTTING_KEYS}:
             raise SettingsError(
                 f"data.{min(others)} is the model's own; only data.read can be given, and "
-                "data.epochs.events, .start, .stop and .crop"
+                "data.epochs.events, .start, .stop, .crop, .window and .hop"
             )
-        if cutting.get("start") is not None and trained.epochs.stop is not None:
+        if given.epochs.window:
+            cutting = _UNCUT | cutting
+        elif cutting.get("start") is not None and trained.epochs.stop is not None:
             shift = cutting["start"] - (trained.epochs.start or 0)
             cutting.setdefault("stop", trained.epochs.stop + shift)
         read = trained.read.model_copy(update=given.read.model_dump(exclude_unset=True))
@@ -173,23 +209,25 @@ class Model:
             return partial(read_dataset, Path(path).absolute(), amended, task=task)
 
         dataset = reader(by_labels=False)()
-        if trained.epochs.window:
+        if cutting.get("window", trained.epochs.window):
             object.__setattr__(dataset, "by_labels", reader(by_labels=True))
         return dataset
 
-    def predict_dataset(self, dataset: Dataset, *, per_person: bool = False) -> Predictions:
+    def predict_dataset(
+        self, dataset: Dataset, *, per_person: bool = False, steady_seconds: float | None = None
+    ) -> Predictions:
         """As `predict_file`."""
-        found = self.checked(dataset)
-        return predictions_of(found, self.answers(found), self.classes, self.threshold, per_person)
+        return predictions_of(self, self.checked(dataset), per_person, steady_seconds)
 
     def adapt(self, X: ArrayLike | Dataset, y: ArrayLike | None = None) -> "Model":
         """A new model for the one person or session that `X` comes from. This one stays as it is.
 
         Without labels it learns their centre. With labels, which some samples and classes may lack,
-        it also fits a correction. Both go only as far as the samples warrant. A `Dataset` brings
-        its own labels. `adaptation` says what was done. The new model ignores groups, its answers
-        never depend on the batch, and it has no `threshold`. If a `Dataset` names one of the people
-        for whom the model has personal parts, the new model uses that person's.
+        it also fits a correction. Both go only as far as the samples warrant. A new label with
+        three samples or more becomes a class. A `Dataset` brings its own labels. `adaptation` says
+        what was done. The new model ignores groups, its answers never depend on the batch, and it
+        has no `threshold`. If a `Dataset` names one of the people for whom the model has personal
+        parts, the new model uses that person's.
         """
         from spdcore.models._adapting import adapted  # with SciPy, which predictions do without
 
@@ -197,20 +235,24 @@ class Model:
 
     def stream(
         self,
-        hop_seconds: float,
+        hop_seconds: float | None = None,
         *,
         window_seconds: float | None = None,
         sampling_rate: float | None = None,
         channel_names: Sequence[str] = (),
+        steady_seconds: float | None = None,
     ) -> "Stream":
         """For live signals: an answer every `hop_seconds`, for the window that ends there.
 
         By default the windows, the rate and the channels are those of the training data, before any
-        resampling.
+        resampling, and the hop is a tenth of a window. `steady_seconds` smooths the answers over
+        about that long.
         """
         from spdcore.models._stream import Stream
 
-        return Stream(self, hop_seconds, window_seconds, sampling_rate, channel_names)
+        return Stream(
+            self, hop_seconds, window_seconds, sampling_rate, channel_names, steady_seconds
+        )
 
     def explain(
         self,
@@ -246,6 +288,15 @@ class Model:
 
         write_whole(Path(path).parent, {Path(path).name: serialise(self)}, "The model")
 
+    def export(self, path: str | Path, *, steps: int | None = None) -> None:
+        """Writes one ONNX file from raw samples to answers, once it is found to match this model.
+
+        Its signals have so many `steps`: by default those of the training samples.
+        """
+        from spdcore.models.exporting import write_onnx  # ONNX takes seconds to import.
+
+        write_onnx(self, Path(path), steps)
+
     def _dataset(
         self,
         X: ArrayLike | Dataset,
@@ -261,27 +312,32 @@ class Model:
         settings = settings.model_copy(update={"kind": self.preprocessor.record.layout.kind})
         return read_samples(X, y, groups, settings, sessions)
 
-    def _all_answers(
+    def _all_usable(
         self, X: ArrayLike, groups: ArrayLike | None, sessions: ArrayLike | None
-    ) -> Floats:
+    ) -> Transformed:
         samples = self.checked(self._dataset(X, None, groups, sessions))
         if len(samples) < samples.samples:
             raise DataError("Not every sample can be predicted. " + " ".join(samples.notices))
         for notice in samples.notices:
             warnings.warn(notice, stacklevel=3)
-        return self.answers(samples)
+        return samples
 
     def checked(self, dataset: Dataset) -> Transformed:
         """Internal: the usable samples, with plain matrices only if a member reads them."""
-        if all(isinstance(classifier, OnFront) for classifier in self.classifiers):
+        if all(isinstance(scorer, OnFront) for scorer in self.scorers):
             return self.preprocessor.screen(dataset)
         return self.preprocessor.transform(dataset)
 
     def answers(self, samples: Transformed) -> Floats:
         """Internal: as `answers_from` gives them."""
-        scores = scores_by_classifier(self.classifiers, samples)
-        by_member = [scores[classifier] for classifier in self.classifiers]
-        return answers_from(self.mixed_scores(scores), by_member, self.target)
+        return self._answers(scores_by_classifier(self.classifiers, samples))
+
+    def marked_answers(self, samples: Transformed) -> tuple[Floats, NDArray[np.bool_] | None]:
+        """Internal: the `answers`, and which samples are unknown, if the model can tell."""
+        scores, unknown = scores_by_classifier(self.scorers, samples), None
+        if mark := self.mark:
+            unknown = unknown_from(torch.from_numpy(scores[mark.scorer]), mark.threshold).numpy()
+        return self._answers(scores), unknown
 
     def chosen(self, probabilities: Floats) -> Rows:
         """Internal: the classes that it answers, by position."""
@@ -289,29 +345,15 @@ class Model:
 
     def mixed_scores(self, scores: Mapping[Classifier, Floats]) -> Floats:
         """Internal: the model's scores, from those of its members."""
-        weighted = [(scores[classifier], weight) for classifier, weight in self.members]
-        if not (adaptation := self.adaptation) or not adaptation.members:
-            return mixed(weighted)
-        known = mixed(weighted[: -adaptation.members])
-        corrected = adaptation.trust * known + mixed(weighted[-adaptation.members :])
-        if len(adaptation.classes) == len(self.classes):
-            return corrected
-        # The new samples say nothing of other classes, so theirs only share out what they had.
-        shown = np.isin(self.classes, adaptation.classes)
-        before, after = (
-            np.logaddexp.reduce(logs[:, shown], 1, keepdims=True) for logs in (known, corrected)
-        )
-        return np.where(shown, corrected + before - after, known)
+        weights = [member.weight for member in self.members]
+        return mixed_scores(self._by_member(scores), weights, self.classes, self.adaptation).numpy()
 
+    def _answers(self, scores: Mapping[Classifier, Floats]) -> Floats:
+        mixed = torch.from_numpy(self.mixed_scores(scores))
+        return answers_from(mixed, self._by_member(scores), self.target).numpy()
 
-def answers_from(scores: Floats, by_member: Sequence[Floats], target: Target | None) -> Floats:
-    """Probabilities; or a regression's numbers, beside the half widths of their intervals."""
-    if target is None:
-        return class_probabilities(scores)
-    halves = np.full_like(scores, np.nan if target.half_width is None else target.half_width)
-    if target.spread is not None:
-        halves *= target.width_factors(by_member[target.spread])
-    return np.hstack([target.mean + target.scale * scores, halves])
+    def _by_member(self, scores: Mapping[Classifier, Floats]) -> list[torch.Tensor]:
+        return [torch.from_numpy(scores[classifier]) for classifier in self.classifiers]
 
 
 def as_labels(classes: tuple[str, ...]) -> NDArray[Any]:

@@ -1,14 +1,27 @@
 """A model's answers for a whole file, by sample or by person."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spdcore.data import Array, Floats, Transformed, counted, quoted, subjects_of, tally
-from spdcore.errors import DataError
-from spdcore.spec import Threshold
+from spdcore.data import (
+    Array,
+    Floats,
+    Transformed,
+    counted,
+    quoted,
+    seconds_since_previous,
+    subjects_of,
+    tally,
+)
+from spdcore.errors import DataError, SettingsError
+from spdcore.models._steady import Steadier
 from spdcore.tasks import chosen_classes
+
+if TYPE_CHECKING:
+    from spdcore.models._model import Model
 
 
 @dataclass(frozen=True)
@@ -29,24 +42,32 @@ class Predictions:
     recordings: tuple[str, ...] | None = None
     groups: tuple[str, ...] | None = None
     """Each row's subject, if the data names them."""
+    unknown: list[bool | None] | None = None
+    """Whether a sample, or most of a person's, is unlike the training data. Models of formats 1
+    and 2 cannot tell."""
 
 
 def predictions_of(
-    samples: Transformed,
-    usable_answers: Floats,
-    classes: tuple[str, ...],
-    threshold: Threshold | None,
-    per_person: bool,
+    model: "Model", samples: Transformed, per_person: bool, steady_seconds: float | None
 ) -> Predictions:
-    """From the answers for the usable `samples`. A regression has no `classes`."""
-    answers = np.full((samples.samples, usable_answers.shape[1]), np.nan)
-    answers[samples.indices] = usable_answers
-    warnings = [samples.warnings.get(row) for row in range(len(answers))]
+    classes, threshold, steadier = model.classes, model.threshold, None
+    if steady_seconds is not None:
+        if per_person:
+            raise SettingsError("a person has one answer, so it cannot be steadied over time")
+        steadier, elapsed = Steadier(steady_seconds, threshold is not None), _elapsed(samples)
+    usable, unknown = model.marked_answers(samples)
+    # The marks are a last column, so that they are pooled with the answers.
+    table = np.full((samples.samples, usable.shape[1] + 1), np.nan)
+    table[samples.indices] = np.c_[usable, np.zeros(len(usable)) if unknown is None else unknown]
+    warnings = [samples.warnings.get(row) for row in range(len(table))]
     groups, times, recordings = subjects_of(samples.dataset), samples.times, samples.recordings
     if per_person:
-        groups, answers, warnings = _pooled(_people_of(samples), answers, warnings)
+        groups, table, warnings = _pooled(_people_of(samples), table, warnings)
         times = recordings = None
+    answers, marks = table[:, :-1], table[:, -1]
     chosen = chosen_classes(answers, classes, threshold, per_person)
+    if steadier:
+        answers, chosen = steadier.through(answers, chosen, elapsed)
     is_labelled = ~np.isnan(answers[:, 0]) & bool(classes)
     notices = list(samples.notices)
     if threshold is not None:
@@ -65,7 +86,27 @@ def predictions_of(
         times,
         None if recordings is None else tuple(recordings.tolist()),
         None if groups is None else tuple(groups.tolist()),
+        None if unknown is None else [None if np.isnan(x) else x > 0.5 for x in marks.tolist()],
     )
+
+
+def _elapsed(samples: Transformed) -> Floats:
+    """For each sample of the input, the seconds since the one before, or NaN after a gap."""
+    dataset, settings = samples.dataset, samples.originals.source.settings
+    rate = dataset.sampling_rate or settings.signal.sampling_rate
+    if dataset.times is None or not rate:
+        raise DataError(
+            "steady answers need samples that follow one another in time, and these have no "
+            "times. Give a continuous recording with data.epochs.window, or stream the signal"
+        )
+    longest = max(samples.originals.lengths.max() / rate, (settings.epochs.hop or 0) + 0.5 / rate)
+    elapsed = seconds_since_previous(dataset, np.arange(len(dataset)), longest)
+    if len(elapsed) > 1 and np.isnan(elapsed).all():
+        raise DataError(
+            "steady answers need samples that follow one another in time, and each of these comes "
+            "after a gap, or from another recording. data.epochs.window slides over a recording"
+        )
+    return elapsed
 
 
 def _people_of(samples: Transformed) -> Array:
