@@ -15,11 +15,17 @@ from spdnas_backend.store.migrations import versions
 from spdnas_backend.store.tables import Base
 
 REVISIONS = sorted(path.name[1:5] for path in Path(versions.__file__).parent.glob("r*.py"))
+ADAPTED = """
+INSERT INTO @models (id, job_id, name, adaptation, created_at)
+SELECT 'ann', id, 'ann.npz', '{"samples": 8, "centre_share": 0.5}', 0 FROM @jobs WHERE seed = 3;
+"""
 
 
 def restore(site, revision):
     kind = "postgres" if site.postgres else "sqlite"
     script = Path(__file__).with_name("databases").joinpath(f"{revision}.{kind}.sql").read_text()
+    if revision != REVISIONS[0]:  # The dumps have no adapted model.
+        script += ADAPTED.replace("@", "public." if site.postgres else "")
     if site.postgres:
         with psycopg.connect(site.config.database_url) as connection:
             connection.execute(script)
@@ -45,8 +51,13 @@ def test_a_released_database_is_read_and_its_waiting_jobs_run(postgres, revision
         assert succeeded["summary"]["parameters"] > 0
         assert all(api.read(f"/jobs/{succeeded['id']}/metrics")[k] for k in ("history", "trials"))
         assert api.read(f"/jobs/{run['id']}/alphas")["alphas"]
-        assert "group" in failed["error"]
+        assert ("group" if revision < "0004" else "cuda") in failed["error"]
         assert (failed["name"], failed["data_id"]) == ("", dataset["id"])
+        if revision != REVISIONS[0]:
+            (adapted,) = api.read(f"/jobs/{succeeded['id']}/models")
+            assert (adapted["name"], adapted["adaptation"]["samples"]) == ("ann.npz", 8)
+            api.delete(f"/jobs/{succeeded['id']}").raise_for_status()
+            assert api.read("/models")["total"] == 0
         settings = PLAIN | {"search": {"epochs": 1}, "train": {"epochs": 1}}
         body = {"dataset_id": dataset["id"], "settings": settings}
         again = api.post("/jobs/search", json=body, headers={"Idempotency-Key": "kept"})

@@ -11,12 +11,23 @@ from spdnas_backend.store.hangup import stop_on_hangup
 from spdnas_backend.store.job_files import CHECKPOINT_FILE, LOG_FILE, OUTPUT_FILES
 from spdnas_backend.store.jobs import Receipt
 from spdnas_backend.store.logs import log_to_stderr
+from spdnas_backend.store.models import ModelAddress
 from spdnas_backend.store.paging import JobOrder
 from spdnas_backend.store.store import Store
 from spdnas_backend.store.sweeper import Sweeper
-from spdnas_backend.store.tables import DatasetRow, EventKind, JobKind, JobRow, JobState
+from spdnas_backend.store.tables import (
+    DatasetRow,
+    EventKind,
+    JobKind,
+    JobRow,
+    JobState,
+    TaskKind,
+    TaskRow,
+)
+from spdnas_backend.store.tasks import API_STOPPED
 
 __all__ = [
+    "API_STOPPED",
     "CHECKPOINT_FILE",
     "DATABASE_OUTAGES",
     "LOG_FILE",
@@ -33,12 +44,15 @@ __all__ = [
     "JobOrder",
     "JobRow",
     "JobState",
+    "ModelAddress",
     "NotFoundError",
     "QueueFullError",
     "Receipt",
     "ServiceError",
     "Store",
     "Sweeper",
+    "TaskKind",
+    "TaskRow",
     "celery_app",
     "log_to_stderr",
     "repeating",

@@ -8,7 +8,7 @@ class ServiceError(SpdnasError):
 
 
 class NotFoundError(SpdnasError):
-    """No job or data set has this id."""
+    """Nothing of this kind has this id."""
 
     def __init__(self, what: str, missing_id: str) -> None:
         super().__init__(f"there is no {what} with the id {missing_id!r}")
@@ -19,4 +19,4 @@ class ConflictError(SpdnasError):
 
 
 class QueueFullError(SpdnasError):
-    """As many jobs wait as the deployment allows."""
+    """There are as many jobs, tasks or streams as the deployment allows."""

@@ -31,6 +31,9 @@ class Files(Protocol):
     def on_disk(self, key: str) -> AbstractContextManager[Path]:
         """A local path to read the file from, with its name, until the block ends."""
 
+    def version(self, key: str) -> object:
+        """Changes if the file is replaced by hand, where that can be told without a request."""
+
     def keys(self, folder: str) -> list[str]: ...
 
     def remove(self, key: str) -> None: ...
@@ -82,6 +85,10 @@ class _Folder:
         path = self._root / key
         path.stat()  # A missing file raises here, as in a bucket.
         yield path
+
+    def version(self, key: str) -> object:
+        status = (self._root / key).stat()
+        return status.st_ino, status.st_mtime_ns, status.st_size
 
     def keys(self, folder: str) -> list[str]:
         return [
@@ -157,6 +164,9 @@ class _Bucket:
             with _as_os_errors():
                 self._s3.get_file(f"{self._root}/{key}", str(path))
             yield path
+
+    def version(self, key: str) -> object:
+        return None
 
     def keys(self, folder: str) -> list[str]:
         with _as_os_errors():

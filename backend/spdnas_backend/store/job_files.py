@@ -1,9 +1,8 @@
 """A job's files. Each attempt writes into a folder of its own, and the row says whose count."""
 
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from spdcore.spec import ARCHITECTURE_FILE, EXPLANATION_FILE, MODEL_FILE, RESULT_FILE
+from spdcore.spec import ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE
 from spdnas_backend.store.errors import ConflictError, NotFoundError
 from spdnas_backend.store.files import Files
 from spdnas_backend.store.jobs import Jobs, job_folder
@@ -12,7 +11,7 @@ from spdnas_backend.store.tables import JobKind, JobRow, JobState
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LOG_FILE = "log.txt"
 OUTPUT_FILES = (ARCHITECTURE_FILE, MODEL_FILE, RESULT_FILE)
-_LATER, _OTHER_EXPLANATION = "later", "other-explanation.json"
+_LATER = "later"
 
 
 def later_key(job_id: str, name: str) -> str:
@@ -27,18 +26,6 @@ class JobFiles:
 
     def put(self, job_id: str, attempt: int, source: Path) -> None:
         self._files.put(_key(job_id, attempt, source.name), source)
-
-    def put_explanation(self, job_id: str, source: Path, *, is_of_test_part: bool) -> None:
-        name = EXPLANATION_FILE if is_of_test_part else _OTHER_EXPLANATION
-        self._files.put(later_key(job_id, name), source)
-        self.prune(job_id)  # in case it has been deleted meanwhile
-
-    def read_explanation(self, job_id: str) -> bytes | None:
-        """That of the test part, or else the latest of other data."""
-        for name in (EXPLANATION_FILE, _OTHER_EXPLANATION):
-            with suppress(FileNotFoundError):
-                return self._files.read(later_key(self._jobs.get(job_id).id, name))
-        return None
 
     def checkpoint_key(self, job_id: str, attempt: int) -> str:
         return _key(job_id, attempt, CHECKPOINT_FILE)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
@@ -29,6 +29,7 @@ from spdnas_backend.store.turns import in_turn
 
 _RESUMABLE_STATES = (JobState.FAILED, JobState.CANCELLED)
 _PLACES_SECONDS = 0.5
+_BY_ID = select(JobRow).where(JobRow.id == bindparam("id"))
 _WAITING = select(func.count()).where(AWAITS_WORKER)
 
 
@@ -117,7 +118,7 @@ class Jobs:
 
     def get(self, job_id: str) -> JobRow:
         with self._sessions() as session:
-            row = session.scalar(select(JobRow).where(JobRow.id == job_id))
+            row = session.scalar(_BY_ID, {"id": job_id})
         if row is None:
             raise NotFoundError("job", job_id)
         return row

@@ -10,8 +10,10 @@ from spdnas_backend.store.datasets import Datasets
 from spdnas_backend.store.files import open_files
 from spdnas_backend.store.job_files import JobFiles
 from spdnas_backend.store.jobs import Jobs
+from spdnas_backend.store.logins import Logins
 from spdnas_backend.store.models import Models
 from spdnas_backend.store.studies import Studies
+from spdnas_backend.store.tasks import Tasks
 from spdnas_backend.store.workers import Workers
 
 
@@ -25,10 +27,12 @@ class Store:
         self.datasets = Datasets(sessions, self.files)
         self.jobs = Jobs(sessions, self.files, config.max_queued_jobs)
         self.job_files = JobFiles(self.jobs, self.files)
-        self.models = Models(sessions, self.files)
+        self.models = Models(sessions, self.files, self.jobs, self.job_files)
+        self.tasks = Tasks(sessions, config.lease_seconds)
         self.studies = Studies(sessions)
         self.attempts = Attempts(sessions, config.lease_seconds)
         self.workers = Workers(sessions)
+        self.logins = Logins(sessions)
 
     def migrate(self) -> None:
         migrate(self.engine)

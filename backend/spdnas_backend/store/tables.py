@@ -52,6 +52,11 @@ class EventKind(StrEnum):
     NOTICE = "notice"
 
 
+class TaskKind(StrEnum):
+    EXPLAIN = "explain"
+    EXPORT = "export"
+
+
 def new_id() -> str:
     return secrets.token_hex(8)
 
@@ -81,6 +86,7 @@ class Base(DeclarativeBase):
         JobKind: _as_text(JobKind),
         JobState: _as_text(JobState),
         EventKind: _as_text(EventKind),
+        TaskKind: _as_text(TaskKind),
     }
 
 
@@ -97,6 +103,10 @@ class DatasetRow(Base):
     """The overrides of the data settings that came with the upload."""
     report: Mapped[Json]
     created_at: Mapped[float] = mapped_column(default=Now())
+    task: Mapped[str] = mapped_column(default="auto", server_default="auto")
+    """The setting `task` that came with it."""
+    idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True)
+    request_digest: Mapped[str | None]
 
 
 class JobRow(Base):
@@ -179,15 +189,57 @@ class EventRow(Base):
 
 
 class ModelRow(Base):
+    """A model that was uploaded or adapted. That of a job has no row."""
+
     __tablename__ = "models"
 
     number: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(_ID, unique=True)
-    job_id: Mapped[str] = mapped_column(_ID, ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str | None] = mapped_column(
+        _ID, ForeignKey("jobs.id", ondelete="CASCADE"), index=True
+    )
+    """Null for an upload, and for what is adapted from one."""
+    adapted_from: Mapped[str | None] = mapped_column(_ID)
+    """The id of another row, which may have been deleted since."""
     name: Mapped[str]
-    """Of the file that it was adapted to."""
-    adaptation: Mapped[Json]
+    """Of the uploaded file, or of the file that it was adapted to."""
+    adaptation: Mapped[Json | None]
+    summary: Mapped[Json | None]
+    """Null for a model from before revision 0004."""
     created_at: Mapped[float] = mapped_column(default=Now())
+
+
+class TaskRow(Base):
+    """An explanation or an export that an API does while its client is away."""
+
+    __tablename__ = "tasks"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(_ID, unique=True, default=new_id)
+    job_id: Mapped[str | None] = mapped_column(
+        _ID, ForeignKey("jobs.id", ondelete="CASCADE"), index=True
+    )
+    model_id: Mapped[str | None] = mapped_column(
+        _ID, ForeignKey("models.id", ondelete="CASCADE"), index=True
+    )
+    """One of these two names its model."""
+    kind: Mapped[TaskKind]
+    state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
+    lease_until: Mapped[float]
+    result: Mapped[Json | None]
+    problem: Mapped[Json | None]
+    created_at: Mapped[float] = mapped_column(default=Now())
+    finished_at: Mapped[float | None]
+
+
+class LoginRow(Base):
+    """A browser that is signed in to the dashboard."""
+
+    __tablename__ = "logins"
+
+    id: Mapped[str] = mapped_column(String(64), primary_key=True)
+    """A digest of its cookie and the token."""
+    expires_at: Mapped[float]
 
 
 class WorkerRow(Base):

@@ -25,7 +25,7 @@ def fill(site):
     site.start_worker()
     dataset_id = api.add_dataset(settings={"shrinkage": 0.1})
     api.succeeded(api.submit(dataset_id, RACE, seed=3))
-    api.ended(api.submit(dataset_id, PLAIN | {"data": {"split": {"method": "group"}}}))
+    api.ended(api.submit(dataset_id, PLAIN | {"device": "cuda:99"}))
     api.succeeded(api.submit(dataset_id, TINY, kind="study", methods=[{"name": "own"}], seeds=1))
     site.stop_workers()
     api.post(f"/jobs/{api.submit(dataset_id, PLAIN | TINY)}/cancel")
