@@ -7,6 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from spdnas_backend.app import create_app
+from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.store import Config, log_to_stderr, stop_on_hangup
 
 
@@ -27,6 +28,8 @@ def main() -> None:
         port=options.port,
         log_config=None,
         access_log=False,
+        ws_max_size=MOST_JSON_BYTES,
+        ws_per_message_deflate=False,  # Signals hardly shrink, and answers would come later.
         # An open event stream would otherwise hold up the shutdown for ever.
         timeout_graceful_shutdown=2,
     )

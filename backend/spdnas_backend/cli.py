@@ -1,5 +1,7 @@
 """The `spdnas` command: spdcore's commands, and those that run the service."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -94,4 +96,7 @@ def migrate(home: _Home = _DEFAULT_HOME) -> None:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. The collector would take a fifth of their time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app()

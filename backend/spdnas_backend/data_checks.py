@@ -20,8 +20,8 @@ async def report_for(
     of_upload = DataSettings.model_validate(dataset.settings)
     stored = DataReport.model_validate(dataset.report)
     # Older releases took ages for classes, and knew nothing of people.
-    is_outdated = "questions" not in stored.model_fields_set
-    is_as_uploaded = settings.task == "auto" and _choice_of_labels(
+    is_outdated = not {"questions", "rows"} <= stored.model_fields_set
+    is_as_uploaded = settings.task == dataset.task and _choice_of_labels(
         settings.data
     ) == _choice_of_labels(of_upload)
     if is_as_uploaded and not is_outdated:

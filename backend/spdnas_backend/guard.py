@@ -1,4 +1,4 @@
-"""Refuses a request by its headers, before any of its body is read."""
+"""Refuses a request or a WebSocket by its headers, before any of its body is read."""
 
 import base64
 import hmac
@@ -13,7 +13,9 @@ from spdnas_backend.store import Config
 
 MOST_JSON_BYTES = 2**20
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_UPLOAD_ROUTES = re.compile(r"/datasets|/jobs/[^/]+/(predict|adapt|explain)|/models/[^/]+/predict")
+_UPLOAD_ROUTES = re.compile(
+    r"/datasets(/preview)?|/models|/(jobs|models)/[^/]+/(predict|adapt|explain|replay)"
+)
 
 
 class Guard:
@@ -25,13 +27,11 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
-        if scope["type"] == "http":
+        if scope["type"] != "lifespan":
             headers, path = Headers(scope=scope), scope["path"]
-            refusal = (
-                self._refuse_foreign(headers)
-                or self._refuse_anonymous(headers, path)
-                or self._refuse_oversized(headers, path)
-            )
+            refusal = self._refuse_foreign(headers) or self._refuse_anonymous(headers, path)
+            if scope["type"] == "http":
+                refusal = refusal or self._refuse_oversized(headers, path)
         await (refusal or self._app)(scope, receive, send)
 
     def _refuse_foreign(self, headers: Headers) -> Response | None:

@@ -42,12 +42,20 @@ class RequestTimer:
             if message["type"] == "http.response.start":
                 # Labels take no text from the request, or clients could add series without end.
                 method = scope["method"] if scope["method"] in _METHODS else "other"
-                route = getattr(scope.get("route"), "path", "other")
-                series = self._histogram.labels(method, route, message["status"])
+                series = self._histogram.labels(method, _route_of(scope), message["status"])
                 series.observe(time.perf_counter() - began)
             await send(message)
 
         await self._app(scope, receive, timed_send)
+
+
+def _route_of(scope: Scope) -> str:
+    """Its template. A model's routes stand under two prefixes, and their own paths have neither."""
+    path: str = getattr(scope.get("route"), "path", "other")
+    for prefix, name in (("jobs", "job_id"), ("models", "model_id")):
+        if name in scope.get("path_params", ()) and f"{{{name}}}" not in path:
+            return f"/{prefix}/{{{name}}}{path}"
+    return path
 
 
 class _StoreCollector(Collector):

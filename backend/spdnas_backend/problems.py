@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from spdcore.data import AmbiguousDataError
 from spdcore.errors import LimitError, SpdnasError
@@ -26,6 +27,16 @@ def problem(status: int, detail: str, **more: Any) -> Response:
     return Response(json.dumps({"detail": detail, **more}), status, media_type="application/json")
 
 
+def problem_of(error: BaseException) -> dict[str, Any]:
+    """The fields of a refusal. The text of an error that was not written for users is logged."""
+    if isinstance(error, AmbiguousDataError):
+        return {"detail": str(error), "setting": error.setting, "choices": list(error.choices)}
+    if isinstance(error, SpdnasError):
+        return {"detail": str(error)}
+    _log.error("work on a model failed", exc_info=error)
+    return {"detail": "the server failed at this; its log has the cause"}
+
+
 def describe(errors: Sequence[Mapping[str, Any]], within: str | None = None) -> str:
     """Pydantic's errors as one line. Without `within`, locations start with FastAPI's `body`."""
     for error in errors:
@@ -40,11 +51,15 @@ def describe(errors: Sequence[Mapping[str, Any]], within: str | None = None) -> 
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(SpdnasError)
     async def _refused(_: Request, error: SpdnasError) -> Response:
-        return problem(_STATUS_OF.get(type(error), 422), str(error))
+        return problem(_STATUS_OF.get(type(error), 422), **problem_of(error))
 
-    @app.exception_handler(AmbiguousDataError)
-    async def _ambiguous(_: Request, error: AmbiguousDataError) -> Response:
-        return problem(422, str(error), setting=error.setting, choices=error.choices)
+    @app.exception_handler(ClientDisconnect)
+    async def _left(_: Request, __: ClientDisconnect) -> Response:
+        return problem(499, "the client has left")  # Only the metrics see it.
+
+    @app.exception_handler(WebSocketRequestValidationError)
+    async def _malformed_address(_: Request, error: WebSocketRequestValidationError) -> Response:
+        return problem(422, describe(error.errors()))
 
     @app.exception_handler(RequestValidationError)
     async def _malformed(_: Request, error: RequestValidationError) -> Response:
@@ -70,7 +85,7 @@ def handle_problems(app: FastAPI) -> None:
 
 
 async def _storage_failed(request: Request, error: OSError) -> Response:
-    _log.error("%s %r: the file store failed: %r", request.method, request.url.path, error)
+    _log.error("%r: the file store failed: %r", request.url.path, error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return problem(507, "the server's bucket or disk is full, and nothing was stored")
     if isinstance(error, FileNotFoundError):
@@ -80,7 +95,7 @@ async def _storage_failed(request: Request, error: OSError) -> Response:
 
 async def _database_failed(request: Request, error: Exception) -> Response:
     cause = getattr(error, "orig", error)
-    _log.error("%s %r: the database failed: %r", request.method, request.url.path, cause)
+    _log.error("%r: the database failed: %r", request.url.path, cause)
     if "disk is full" in str(cause) or "No space left" in str(cause):
         return problem(507, "the database's disk is full, and nothing was stored")
     return _try_later(503, "the database does not answer; the server's log has the cause")

@@ -10,16 +10,19 @@ from spdcore.spec import (
     AlphaRecord,
     Architecture,
     DataReport,
+    DataSettings,
     EpochRecord,
+    Explanation,
     Preset,
     Progress,
     Protocol,
     Settings,
     Study,
+    TaskName,
     TrialRecord,
     ViewAlphaRecord,
 )
-from spdnas_backend.store import JobKind, JobState
+from spdnas_backend.store import JobKind, JobState, TaskKind
 
 ID_PATTERN = "^[0-9A-Za-z_-]{1,64}$"
 
@@ -38,12 +41,15 @@ def storable(text: str) -> str:
     return text.strip()
 
 
+Name = Annotated[str, Field(max_length=120), AfterValidator(storable)]
+
+
 class Naming(BaseModel):
     """What its owner calls a job. In a change, a key that is absent stays as it is."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
-    name: Annotated[str, Field(max_length=120), AfterValidator(storable)] = ""
+    name: Name = ""
     note: Annotated[str, Field(max_length=4000), AfterValidator(storable)] = ""
 
 
@@ -97,6 +103,30 @@ class StudyRequest(WithArchitecture):
         return self
 
 
+class DatasetNaming(BaseModel):
+    """What its owner calls a data set."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Annotated[Name, Field(min_length=1)]
+
+
+class Rereading(BaseModel):
+    """Another way to read a stored file. A key that is absent is as the data set has it."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    settings: Annotated[dict[str, Any] | None, _documented_as(DataSettings | None)] = None
+    """The `data` part of the settings. It takes the place of all that the data set has."""
+    task: TaskName | None = None
+
+
+class CutRequest(Rereading):
+    """Make a new data set of a stored file."""
+
+    name: Name = ""
+
+
 class Samples(BaseModel):
     """Samples in the body, in place of a file."""
 
@@ -109,6 +139,39 @@ class Samples(BaseModel):
     sessions: list[str | int | None] | None = None
     sampling_rate: float | None = None
     channel_names: list[str] = []
+
+
+Seconds = Annotated[float, Field(gt=0, le=86_400, allow_inf_nan=False)]
+
+
+class StreamOptions(BaseModel):
+    """The query of a WebSocket. What is not given is as in training."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    hop: Seconds | None = None
+    window: Seconds | None = None
+    rate: float | None = Field(None, gt=0, le=1e9)
+    steady: Seconds | None = None
+    channel: list[str] = []
+    """The name of each row of a chunk."""
+    channels: int | None = Field(None, ge=1, le=2**16)
+    """The number of rows, for binary chunks whose rows have no names."""
+
+
+class ReplayOptions(BaseModel):
+    """The query of a replay."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    start: float = Field(0, ge=0)
+    seconds: Seconds = 60
+    hop: Seconds | None = None
+    """By default as in training, or else a quarter of a window."""
+    steady: Seconds | None = None
+    """Seconds over which the answers are smoothed."""
+    recording: str | None = None
+    """Of a file with several. By default the first."""
 
 
 class _Reply(BaseModel):
@@ -140,6 +203,8 @@ class Dataset(_Reply):
     size_bytes: int
     settings: dict[str, Any]
     """The data settings that came with the upload. Jobs on this data set start from them."""
+    task: TaskName
+    """Likewise."""
     report: DataReport
     created_at: datetime
 
@@ -241,17 +306,95 @@ class Predictions(_Reply):
     recordings: list[str] | None = None
     groups: list[str] | None = None
     """Each row's subject, if the data names them."""
+    unknown: list[bool | None] | None = None
+    """Whether each row is unlike the training data. Absent for a model that cannot tell."""
 
 
-class AdaptedModel(_Reply):
-    """A job's model, fitted to one person or session. It is deleted with its job."""
+class ModelSummary(_Reply):
+    """What a model takes and gives."""
+
+    kind: str
+    """`signals` or `matrices`."""
+    classes: list[str]
+    """A regression has none. Adapting can add one."""
+    channel_names: list[str]
+    sampling_rate: float | None
+    parameters: int
+
+
+class StoredModel(_Reply):
+    """A model that was uploaded or adapted."""
 
     id: str
-    job_id: str
+    job_id: str | None
+    """The job whose model it descends from, and with which it is deleted."""
+    adapted_from: str | None
+    """The stored model that it was adapted from."""
     name: str
-    """Of the file that it was adapted to."""
-    adaptation: Adaptation
+    """Of the uploaded file, or of the file that it was adapted to."""
+    adaptation: Adaptation | None
+    summary: ModelSummary | None
+    """Null for a model that an older release stored."""
     created_at: datetime
+
+
+class AdaptedModel(StoredModel):
+    """A model that was fitted to one person or session."""
+
+    adaptation: Adaptation
+
+
+class Export(_Reply):
+    """The outcome of an export. The model's /onnx has the file."""
+
+    steps: int | None
+    """As they were asked for."""
+    notices: list[str]
+
+
+class Task(_Reply):
+    """An explanation or an export that goes on while its client is away."""
+
+    id: str
+    job_id: str | None
+    model_id: str | None
+    """One of these two names its model."""
+    kind: TaskKind
+    state: JobState
+    result: Explanation | Export | None
+    problem: Problem | None
+    """Why it failed."""
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Trace(_Reply):
+    """A channel's extremes in equal spans from a replay's `start` to its `stop`. A gap is null."""
+
+    name: str
+    low: list[float | None]
+    high: list[float | None]
+
+
+class Replay(_Reply):
+    """A stretch of a recording, and a model's answers for windows that slide over it."""
+
+    recording: str
+    recordings: list[str]
+    """The first hundred of the file."""
+    seconds: float
+    """The recording's length."""
+    start: float
+    stop: float
+    """Earlier than was asked, where the recording ends or the windows would be too many."""
+    window_seconds: float
+    hop_seconds: float
+    channels: int
+    traces: list[Trace]
+    """Of the first 16 channels."""
+    answers: Predictions
+    truth: list[str | None] | None
+    """Each window's label in the file."""
 
 
 class Health(_Reply):

@@ -14,6 +14,7 @@ from spdcore.spec import (
     Architecture,
     DataReport,
     PlannedRun,
+    Settings,
     Study,
     check_amendments,
     dotted,
@@ -29,6 +30,7 @@ from spdcore.spec import (
 from spdnas_backend.data_checks import check_answers, report_for
 from spdnas_backend.problems import describe
 from spdnas_backend.reading import Readers
+from spdnas_backend.rehearsal import rehearse
 from spdnas_backend.schemas import SearchRequest, StudyRequest, WithArchitecture
 from spdnas_backend.store import DatasetRow, JobKind, JobRow, Receipt, Store
 
@@ -49,17 +51,26 @@ async def submit(
     settings = resolve_settings(overrides)
     if isinstance(request, StudyRequest):
         report = await report_for(store, readers, dataset, settings)
+        study, plan = await run_in_threadpool(_planned_study, store, request, overrides, report)
+        await rehearse(store, readers, dataset, _first_runs(study, plan, settings))
         return await run_in_threadpool(
-            _add_study, store, request, dataset, overrides, report, receipt
+            store.jobs.add_study,
+            dataset,
+            study,
+            plan,
+            receipt,
+            name=request.name,
+            note=request.note,
         )
     try:
         report = await report_for(store, readers, dataset, settings)
     except AmbiguousDataError:
         raise
     except SpdnasError:
-        pass  # A worker has more time and memory. If the data is at fault, the job will say so.
+        pass  # If the data or the settings are at fault, the rehearsal will say so.
     else:
         check_answers(report, settings)
+    await rehearse(store, readers, dataset, [settings])
     return await run_in_threadpool(_add_run, store, request, dataset, overrides, receipt)
 
 
@@ -79,20 +90,27 @@ def _add_run(
     return store.jobs.add(JobKind.TRAIN, dataset, overrides, architecture, receipt, **naming)
 
 
-def _add_study(
-    store: Store,
-    request: StudyRequest,
-    dataset: DatasetRow,
-    overrides: dict[str, Any],
-    report: DataReport,
-    receipt: Receipt | None,
-) -> JobRow:
+def _planned_study(
+    store: Store, request: StudyRequest, overrides: dict[str, Any], report: DataReport
+) -> tuple[Study, list[PlannedRun]]:
     study = _study_of(request, _architecture_of(request, store), overrides)
     if any(_ANSWERS.isdisjoint(dotted(method.settings)) for method in methods_of(study, report)):
         check_answers(report, resolve_settings(overrides))
     study = with_skipped(study, report)
-    plan = _plan(study, report, store.jobs.most_queued)
-    return store.jobs.add_study(dataset, study, plan, receipt, name=request.name, note=request.note)
+    return study, _plan(study, report, store.jobs.most_queued)
+
+
+def _first_runs(study: Study, plan: list[PlannedRun], shared: Settings) -> list[Settings]:
+    """The settings of each method's first run, without a protocol's split: a subject that fails
+    says nothing of the others."""
+    first = plan[0].slot
+    runs = [
+        run.settings for run in plan if (run.slot.seed, run.slot.fold) == (first.seed, first.fold)
+    ]
+    if study.protocol is None:
+        return runs
+    split = {"split": shared.data.split}
+    return [run.model_copy(update={"data": run.data.model_copy(update=split)}) for run in runs]
 
 
 def _digest(request: SearchRequest) -> str:
@@ -101,8 +119,10 @@ def _digest(request: SearchRequest) -> str:
 
 
 def _overrides_of(request: SearchRequest, dataset: DatasetRow) -> dict[str, Any]:
-    """The upload's data settings, amended by the request's settings."""
-    of_upload = {"data": dataset.settings} if dataset.settings else {}
+    """The upload's data settings and task, amended by the request's settings."""
+    of_upload: dict[str, Any] = {"data": dataset.settings} if dataset.settings else {}
+    if dataset.task != "auto":
+        of_upload["task"] = dataset.task
     overrides = merged_overrides(of_upload, request.settings)
     shorthands = request.model_dump(include={"preset", "budget_seconds", "seed"}, exclude_none=True)
     for key, value in shorthands.items():

@@ -16,6 +16,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from spdnas_backend.store import Config
 
@@ -24,7 +26,7 @@ for _field in Config.model_fields:
     os.environ.pop(f"SPDNAS_{_field.upper()}", None)
 
 SPDNAS = str(Path(sysconfig.get_path("scripts"), "spdnas"))
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 """Only a test that has failed waits this long."""
 
 PLAIN = {"preset": "paper", "baselines": "none"}
@@ -98,6 +100,24 @@ class Client(httpx.Client):
 
     def read(self, path, **query):
         return self.get(path, params=query).raise_for_status().json()
+
+    def socket(self, path, headers=None, **query):
+        """A WebSocket to this server."""
+        url = httpx.URL(self.url).copy_with(scheme="ws", path=path).copy_merge_params(query)
+        return connect(
+            str(url), additional_headers=headers, proxy=None, open_timeout=PATIENCE_SECONDS
+        )
+
+    def socket_refusal(self, path, headers=None, **query):
+        """The response with which the server turns a WebSocket down."""
+        try:
+            with self.socket(path, headers, **query):
+                raise AssertionError("the WebSocket was accepted")
+        except InvalidStatus as error:
+            return httpx.Response(error.response.status_code, content=bytes(error.response.body))
+
+    def add_model(self, content, name="model.safetensors"):
+        return self.post("/models", files={"file": (name, content)})
 
     def answers(self, path="/health"):
         try:
@@ -221,6 +241,15 @@ class Service:
 
     def trainers(self):
         return trainers_of(self.process.pid)
+
+    @contextmanager
+    def frozen(self, module):
+        """Its processes of this module stand still, so that no browser is too slow to see them."""
+        signal_all(pids := self.processes(module), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            signal_all(pids, signal.SIGCONT)
 
     def interrupt(self):
         """Ctrl-C, which a terminal sends to the whole process group."""

@@ -71,6 +71,15 @@ def test_foreign_hosts_and_origins_are_refused(api, headers):
     assert api.read("/datasets")["total"] == 0
 
 
+def test_a_websocket_needs_the_token_and_the_own_origin(api):
+    allowed = {"Authorization": f"Bearer {TOKEN}", "Origin": api.url}
+    for path in ("/models/missing/stream", "/jobs/missing/stream"):
+        assert_refused(api.socket_refusal(path, hop=1), 401, "SPDNAS_TOKEN")
+        foreign = allowed | {"Origin": "https://page.invalid"}
+        assert_refused(api.socket_refusal(path, foreign, hop=1), 403, "Origin")
+        assert_refused(api.socket_refusal(path, allowed, hop=1), 404, "'missing'")
+
+
 def test_the_own_origin_a_forwarded_port_and_allowed_hosts_are_accepted(api):
     assert api.get("/jobs", headers={"Origin": api.url}).is_success
     assert api.get("/jobs", headers={"Host": "localhost:9000"}).is_success

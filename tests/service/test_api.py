@@ -1,6 +1,7 @@
 """The routes on a real server with no worker: everything up to the queue."""
 
 import copy
+import re
 import time
 from contextlib import closing
 from pathlib import Path
@@ -198,6 +199,7 @@ def test_jobs_are_named_searched_and_sorted(api):
     study = api.submit(dataset_id, kind="study", methods="means", seeds=1, name="Means")
     assert api.job(study)["name"] == "Means"
     assert (len(found()), found(study_runs=False)) == (6, [study, alpha, plain, beta])
+    assert (found(search="Study"), found(search="evaluation")) == ([study], [])
     api.post(f"/jobs/{study}/cancel"), api.delete(f"/jobs/{study}").raise_for_status()
     api.patch(f"/jobs/{alpha}", json={"name": "Alpha"}).raise_for_status()
     changed = api.patch(f"/jobs/{alpha}", json={"note": "later"}).json()
@@ -206,7 +208,10 @@ def test_jobs_are_named_searched_and_sorted(api):
     assert found(sort="oldest") == found(sort="score")[::-1] == [beta, plain, alpha]
     assert found(search="lab ALPHA") == found(search=alpha[:8]) == [alpha]
     assert found(search="%") == found(search="ann's") == [beta]
-    assert found(search="_") == []
+    assert found(search="_") == found(search=".*") == found(search="\\ (") == []
+    api.patch(f"/jobs/{plain}", json={"name": "Übung", "note": "E\u0301TE\u0301 脳"})
+    assert found(search="übung") == found(search="u\u0308BUNG été 脳") == [plain]
+    assert found(search="search queued") == [alpha, plain, beta]
     assert_refused(api.patch(f"/jobs/{alpha}", json={"name": "a\0"}), 422, "name", "NUL")
     assert_refused(api.patch(f"/jobs/{alpha}", json={"name": "a" * 121}), 422, "name", "120")
     assert_refused(api.get("/jobs", params={"search": "\0"}), 422, "search", "NUL")
@@ -248,10 +253,11 @@ def test_what_a_queued_job_uses_cannot_be_deleted(api):
 def test_every_route_answers_404_for_an_unknown_id(api):
     paths = api.read("/openapi.json")["paths"]
     routes = [(method, path) for path in paths if "_id}" in path for method in paths[path]]
-    assert len(routes) == 29
+    assert len(routes) == 46
     for method, path in routes:
-        files = {"file": ("data.npz", b"")} if path.endswith(("predict", "adapt")) else None
-        url = path.format(job_id="missing", dataset_id="missing", model_id="missing")
+        takes_a_file = path.endswith(("predict", "adapt", "replay"))
+        files = {"file": ("data.npz", b"")} if takes_a_file else None
+        url = re.sub("{.*}", "missing", path)
         body = {"name": "x"} if method == "patch" else None
         assert_refused(api.request(method, url, files=files, json=body), 404, "'missing'")
     assert_refused(api.post("/jobs/search", json={"dataset_id": "missing"}), 404, "'missing'")
@@ -322,6 +328,7 @@ def test_prometheus_counts_jobs_and_requests_by_route(api, dataset_id):
     job_id = api.submit(dataset_id)
     api.job(job_id)
     api.get(f"/no/such/{job_id}")
+    api.get(f"/jobs/{job_id}/onnx")
     text = api.get("/metrics").text
     samples = {
         (sample.name, *sample.labels.values()): sample.value
@@ -330,5 +337,6 @@ def test_prometheus_counts_jobs_and_requests_by_route(api, dataset_id):
     }
     assert samples["spdnas_jobs", "queued"] == api.read("/jobs", state="queued")["total"]
     assert samples["spdnas_oldest_queued_job_age_seconds",] > 0
-    assert samples["spdnas_http_request_duration_seconds_count", "GET", "/jobs/{job_id}", "200"] > 0
+    for route, status in (("/jobs/{job_id}", "200"), ("/jobs/{job_id}/onnx", "409")):
+        assert samples["spdnas_http_request_duration_seconds_count", "GET", route, status] > 0
     assert job_id not in text

@@ -1,8 +1,12 @@
-"""docker-compose.yml without a Docker engine: its structure, and its commands as processes."""
+"""docker-compose.yml without a Docker engine: its structure, and its commands as processes.
+
+`make image-check` runs those commands in a container of the image, through `tests/image.sh`.
+"""
 
 import json
 import os
 import re
+import shlex
 import shutil
 import site
 import subprocess
@@ -10,9 +14,10 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import psutil
 import pytest
 
-from service.harness import Client, free_port, npz, running, wait_until
+from service.harness import PATIENCE_SECONDS, Client, free_port, npz, running, wait_until
 from service.servers import Redis, program
 from spdcore.data import Limits
 from spdnas_backend.launcher.checks import check_access
@@ -22,6 +27,7 @@ from synthetic import rhythms
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 BUILT = ("migrate", "api", "worker", "dashboard")
+CONTAINER = os.environ.get("SPDNAS_TEST_CONTAINER")
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +41,10 @@ def services():
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The bin folder of an environment with the wheel, built from what the Dockerfile copies."""
+    """The bin folder of an environment with the wheel, built from the image's context."""
     source, venv = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("venv")
-    sent = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
-    for line in re.findall(r"^COPY ([^-].*) \S+$", DOCKERFILE, re.MULTILINE):
-        for name in line.split():
-            assert name in sent
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    for name in re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     pip, offline = (sys.executable, "-m", "pip", "--quiet"), ("--no-deps", "--no-index")
     quickly = "--no-build-isolation", "--config-settings=cmake.build-type=None"  # No optimiser.
     quickly += ("--config-settings=cmake.define.SPDNAS_THIS_MACHINE=ON",)
@@ -98,12 +101,13 @@ def test_the_services_start_in_order_and_workers_can_be_scaled(services):
             wanted = "service_completed_successfully" if other == "migrate" else "service_healthy"
             assert need["condition"] == wanted
     assert {services[name]["build"]["context"] for name in BUILT} == {str(ROOT)}
+    assert {services[name]["pull_policy"] for name in BUILT} == {"build"}
     assert all("migrate" in services[name]["depends_on"] for name in ("api", "worker"))
     assert re.findall(r"^USER (.+)", DOCKERFILE, re.MULTILINE) == ["spdnas"]
 
 
-def test_each_command_and_health_check_runs_from_the_wheel(
-    services, installed, postgres_server, tmp_path
+def test_each_command_and_health_check_runs_as_installed(
+    services, request, postgres_server, tmp_path
 ):
     def here(text):
         """With the containers' addresses and folders replaced by the test's own."""
@@ -111,8 +115,13 @@ def test_each_command_and_health_check_runs_from_the_wheel(
 
     def as_process(name, command):
         variables = {k: here(v) for k, v in services[name].get("environment", {}).items()}
-        variables["PATH"] = os.pathsep.join([str(installed), str(tools), os.environ["PATH"]])
-        return list(map(here, command)), {"env": variables, "cwd": tmp_path}
+        command = list(map(here, command))
+        if CONTAINER and name in BUILT:
+            buildah = shlex.split(os.environ["SPDNAS_TEST_BUILDAH"])
+            given = [f"--env={key}={value}" for key, value in variables.items()]
+            return [*buildah, "run", *given, CONTAINER, "--", *command], {}
+        variables["PATH"] = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
+        return command, {"env": variables, "cwd": tmp_path}
 
     def start(name):
         command, options = as_process(name, services[name]["command"])
@@ -122,7 +131,9 @@ def test_each_command_and_health_check_runs_from_the_wheel(
         command, options = as_process(name, services[name]["healthcheck"]["test"][1:])
         return subprocess.run(command, capture_output=True, **options).returncode == 0
 
-    tools, api_port = Path(program("initdb")).parent, free_port()
+    tools, api_port = [Path(program("initdb")).parent], free_port()
+    if not CONTAINER:
+        tools.insert(0, request.getfixturevalue("installed"))
     with ExitStack() as stack:
         redis = stack.enter_context(closing(Redis()))
         places = {
@@ -134,9 +145,12 @@ def test_each_command_and_health_check_runs_from_the_wheel(
             "6379": str(redis.port),
             "8000": str(api_port),
             "8501": str(free_port()),
-            "/files": str(tmp_path / "files"),
-            "/tmp/alive": str(tmp_path / "alive"),
         }
+        if CONTAINER:
+            command, _ = as_process("api", ["id", "--user", "--name"])
+            assert subprocess.check_output(command, text=True) == "spdnas\n"
+        else:
+            places |= {"/files": str(tmp_path / "files"), "/tmp/alive": str(tmp_path / "alive")}
         assert [name for name in services if name != "migrate" and is_healthy(name)] == [
             "postgres",
             "redis",
@@ -153,6 +167,11 @@ def test_each_command_and_health_check_runs_from_the_wheel(
         assert result["test"]["accuracy"] > 0.9
         assert result["runtime"]["kernels"].startswith("native")
         assert result["runtime"]["threads"] == 2
+        # Docker passes SIGTERM on to the command, where buildah would kill it.
+        for process in processes if CONTAINER else ():
+            below = psutil.Process(process.pid).children(recursive=True)
+            next(child for child in below if "python" in child.exe()).terminate()
+            process.wait(PATIENCE_SECONDS)
     assert [process.returncode for process in processes[:3]] == [0] * 3
 
 

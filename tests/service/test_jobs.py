@@ -173,9 +173,9 @@ def test_a_search_with_nothing_but_the_data_is_complete_and_one_that_is_finished
 
 
 def test_a_failed_job_says_why_and_keeps_its_log(service, api, dataset_id):
-    job = api.ended(api.submit(dataset_id, {"data": {"split": {"method": "group"}}}))
+    job = api.ended(api.submit(dataset_id, {"device": "cuda:99"}))
     assert (job["state"], job["attempt"]) == ("failed", 1)
-    assert "group" in job["error"]
+    assert "cuda" in job["error"]
     assert "unexpected" not in job["error"]
     assert job["error"] in api.get(f"/jobs/{job['id']}/log").text
 

@@ -54,7 +54,9 @@ def test_every_example_is_accepted_and_starts_to_run(site):
 def test_schemathesis_finds_no_server_error(site):
     api = site.api
     real = {"dataset_id": api.add_dataset()}
-    real["job_id"] = api.submit(real["dataset_id"])
+    # A model of one view, since a network of cells takes long to export.
+    quick = {"views": {"most": 1}, "race": {"networks": []}, "baselines": "none"}
+    real["job_id"] = api.submit(real["dataset_id"], quick)
     api.succeeded(real["job_id"])
     site.stop_workers()  # Generated settings are there to be checked, not run.
     schema = schemathesis.openapi.from_dict(api.read("/openapi.json"))

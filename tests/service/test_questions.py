@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from service.harness import api_alone, assert_refused, covariances, diagnosis, npz
+from synthetic import subjects
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +81,30 @@ def test_an_older_report_that_took_ages_for_classes_does_not_plan_the_study(api,
     methods = [row["method"] for row in api.read(f"/jobs/{study}/result")["rows"]]
     assert methods == ["spdnas", "tangent space + ridge", "SPDNet", "SPDNetBN"]
     assert api.read(f"/datasets/{dataset_id}")["report"] == report
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "more", "words"),
+    [
+        ({"signal": {"bands": [[8, 60]]}}, "search", {}, "half the sampling rate, 50 Hz"),
+        ({"signal": {"bands": [[8, 60]]}}, "study", {"protocol": "cross-subject"}, "half the"),
+        ({}, "study", {"folds": 5}, "is 5, but the data has only 4"),
+        ({"split": {"test_groups": ["eve"]}}, "train", {"architecture": "spdnet"}, "'ann'"),
+    ],
+)
+def test_what_would_fail_as_a_run_is_refused(api, data, kind, more, words):
+    body = {"dataset_id": api.add_dataset(npz(**subjects())), "settings": {"data": data}, **more}
+    assert_refused(api.post(f"/jobs/{kind}", json=body), 422, words)
+    assert api.read("/jobs", dataset_id=body["dataset_id"])["total"] == 0
+
+
+@pytest.mark.parametrize(("labels", "words"), [({}, "no labels"), ({"y": ["a"] * 80}, "class")])
+def test_data_without_two_labels_is_refused(api, labels, words):
+    body = {"dataset_id": api.add_dataset(npz(X=covariances()["X"], **labels))}
+    for kind in ("search", "study"):
+        assert_refused(api.post(f"/jobs/{kind}", json=body), 422, words)
+
+
+def test_a_regression_on_words_is_refused(api):
+    body = {"dataset_id": api.add_dataset(), "settings": {"task": "regression"}}
+    assert_refused(api.post("/jobs/search", json=body), 422, "regression")

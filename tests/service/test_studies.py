@@ -10,7 +10,7 @@ from service.harness import assert_refused, kill_outright, wait_until
 
 TINY = {"search": {"epochs": 1, "order": 1}, "train": {"epochs": 2}}
 SOUND = {"name": "SPDNet", "architecture": "spdnet"}
-DOOMED = {"name": "by group", "settings": {"data": {"split": {"method": "group"}}}}
+DOOMED = {"name": "on no device", "settings": {"device": "cuda:99"}}
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,7 @@ def test_a_failed_run_costs_only_itself(site):
     assert [(row["runs"], row["failed"]) for row in rows] == [(1, 0), (0, 1)]
     study = api.ended(hopeless)
     assert study["state"] == "failed"
-    assert "group" in study["error"]
+    assert "cuda" in study["error"]
 
     assert api.post(f"/jobs/{mixed}/resume").json()["finished_at"] is None
     api.succeeded(mixed)

@@ -21,7 +21,7 @@ from spdcore.spec import (
 )
 from spdnas_backend.routes.outputs import attachment
 from spdnas_backend.routes.parameters import Id, TheStore
-from spdnas_backend.store import ConflictError, JobKind, JobRow, JobState, Store
+from spdnas_backend.store import ConflictError, JobKind, JobRow, JobState, ModelAddress, Store
 
 _FILES = {"json": EVALUATION_FILE, "csv": "evaluation.csv", "predictions": "predictions.csv"}
 _SVG = "image/svg+xml"
@@ -47,10 +47,8 @@ def download_report(store: TheStore, job_id: Id) -> Response:
     """One self-contained HTML file."""
     row = store.jobs.get(job_id)
     if row.kind is not JobKind.STUDY:
-        result, stored = (
-            _result(store, job_id),
-            store.job_files.read_explanation(job_id),
-        )
+        result = _result(store, job_id)
+        stored = store.models.read_explanation(ModelAddress("job", job_id))
         page = html_report(
             result, None, Explanation.model_validate_json(stored) if stored else None
         )

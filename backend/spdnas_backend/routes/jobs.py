@@ -3,13 +3,21 @@
 import logging
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Header, Query
+from fastapi import APIRouter, Body, Query
 from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 
 from spdnas_backend.guard import MOST_JSON_BYTES
 from spdnas_backend.routes import examples
-from spdnas_backend.routes.parameters import Id, Limit, Offset, TheBroker, TheReaders, TheStore
+from spdnas_backend.routes.parameters import (
+    Id,
+    IdempotencyKey,
+    Limit,
+    Offset,
+    TheBroker,
+    TheReaders,
+    TheStore,
+)
 from spdnas_backend.schemas import (
     ID_PATTERN,
     Job,
@@ -32,17 +40,9 @@ _Words = Annotated[
     str,
     Query(
         max_length=200,
-        description="Words in the name, note, data's name or method; or an id's start.",
+        description="Words in the name, note, data, method, kind or state; or an id's start.",
     ),
     AfterValidator(storable),
-]
-_Key = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        pattern="^[ -~]{1,255}$",
-        description="The same request with the same key returns the first one's job.",
-    ),
 ]
 
 
@@ -52,7 +52,7 @@ async def submit_search(
     broker: TheBroker,
     readers: TheReaders,
     request: Annotated[SearchRequest, Body(openapi_examples=examples.SEARCHES)],
-    key: _Key = None,
+    key: IdempotencyKey = None,
 ) -> Job:
     """Queue a search for an architecture, which is then trained and scored."""
     row = await submit(store, readers, request, key)
@@ -65,7 +65,7 @@ async def submit_training(
     broker: TheBroker,
     readers: TheReaders,
     request: Annotated[TrainRequest, Body(openapi_examples=examples.TRAININGS)],
-    key: _Key = None,
+    key: IdempotencyKey = None,
 ) -> Job:
     """Queue the training of an architecture given inline, by name, or by the job that found it."""
     row = await submit(store, readers, request, key)
@@ -78,7 +78,7 @@ async def submit_study(
     broker: TheBroker,
     readers: TheReaders,
     request: Annotated[StudyRequest, Body(openapi_examples=examples.STUDIES)],
-    key: _Key = None,
+    key: IdempotencyKey = None,
 ) -> Job:
     """Queue one job for each method, seed and fold, and one that stands for them all."""
     row = await submit(store, readers, request, key)

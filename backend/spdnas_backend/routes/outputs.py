@@ -1,6 +1,6 @@
 """What a job that succeeded offers: its three files, or a study's table."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
@@ -20,6 +20,10 @@ from spdnas_backend.store import ConflictError, JobKind, Store
 
 _JSON = "application/json"
 _BINARY = "application/octet-stream"
+BINARY_REPLY: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {_BINARY: {}}}},
+}
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 
@@ -29,7 +33,7 @@ def download_architecture(store: TheStore, job_id: Id) -> Response:
     return _download(store, job_id, ARCHITECTURE_FILE, _JSON)
 
 
-@router.get("/model", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+@router.get("/model", **BINARY_REPLY)
 def download_model(store: TheStore, job_id: Id) -> Response:
     return _download(store, job_id, MODEL_FILE, _BINARY)
 
@@ -56,6 +60,6 @@ def _download(store: Store, job_id: str, name: str, media_type: str) -> Response
     return attachment(store.files.read(store.job_files.output_key(job_id, name)), name, media_type)
 
 
-def attachment(content: bytes | str, name: str, media_type: str) -> Response:
+def attachment(content: bytes | str, name: str, media_type: str = _BINARY) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=media_type, headers=headers)

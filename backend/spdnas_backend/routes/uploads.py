@@ -1,19 +1,29 @@
 """An upload as a file on disk, which is what spdcore's readers take."""
 
+import io
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
+from zipfile import ZipFile, ZipInfo
 
 from fastapi import Depends, Form, Request, UploadFile
+from fastapi.concurrency import contextmanager_in_threadpool
 
+from spdcore.data import natural_key, quoted
 from spdcore.errors import DataError, SettingsError
 from spdcore.spec import resolve_settings
 from spdnas_backend.model_work import Sent
+from spdnas_backend.reading import MOST_SMALL_BYTES
+from spdnas_backend.schemas import Samples
 
+OR_JSON: dict[str, Any] = {
+    "requestBody": {"content": {"application/json": {"schema": Samples.model_json_schema()}}}
+}
+"""Tells OpenAPI that the samples may come as JSON."""
 _MOST_NAME_BYTES = 200
 
 
@@ -28,9 +38,27 @@ def staged(upload: UploadFile) -> Iterator[Path]:
         yield path
 
 
-async def _json_body(request: Request) -> bytes | None:
-    is_json = request.headers.get("content-type", "").partition(";")[0] == "application/json"
-    return await request.body() if is_json else None
+@contextmanager
+def staged_together(uploads: Sequence[UploadFile]) -> Iterator[tuple[Path, str]]:
+    """One file, and what to call it. Several become an archive, which is read as a folder is."""
+    if len(uploads) == 1:
+        with staged(uploads[0]) as path:
+            yield path, path.name
+        return
+    by_name: dict[str, UploadFile] = {}
+    for upload in uploads:
+        if (name := _file_name(upload.filename or "")) in by_name:
+            raise DataError(f"file: two are named {quoted(name)}; send their folders as one .zip")
+        if name.lower().endswith(".zip"):
+            raise DataError(f"file: {quoted(name)} is an archive, so it must come alone")
+        by_name[name] = upload
+    names = sorted(by_name, key=natural_key)
+    with TemporaryDirectory(prefix="spdnas-upload-") as folder:
+        with ZipFile(path := Path(folder, f"{len(names)} files.zip"), "w") as archive:
+            for name in names:
+                with archive.open(ZipInfo(name), "w", force_zip64=True) as member:
+                    shutil.copyfileobj(by_name[name].file, member)
+        yield path, f"{names[0]} and {len(names) - 1} more"
 
 
 async def _data_settings(
@@ -42,28 +70,27 @@ async def _data_settings(
         overrides: dict[str, Any] = json.loads(settings)
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"settings: not valid JSON: {error}") from None
-    resolve_settings({"data": overrides})
+    if overrides != {}:
+        resolve_settings({"data": overrides})
     return overrides
 
 
 FileSettings = Annotated[dict[str, Any], Depends(_data_settings)]
 
 
-def _maybe_sent(
-    body: Annotated[bytes | None, Depends(_json_body)],
-    settings: FileSettings,
-    file: UploadFile | None = None,
-) -> Iterator[Sent | None]:
+async def _maybe_sent(
+    request: Request, settings: FileSettings, file: UploadFile | None = None
+) -> AsyncIterator[Sent | None]:
     """A reader's process parses the JSON, since that would hold up every other request here."""
-    if file is not None:
-        with staged(file) as path:
-            yield Sent(path, settings=settings)
-    elif body:
-        with TemporaryDirectory(prefix="spdnas-upload-") as folder:
-            (path := Path(folder, "samples.json")).write_bytes(body)
-            yield Sent(path, is_json=True)
+    media_type = request.headers.get("content-type", "").partition(";")[0]
+    body = await request.body() if media_type == "application/json" else b""
+    if len(body) > MOST_SMALL_BYTES:
+        file = UploadFile(io.BytesIO(body), filename=Sent.JSON_NAME)
+    if file is None:  # A live client's single window, which takes no thread and no disk here.
+        yield Sent(body, is_json=True) if body else None
     else:
-        yield None
+        async with contextmanager_in_threadpool(staged(file)) as path:
+            yield Sent(path, is_json=bool(body), settings=settings)
 
 
 MaybeSent = Annotated[Sent | None, Depends(_maybe_sent)]

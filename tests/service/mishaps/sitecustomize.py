@@ -29,7 +29,7 @@ def _crash_when_scoring():
 
 def _wait_for_release(name):
     release = Path(os.environ["MISHAP_FOLDER"], "release")
-    release.with_name(Path(name).name).touch()
+    release.with_name(Path(name).name).write_text(str(os.getpid()))
     while not release.exists():
         time.sleep(0.05)
 
@@ -38,6 +38,9 @@ def _on_event(event, arguments):
     if event != "open" or arguments[1] != "r":
         return
     name, is_trainer = str(arguments[0]), "spdnas_worker.trainer" in sys.modules
+    if is_trainer and (journal := sys.modules.get("spdcore.running._journal")):
+        # Tests freeze trainers. One frozen while it writes would put its next checkpoint far off.
+        journal._SHORTEST_PAUSE, journal._WRITING_SHARE = 0.3, float("inf")
     if name.endswith("crashes-reader.npz") or (is_trainer and name.endswith("crashes.npz")):
         _crash()
     if is_trainer and name.endswith("crashes-late.npz"):
