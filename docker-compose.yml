@@ -28,6 +28,8 @@ x-access: &access
 
 x-service: &service
   build: .
+  # Or `up` would reuse the image from before a `git pull`. Unchanged layers come from the cache.
+  pull_policy: build
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
