@@ -38,6 +38,21 @@ def bars(values: Mapping[str, float], what: str, measure: str, number_format: st
     return g.chart(rows, height, **g.layer("bar", encoding, color=g.BLUE))
 
 
+def histogram(rows: Sequence[Json]) -> Json:
+    """Each row has `from`, `to` and `samples`."""
+    ticks = g.counting(0, max(row["samples"] for row in rows))
+    encoding = {
+        "x": g.number(
+            "from", "Target", scale={"zero": False}, axis={"tickCount": 6, "grid": False}
+        ),
+        "x2": {"field": "to"},
+        "y": g.number("samples", "Samples", axis=ticks),
+        "y2": {"datum": 0},
+        "tooltip": g.tooltip(**{"from": g.NUMBER, "to": g.NUMBER, "samples": ",d"}),
+    }
+    return g.chart(rows, 240, **g.layer("rect", encoding, color=g.BLUE))
+
+
 def _highlight(chosen: Sequence[str], everyone: set[str], field: str) -> Json:
     """A colour for each chosen name, and grey for the rest."""
     others = [_OTHERS] if everyone - set(chosen) else []
@@ -57,13 +72,13 @@ def _height_with_legend(names: Sequence[str]) -> int:
 def spectra(overview: Json, chosen: Sequence[str]) -> Json:
     rows = [
         {
-            "class": (label := label_of(own["name"])),
+            "class": (label := label_of(summary["name"])),
             "shown": label if label in chosen else _OTHERS,
             "chosen": label in chosen,
             **{"rank": rank, "low": low, "median": median, "high": high},
         }
-        for own in overview["classes"]
-        for rank, (low, median, high) in zip(overview["ranks"], own["spectrum"], strict=True)
+        for summary in overview["classes"]
+        for rank, (low, median, high) in zip(overview["ranks"], summary["spectrum"], strict=True)
     ]
     axis = {"format": "~e", "tickCount": 6}
     median = {"y": g.number("median", "Eigenvalue", scale={"type": "log"}, axis=axis)}
@@ -113,7 +128,9 @@ def tangent_plane(overview: Json, by: str, chosen: Sequence[str]) -> Json:
 
 def class_means(overview: Json, chosen: Sequence[str], *, contrast: bool) -> Json:
     """With `contrast`, each mean less the mean of all classes' means."""
-    means = {label_of(own["name"]): np.array(own["mean"]) for own in overview["classes"]}
+    means = {
+        label_of(summary["name"]): np.array(summary["mean"]) for summary in overview["classes"]
+    }
     centre = np.mean(list(means.values()), axis=0) if contrast else 0
     shown = {name: means[name] - centre for name in chosen}
     # A few large entries on the diagonal would leave the rest without colour.

@@ -10,31 +10,33 @@ from spdnas_dashboard.settings import Setting, spelled
 
 DETECTION_KEYS = ("positive_class", "specificity")
 _GROUPS, _SPLIT = "data.read.groups", "data.split.method"
+_PLEA = "The run needs your answer to this before it can start."
 _LABELS = {"task": "What the labels call for", _GROUPS: "The column that names the people"}
 
 
-def ask_questions(report: Json, given: Json, form: str) -> Json:
+def ask_questions(report: Json, given: Json, form: str, plea: str = _PLEA) -> Json:
     """The answers, by dotted key, to those of the report's questions that `given` leaves open."""
     answers: Json = {}
     for question in report["questions"]:
         setting = question["setting"]
         settling = (setting, _SPLIT) if setting == _GROUPS else (setting,)
         if all(given.get(key, "auto") == "auto" for key in settling):
-            answers |= _ask(question, f"{form}-question-{setting}")
+            answers |= _ask(question, f"{form}-question-{setting}", plea)
     return answers
 
 
-def _ask(question: Json, key: str) -> Json:
+def _ask(question: Json, key: str, plea: str) -> Json:
     setting, cause = question["setting"], question["cause"]
     answers = {choice: {setting: choice} for choice in question["choices"]}
     if setting == _GROUPS:
         answers["None: the samples are independent"] = {_SPLIT: "stratified"}
         cause = cause.partition(". If they are independent")[0]
     with st.container(border=True):
-        st.info("The run needs your answer to this before it can start.")
-        st.text(f"{cause[0].upper()}{cause[1:]}.")
+        st.info(plea)
+        # A cause may start with a file's name, which keeps its case.
+        st.text(f"{cause[0].upper()}{cause[1:]}." if cause.partition(" ")[0].isalpha() else cause)
         label = _LABELS.get(setting, f"Your answer for `{setting}`")
-        choice = st.selectbox(label, list(answers), None, width=400, key=key)
+        choice = st.selectbox(label, list(answers), None, width=400, key=key, persist_state="page")
     return {} if choice is None else answers[choice]
 
 

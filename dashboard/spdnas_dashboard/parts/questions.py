@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from spdnas_dashboard.client import File, Json, RefusedError
+from spdnas_dashboard.parts.marker_form import ask_classes
 from spdnas_dashboard.parts.once import Deed
 from spdnas_dashboard.parts.problems import show_problem
 from spdnas_dashboard.settings import nested
@@ -29,20 +30,16 @@ class Sending(Deed):
         *,
         doing: str,
         advice: str,
-        options: Json | None = None,
         to: object = None,
-        undo: Callable[[Json], None] = lambda _: None,
     ) -> Json | None:
         """The file is sent again only with other settings, or `to` another place.
 
         Until there is a reply, this draws the question or the problem.
         """
         assert self.upload is not None
-        settings = nested(self.answers | (options or {})).get("data", {})
+        settings = nested(self.answers).get("data", {})
         with st.spinner(doing), self.lock:
             if self.asked != (settings, to):
-                if isinstance(self.outcome, dict):
-                    undo(self.outcome)
                 self.outcome = self.asked = None
                 try:
                     self.outcome = send(File(self.upload.name, self.upload.getvalue(), settings))
@@ -75,19 +72,12 @@ class Sending(Deed):
                     st.rerun()
 
     def _ask_markers(self, refusal: RefusedError) -> None:
-        with st.form(f"markers-{self.token}"):
+        with st.form(f"markers-{self.token}", enter_to_submit=False):
             st.info(
                 "This is a continuous recording. Name a class for each marker that starts a sample."
             )
             st.text(str(refusal).partition(". Which start")[0])
-            classes = {}
-            for place, marker in enumerate(refusal.choices):
-                with st.container(horizontal=True, vertical_alignment="center"):
-                    st.text(marker, width=200)
-                    label = f"Class of marker {place + 1}"
-                    classes[marker] = st.text_input(
-                        label, placeholder="not used", label_visibility="collapsed", width=240
-                    ).strip()
+            classes = ask_classes({name: name for name in refusal.choices}, self.token, {})
             span: dict[str, Any] = {}
             with st.container(horizontal=True):
                 span["start"] = st.number_input(
@@ -96,10 +86,13 @@ class Sending(Deed):
                 span["stop"] = st.number_input(
                     "To", value=None, placeholder="its annotation's end", width=240
                 )
-            if st.form_submit_button("Cut it so", type="primary") and any(classes.values()):
-                self.answers[_EVENTS] = {marker: name for marker, name in classes.items() if name}
+            if not st.form_submit_button("Cut it so", type="primary"):
+                return
+            if classes:
+                self.answers[_EVENTS] = classes
                 self.answers |= {f"data.epochs.{end}": value for end, value in span.items()}
                 st.rerun()
+            st.warning("Name the class of at least one marker.")
 
 
 def sending(name: str, upload: UploadedFile | None) -> Sending | None:

@@ -9,8 +9,9 @@ from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import data as figures
 from spdnas_dashboard.figures.grammar import PALETTE
 from spdnas_dashboard.parts.controls import deleted
+from spdnas_dashboard.parts.data_summary import show_balance, show_summary, show_target
 from spdnas_dashboard.parts.panels import show_figure, show_table
-from spdnas_dashboard.parts.text import show_list, show_title
+from spdnas_dashboard.parts.text import show_title
 from spdnas_dashboard.settings import flattened, spelled
 from spdnas_dashboard.site import Site
 
@@ -21,20 +22,16 @@ _SPREADS = {"scale": "Mean eigenvalue", "rank": "Rank", "condition": "Condition 
 def show(site: Site, dataset: Json) -> None:
     report = dataset["report"]
     _show_heading(site, dataset)
-    st.text(report["layout"])
-    _show_counts(report)
-    if report["warnings"]:
-        with st.container(border=True, gap="xsmall"):
-            st.markdown(":orange[:material/warning:] **Worth knowing before a run**")
-            show_list(report["warnings"])
+    show_summary(report)
     left, right = st.columns(2, gap="large")
     with left:
-        _show_balance(report["classes"], "class", "Class balance")
+        show_balance(report["classes"], "class", "Class balance")
+        target = st.container()
     with left if report["groups"] else right:
         formats = dict.fromkeys(report["scale"], wording.rounded)
         show_table("The matrices, before any repair", "matrices", _spreads(report), formats)
     with right:
-        _show_balance(report["groups"], "group", "Group balance")
+        show_balance(report["groups"], "group", "Group balance")
         if facts := _further_facts(dataset):
             show_table("Parts and settings", "facts", facts)
     if report["set_aside"]:
@@ -42,6 +39,8 @@ def show(site: Site, dataset: Json) -> None:
         show_table("Samples set aside", "set-aside", report["set_aside"], note=note)
     with st.spinner("Looking at the matrices"):
         overview = site.api.overview(dataset["id"])
+    with target:
+        show_target(overview["target"], report)
     _show_geometry(overview, dataset)
 
 
@@ -54,38 +53,23 @@ def _show_heading(site: Site, dataset: Json) -> None:
             site.go("new", data=dataset["id"])
         if st.button("Its runs"):
             site.go("runs", data=dataset["id"])
+        if st.button("Cut again", icon=":material/content_cut:"):
+            site.go("data", id=dataset["id"], cut="again")
+        _offer_renaming(site, dataset)
         warning = "The file is removed. Runs that have ended keep their results."
         if deleted(warning, partial(site.api.delete_dataset, dataset["id"])):
             site.go("data")
 
 
-def _show_counts(report: Json) -> None:
-    counts = {
-        "Samples": f"{report['samples']:,}",
-        "Classes": len(report["classes"]),
-        "Groups": len(report["groups"]),
-        "Matrix size": f"{report['matrix_size']}×{report['matrix_size']}",
-        "Matrices each": report["channels"],
-        "Set aside": f"{report['set_aside_count']:,}",
-        "Duplicates": f"{report['duplicates']:,}",
-    }
-    with st.grid(len(counts), min_column_width=115):
-        for label, value in counts.items():
-            st.metric(label, value)
-
-
-def _show_balance(counts: dict[str, int], what: str, title: str) -> None:
-    if counts:
-        ends = " to ".join(
-            f"{end:,}" for end in sorted({min(counts.values()), max(counts.values())})
-        )
-        show_figure(
-            title,
-            f"{what}-balance",
-            figures.bars(counts, what, "Samples", ",d"),
-            f"Samples in a {what}: {ends}.",
-            csv=lambda: [{what: name, "samples": count} for name, count in counts.items()],
-        )
+def _offer_renaming(site: Site, dataset: Json) -> None:
+    with (
+        st.popover("Rename", icon=":material/edit:"),
+        st.form(f"rename-{dataset['id']}", border=False),
+    ):
+        name = st.text_input("Name", dataset["name"][:120], max_chars=120).strip()
+        if st.form_submit_button("Save", type="primary") and name:
+            site.api.rename_dataset(dataset["id"], name)
+            st.rerun()
 
 
 def _spreads(report: Json) -> list[Json]:
@@ -99,8 +83,8 @@ def _further_facts(dataset: Json) -> list[Json]:
     facts = {f"Samples in the {part} part": count for part, count in report["split"].items()}
     if report["sampling_rate"]:
         facts["Sampling rate"] = f"{report['sampling_rate']:g} Hz"
-    if target := report["target"]:
-        facts["Target"] = f"{wording.rounded(target['min'])} to {wording.rounded(target['max'])}"
+    if dataset["task"] != "auto":
+        facts["task"] = dataset["task"]
     if sessions := sum(bool(own["session"]) for own in report["sessions"]):
         facts["Sessions"] = sessions
     if report["channel_names"]:
