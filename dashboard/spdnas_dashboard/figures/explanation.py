@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import grammar as g
 
-_MOST_BARS, _MAP_SIZE, _REACH = 16, 330, 1.15
+MOST_BARS = 16
+_MAP_SIZE, _KEY_HEIGHT, _REACH = 330, 85, 1.15
 
 
 def importances(items: Sequence[Json]) -> Json:
@@ -16,7 +17,7 @@ def importances(items: Sequence[Json]) -> Json:
             "low": item["importance"] - item["spread"],
             "high": item["importance"] + item["spread"],
         }
-        for item in items[:_MOST_BARS]
+        for item in items[:MOST_BARS]
     ]
     names = g.name("name", axis={**g.shortened(32), "labelOverlap": False})
     colour = {"condition": {"test": "datum.stands_out", "value": g.BLUE}, "value": g.GREY}
@@ -34,13 +35,7 @@ def importances(items: Sequence[Json]) -> Json:
 def scalp_map(values: Mapping[str, float], positions: Mapping[str, Sequence[float]]) -> Json:
     """Seen from above, with the nose up."""
     rows: list[Json] = [
-        {
-            "channel": name.rstrip("."),
-            "x": x,
-            "y": y,
-            "value": values[name],
-            "size": abs(values[name]),
-        }
+        {"channel": name.rstrip("."), "x": x, "y": y, "value": values[name]}
         for name, (x, y) in positions.items()
     ]
     for step in range(61):
@@ -50,10 +45,11 @@ def scalp_map(values: Mapping[str, float], positions: Mapping[str, Sequence[floa
         axis: g.number(axis, axis=None, scale={"domain": [-_REACH, _REACH], "nice": False})
         for axis in "xy"
     }
-    sign = {"condition": {"test": "datum.value > 0", "value": g.ORANGE}, "value": g.BLUE}
+    # Grey with little opacity in the middle, which suits a light page and a dark one.
+    scale = {"domain": [-1, 0, 1], "range": [g.BLUE, "#8a94a018", g.ORANGE], "interpolate": "rgb"}
+    key = {"orient": "bottom", "values": [-1, 0, 1], "format": "d", "gradientLength": 160}
     dots = {
-        "color": sign,
-        "fillOpacity": g.shaded("size", 1),
+        "color": g.number("value", "Pattern, with its peak at 1", scale=scale, legend=key),
         "tooltip": g.tooltip("channel", value=".2f"),
     }
     layers = [
@@ -61,4 +57,4 @@ def scalp_map(values: Mapping[str, float], positions: Mapping[str, Sequence[floa
         g.layer("circle", dots, "datum.channel", size=520, opacity=1),
         g.layer("text", {"text": {"field": "channel"}}, "datum.channel", fontSize=8, color=g.INK),
     ]
-    return g.chart(rows, _MAP_SIZE, width=_MAP_SIZE, encoding=place, layer=layers)
+    return g.chart(rows, _MAP_SIZE + _KEY_HEIGHT, width=_MAP_SIZE, encoding=place, layer=layers)

@@ -1,4 +1,4 @@
-"""A run's Predict tab."""
+"""The Predict tab of a run or a stored model."""
 
 from collections import Counter
 from functools import partial
@@ -6,47 +6,47 @@ from functools import partial
 import streamlit as st
 
 from spdnas_dashboard import wording
-from spdnas_dashboard.client import Json
+from spdnas_dashboard.client import Api, Json, ModelRef
 from spdnas_dashboard.figures.data import bars
-from spdnas_dashboard.parts.adapted_models import choose_model
+from spdnas_dashboard.parts.adapted_models import about_answers, choose_model, offer_adapting
+from spdnas_dashboard.parts.controls import ask_steady
+from spdnas_dashboard.parts.held_file import hold_file
 from spdnas_dashboard.parts.panels import show_figure, show_table
-from spdnas_dashboard.parts.questions import forget_sending, sending
 from spdnas_dashboard.parts.text import Formats, show_list
-from spdnas_dashboard.site import Site
 
 _MOST_ROWS = 200
+_LAST = ("Subject", "Unknown")
 _FORMATS: Formats = {
     "Probability": wording.percent,
     "Time": "{:.3f} s".format,
+    "Unknown": lambda is_unknown: "yes" if is_unknown else "no",
     **dict.fromkeys(["Value", "Low", "High"], "{:.4g}".format),
 }
 
 
-def show(site: Site, job: Json) -> None:
-    if job["state"] != "succeeded":
-        st.info("There is a model to predict with once the run has succeeded.")
-        return
-    name = f"predict-{job['id']}"
-    label = "Predict the samples in a file or a recording"
-    file = st.file_uploader(label, key=name, on_change=forget_sending, args=("predict",))
+def show(api: Api, base: ModelRef) -> None:
+    name = f"predict-{base.id}"
+    held = hold_file("Predict the samples in a file or a recording", name)
     st.caption("It needs samples like those of the training data, and no labels. It is not stored.")
-    model_id = choose_model(site.api, job)
-    per_person = st.checkbox("One answer for each person, from all their samples")
-    # One file is held at a time, for the run that it was given to.
-    if file:
-        st.session_state["predicting-with"] = job["id"]
-    held = sending("predict", file)
-    if held is None or held.upload is None or st.session_state["predicting-with"] != job["id"]:
+    with st.expander("Adapt the model to a new person"):
+        offer_adapting(api, base)
+    model = choose_model(api, base)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        steady = ask_steady(name)
+        label = "One answer for each person, from all their samples"
+        per_person = st.checkbox(label, key=f"{name}-per-person", persist_state="session")
+    if model is None or held is None or held.upload is None:
         return
-    send = partial(site.api.predict, job["id"], model_id, per_person)
+    options = {"per_person": per_person} | steady
     advice = "The model cannot take this file. Mend it, and upload it again."
     if predictions := held.reply(
-        send, doing="Predicting", advice=advice, to=(model_id, per_person)
+        partial(api.predict, model, options), doing="Predicting", advice=advice, to=(model, options)
     ):
-        _show_predictions(predictions, held.upload.name, per_person)
+        about = about_answers(base, model, held.upload.name)
+        _show_predictions(predictions, held.upload.name, per_person, about)
 
 
-def _show_predictions(predictions: Json, file_name: str, per_person: bool) -> None:
+def _show_predictions(predictions: Json, file_name: str, per_person: bool, about: str) -> None:
     classes, count = predictions["classes"], len(predictions["labels"])
     if predictions["notices"]:
         show_list(predictions["notices"])
@@ -66,6 +66,7 @@ def _show_predictions(predictions: Json, file_name: str, per_person: bool) -> No
     else:
         low, high = zip(*predictions["intervals"], strict=True)
         columns |= {"Value": predictions["values"], "Low": low, "High": high}
+    columns["Unknown"] = predictions.get("unknown")
     columns["Warning"] = predictions["warnings"] if any(predictions["warnings"]) else None
 
     def rows(most: int) -> list[Json]:
@@ -75,11 +76,11 @@ def _show_predictions(predictions: Json, file_name: str, per_person: bool) -> No
         ]
 
     def every_row() -> list[Json]:
-        """The subject comes last, so that the other columns lie alike in every file."""
+        """What not every file has comes last, so that the other columns lie alike."""
         return [
-            {name.lower(): row[name] for name in row if name not in ("Probability", "Subject")}
+            {name.lower(): row[name] for name in row if name not in ("Probability", *_LAST)}
             | {f"p({name})": shares and shares[place] for place, name in enumerate(classes)}
-            | ({"subject": row["Subject"]} if "Subject" in row else {})
+            | {name.lower(): row[name] for name in _LAST if name in row}
             for row, shares in zip(rows(count), predictions["probabilities"], strict=True)
         ]
 
@@ -95,12 +96,14 @@ def _show_predictions(predictions: Json, file_name: str, per_person: bool) -> No
                 f"The CSV has every {unit}, with each class's probability."
                 if classes
                 else "Low and high bound the 90% interval."
-            ),
+            )
+            + (" Unknown means unlike the training data." if columns["Unknown"] else ""),
             csv=every_row,
+            about=about,
         )
         if classes:
             counts: Counter[str] = Counter(predictions["labels"])
             chart = bars(
                 {name: counts[name] for name in classes}, "class", units.capitalize(), ",d"
             )
-            show_figure("Predicted classes", "predicted-classes", chart)
+            show_figure("Predicted classes", "predicted-classes", chart, about=about)
