@@ -11,6 +11,8 @@ from starlette.middleware import Middleware
 from spdnas_dashboard import app
 from spdnas_dashboard.client import Api
 from spdnas_dashboard.gate import Gate
+from spdnas_dashboard.logins import Logins
+from spdnas_dashboard.parts import downloads
 
 _DEFAULT_MAX_BYTES = 4 * 2**30
 _OPTIONS = {
@@ -19,6 +21,7 @@ _OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.toolbarMode": "viewer",
     "client.showErrorLinks": False,
+    "global.disableWidgetStateDuplicationWarning": True,  # A form is restored over its defaults.
     "runner.postScriptGC": False,  # A full collection after each refresh would outcost it.
     "logger.level": "warning",
     "logger.hideWelcomeMessage": True,  # It would ask a public server for this machine's address.
@@ -43,8 +46,9 @@ def main() -> None:
         "server.port": options.port,
         "server.maxUploadSize": math.ceil(most_bytes / 2**20),
     }
-    gate = Middleware(Gate, hosts=hosts, token=token)
-    st.App(partial(app.show, api), middleware=[gate]).run(config=_OPTIONS | server)
+    gate = Middleware(Gate, hosts=hosts, logins=Logins(api, token) if token else None)
+    site = st.App(partial(app.show, api), routes=[downloads.ROUTE], middleware=[gate])
+    site.run(config=_OPTIONS | server)
 
 
 if __name__ == "__main__":

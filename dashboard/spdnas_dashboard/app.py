@@ -9,7 +9,7 @@ import streamlit as st
 from spdnas_dashboard.client import Api
 from spdnas_dashboard.parts.problems import explaining_errors
 from spdnas_dashboard.site import Site, Visit
-from spdnas_dashboard.views import compare, data, new_run, run, runs
+from spdnas_dashboard.views import compare, data, models, new_run, run, runs
 
 _HERE = Path(__file__).parent
 _ICON = (_HERE / "icon.svg").read_text()
@@ -19,6 +19,7 @@ _PAGES: dict[str, tuple[str, str, Callable[[Site], None]]] = {
     "new": ("New run", ":material/add_circle:", new_run.show),
     "runs": ("Runs", ":material/list:", runs.show),
     "compare": ("Compare", ":material/compare_arrows:", compare.show),
+    "models": ("Models", ":material/deployed_code:", models.show),
     "run": ("Run", ":material/monitoring:", run.show),
 }
 

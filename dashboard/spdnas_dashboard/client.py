@@ -1,8 +1,9 @@
 """The HTTP API, as far as the dashboard uses it."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 import httpx
@@ -23,6 +24,27 @@ class File(NamedTuple):
 
     def as_form(self) -> Json:
         return {"files": {"file": self[:2]}, "data": {"settings": json.dumps(self.settings)}}
+
+
+class Source(NamedTuple):
+    """What a data set is made of: files by name, or else the file of a stored data set."""
+
+    files: Sequence[tuple[str, bytes]] = ()
+    dataset_id: str | None = None
+
+    def request(self, fields: Json) -> Json:
+        """`fields` are the `settings`, the `task` and any `name`."""
+        if self.dataset_id:
+            return {"json": fields}
+        form = fields | {"settings": json.dumps(fields["settings"])}
+        return {"files": [("file", file) for file in self.files], "data": form}
+
+
+class ModelRef(NamedTuple):
+    """The model that a run returned, or one that was uploaded or adapted."""
+
+    collection: Literal["jobs", "models"]
+    id: str
 
 
 class UnreachableError(Exception):
@@ -53,6 +75,10 @@ class Api:
     def health(self) -> Json:
         return self._get("/health")
 
+    def login(self, method: Literal["PUT", "GET", "DELETE"], login_id: str) -> None:
+        """Begins, checks or ends it."""
+        self._send(method, _path("logins", login_id))
+
     def schemas(self) -> Json:
         schemas: Json = self._get("/openapi.json")["components"]["schemas"]
         return schemas
@@ -60,16 +86,28 @@ class Api:
     def demos(self) -> list[Json]:
         return list(self._send("GET", "/demos").json())
 
-    def add_demo(self, name: str) -> Json:
-        return self._post(_path("demos", name))
+    def add_demo(self, name: str, key: str) -> Json:
+        return self._post(_path("demos", name), headers={"Idempotency-Key": key})
 
-    def upload(self, file: File) -> Json:
-        return self._post("/datasets", **file.as_form())
+    def preview(self, source: Source, fields: Json, choice: Json) -> Json:
+        path = _path("datasets", *filter(None, [source.dataset_id]), "preview")
+        return self._post(path, params=choice, **source.request(fields))
+
+    def add_dataset(self, source: Source, fields: Json, key: str) -> Json:
+        path = _path("datasets", source.dataset_id, "cut") if source.dataset_id else "/datasets"
+        return self._post(path, headers={"Idempotency-Key": key}, **source.request(fields))
+
+    def rename_dataset(self, dataset_id: str, name: str) -> None:
+        self._send("PATCH", _path("datasets", dataset_id), json={"name": name})
 
     def datasets(self, **query: Any) -> Json:
         return self._get("/datasets", **query)
 
     def dataset(self, dataset_id: str) -> Json:
+        """By its id, or by the short one that the pages show."""
+        if len(dataset_id) == SHORT_ID:
+            found = self.datasets(id_start=dataset_id)["items"]
+            dataset_id = found[0]["id"] if len(found) == 1 else dataset_id
         return self._get(_path("datasets", dataset_id))
 
     def overview(self, dataset_id: str) -> Json:
@@ -148,33 +186,55 @@ class Api:
     def download(self, job_id: str, route: str) -> bytes:
         return self._send("GET", _path("jobs", job_id, route)).content
 
-    def predict(self, job_id: str, model_id: str | None, per_person: bool, file: File) -> Json:
-        """With an adapted model, or else with the one that the job returned."""
-        owner = ("models", model_id) if model_id else ("jobs", job_id)
-        return self._post(
-            _path(*owner, "predict"), params={"per_person": per_person}, **file.as_form()
-        )
+    def upload_model(self, file: File) -> Json:
+        return self._post("/models", files={"file": file[:2]})
 
-    def adapt(self, job_id: str, labels: bool, file: File) -> Json:
-        return self._post(
-            _path("jobs", job_id, "adapt"), params={"labels": labels}, **file.as_form()
-        )
+    def models(self, **query: Any) -> Json:
+        return self._get("/models", **query)
 
-    def adapted_models(self, job_id: str) -> list[Json]:
-        return list(self._send("GET", _path("jobs", job_id, "models")).json())
-
-    def adapted_file(self, model_id: str) -> bytes:
-        return self._send("GET", _path("models", model_id, "model")).content
+    def model(self, model_id: str) -> Json:
+        return self._get(_path("models", model_id))
 
     def delete_model(self, model_id: str) -> None:
         self._send("DELETE", _path("models", model_id))
 
-    def explain(self, job_id: str, file: File | None) -> Json:
-        return self._post(_path("jobs", job_id, "explain"), **(file.as_form() if file else {}))
+    def model_file(self, model: ModelRef) -> bytes:
+        return self._send("GET", _path(*model, "model")).content
 
-    def explanation(self, job_id: str) -> Json | None:
+    def onnx_file(self, model: ModelRef, steps: int | None) -> bytes:
+        query = {"steps": steps} if steps else {}
+        return self._send("GET", _path(*model, "onnx"), params=query, timeout=_UNHURRIED).content
+
+    def predict(self, model: ModelRef, options: Json, file: File) -> Json:
+        return self._post(_path(*model, "predict"), params=options, **file.as_form())
+
+    def replay(self, model: ModelRef, options: Json, file: File) -> Json:
+        return self._post(_path(*model, "replay"), params=options, **file.as_form())
+
+    def adapt(self, model: ModelRef, labels: bool, file: File) -> Json:
+        return self._post(_path(*model, "adapt"), params={"labels": labels}, **file.as_form())
+
+    def adapted_models(self, model: ModelRef) -> list[Json]:
+        return list(self._send("GET", _path(*model, "models")).json())
+
+    def export(self, model: ModelRef, steps: int | None) -> Json:
+        return self._post(_path(*model, "export"), params={"steps": steps} if steps else {})
+
+    def last_task(self, model: ModelRef, kind: Literal["export", "explain"]) -> Json | None:
+        query = {"kind": kind, "limit": 1}
+        return next(iter(self._send("GET", _path(*model, "tasks"), params=query).json()), None)
+
+    def cancel_task(self, task_id: str) -> None:
+        self._post(_path("tasks", task_id, "cancel"))
+
+    def explain(self, model: ModelRef, file: File | None) -> Json:
+        """Starts a task, on the test part if there is no `file`."""
+        form = file.as_form() if file else {}
+        return self._post(_path(*model, "explain"), params={"wait": False}, **form)
+
+    def explanation(self, model: ModelRef) -> Json | None:
         try:
-            return self._get(_path("jobs", job_id, "explanation"))
+            return self._get(_path(*model, "explanation"))
         except RefusedError as error:
             if error.status != 409:
                 raise

@@ -1,4 +1,4 @@
-// Two mends to Streamlit's way between pages.
+// Mends to Streamlit's way between pages.
 if (!window.spdnasNavigation) {
   window.spdnasNavigation = true;
 
@@ -9,7 +9,14 @@ if (!window.spdnasNavigation) {
     document.addEventListener(kind, () => (hasEntry = false), true);
   window.addEventListener("popstate", () => (hasEntry = true));
   const push = history.pushState.bind(history);
+  // An open tab, a tick or a typed value is no step at all.
+  const placeOf = (address) => {
+    const url = new URL(address, location);
+    for (const name of ["tab", "tick", "form"]) url.searchParams.delete(name);
+    return url.href;
+  };
   history.pushState = (...entry) => {
+    if (placeOf(entry[2]) === placeOf(location)) return history.replaceState(...entry);
     (hasEntry ? history.replaceState.bind(history) : push)(...entry);
     hasEntry = true;
   };
@@ -24,4 +31,11 @@ if (!window.spdnasNavigation) {
     history.pushState({}, "", link.pathname);
     window.dispatchEvent(new PopStateEvent("popstate"));
   }, true);
+
+  // The server no longer answers a page whose login has ended. It must not go on showing data.
+  setInterval(async () => {
+    if (!document.querySelector(".spd-sign-out")) return;
+    const reply = await fetch("signed-in", { method: "HEAD", cache: "no-store" }).catch(() => null);
+    if (reply?.status === 401) location.reload();
+  }, 2000);
 }

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from spdnas_dashboard.client import Json
@@ -31,6 +31,8 @@ class Setting:
     bounds: str
     item_choices: tuple[str, ...] = ()
     """The words that a list may hold, if the schema names them."""
+    inherited: Any = None
+    """The value that comes with the data set, and holds while the field is blank."""
 
     @property
     def section(self) -> str:
@@ -85,6 +87,12 @@ def settings_in(schemas: Json, model: str = "Settings", prefix: str = "") -> Ite
             ),
             item_choices=tuple(options[-1].get("items", {}).get("enum", ())),
         )
+
+
+def settings_on(dataset: Json, schemas: Json) -> list[Setting]:
+    """Those of a run on this data set, which starts from the values that were stored with it."""
+    stored = flattened(dataset["settings"], "data.") | {"task": dataset["task"]}
+    return [replace(s, inherited=stored.get(s.key)) for s in settings_in(schemas)]
 
 
 def _resolved(schemas: Json, schema: Json) -> Json:

@@ -1,6 +1,6 @@
 """What every view is given: the API, the way to the other pages, and the present visit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NoReturn
 
 import streamlit as st
@@ -15,18 +15,10 @@ class Visit:
 
     place: object = None
     number: int = 0
-    ticked: dict[str, str] = field(default_factory=dict)
-    """The runs to compare, each with what to call it."""
-    clearings: int = 0
 
     def arrive(self, place: object) -> None:
         if place != self.place:
             self.place, self.number = place, self.number + 1
-            self.ticked.clear()
-
-    def clear_ticks(self) -> None:
-        self.ticked.clear()
-        self.clearings += 1
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import combinations, groupby
 from operator import getitem
 from typing import Any
 
@@ -15,7 +17,7 @@ from spdnas_dashboard.origins import SEARCHED, given_to, is_left_open, values_us
 from spdnas_dashboard.settings import flattened, spelled
 from spdnas_dashboard.wording import counted, kind_of, short_id
 
-_LONGEST_TRAIT = 24
+_LONGEST_VALUE, _MOST_TRAITS = 28, 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Run:
     @property
     def seed(self) -> int:
         return int(self.result["settings"]["seed"])
+
+    @property
+    def title(self) -> str:
+        return str(self.job["name"] or self.job["method"] or "")
+
+    @property
+    def label(self) -> str:
+        return f"seed {self.seed}, run {short_id(self.job)}"
 
     @property
     def is_incomplete(self) -> bool:
@@ -43,49 +53,91 @@ class Variant:
     traits: Json
     """The kind, the data, and the value used for each setting that any of the runs was given."""
     runs: tuple[Run, ...]
-    """One for each seed. A seed that ran twice would understate the spread."""
+    """In the order of their seeds."""
+
+    @property
+    def by_seed(self) -> list[list[Run]]:
+        return [list(runs) for _, runs in groupby(self.runs, lambda run: run.seed)]
 
     def mean_and_spread(self, *path: str) -> tuple[float, float | None]:
-        """Of one figure in the results. The spread is the sample standard deviation."""
-        values: list[Any] = [reduce(getitem, path, run.result) for run in self.runs]
-        return statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None
+        """Of one figure in the results, over the seeds. The spread is their standard deviation.
+
+        The runs of one seed are averaged first. Counted apart, they would understate the spread.
+        """
+        figures: list[list[Any]] = [
+            [reduce(getitem, path, run.result) for run in runs] for runs in self.by_seed
+        ]
+        means = list(map(statistics.fmean, figures))
+        return statistics.fmean(means), statistics.stdev(means) if len(means) > 1 else None
 
 
 def variants_of(runs: Sequence[Run]) -> list[Variant]:
     """Incomplete runs are never pooled with complete ones, and their variant's name says so."""
-    groups: dict[tuple[str, bool], tuple[Json, dict[int, Run]]] = {}
-    given = {key: None for run in runs for key in given_to(run.job) if key != "seed"}
-    for run in runs:
-        traits = _traits(run, given)
-        group = json.dumps(traits, sort_keys=True), run.is_incomplete
-        groups.setdefault(group, (traits, {}))[1].setdefault(run.seed, run)
-    differing = _differences([traits for traits, _ in groups.values()])
-    pooled = [(traits, tuple(seeds[k] for k in sorted(seeds))) for traits, seeds in groups.values()]
-    titles = [" / ".join(sorted({run.job["name"] for run in pool} - {""})) for _, pool in pooled]
+    pools = _pools(runs)
+    titles = [" / ".join(sorted({run.title for run in pool} - {""})) for _, pool in pools]
     variants: list[Variant] = []
-    for title, (traits, pool) in zip(titles, pooled, strict=True):
-        apart = "" if title and titles.count(title) == 1 else _apart(traits, differing)
-        name = ": ".join(filter(None, [title, apart])) or kind_of(pool[0].job)
+    for title, (traits, pool) in zip(titles, pools, strict=True):
+        alike = [
+            each for other, (each, _) in zip(titles, pools, strict=True) if title in (other, "")
+        ]
+        name = ": ".join(filter(None, [title, _apart(traits, alike)])) or kind_of(pool[0].job)
         name += " (incomplete)" * pool[0].is_incomplete
         if name in ("Setting", *(earlier.name for earlier in variants)):
             name += f" ({short_id(pool[0].job)})"
-        variants.append(Variant(name, traits, pool))
+        variants.append(Variant(name, traits, tuple(pool)))
     return variants
 
 
-def _apart(traits: Json, differing: Iterable[str]) -> str:
-    """Such as `epochs 3, softmax`. A word speaks for itself."""
-    return ", ".join(_trait(key, traits[key]) for key in differing if key in traits)
+def _pools(runs: Sequence[Run]) -> list[tuple[Json, list[Run]]]:
+    given = {key: None for run in runs for key in given_to(run.job) if key != "seed"}
+    described = [(_traits(run, given), _design(run), run) for run in runs]
+    # The traits say in words how architectures differ. Where they miss it, a digest tells.
+    if any(a == b and x != y for (a, x, _), (b, y, _) in combinations(described, 2)):
+        for traits, design, _ in described:
+            traits |= {"architecture": f"architecture {design}"} if design else {}
+    pools: dict[tuple[str, bool], tuple[Json, list[Run]]] = {}
+    for traits, _, run in described:
+        key = json.dumps(traits, sort_keys=True), run.is_incomplete
+        pools.setdefault(key, (traits, []))[1].append(run)
+    return [
+        (traits, sorted(pool, key=lambda run: (run.seed, run.job["id"])))
+        for traits, pool in pools.values()
+    ]
 
 
-def _trait(key: str, value: Any) -> str:
-    name = key.rpartition(".")[2]
-    text = value if isinstance(value, str) and value != SEARCHED else f"{name} {spelled(value)}"
-    if value and isinstance(value, list) and all(isinstance(word, str) for word in value):
-        text = f"{name} {'+'.join(value)}"
-        if len(text) > _LONGEST_TRAIT:  # Long lists often begin alike.
-            return f"{len(value)} {name} ({_digest(value)})"
-    return text[:_LONGEST_TRAIT]
+def _design(run: Run) -> str | None:
+    """A digest of all that a training was given, but for what its views are called."""
+    if run.job["kind"] != "train":
+        return None
+    given = run.job["architecture"]
+    views = [view | {"name": None, "steps": None} for view in given.get("views", ())]
+    return _digest(given | {"views": views})
+
+
+def _apart(traits: Json, alike: Sequence[Json]) -> str:
+    """The first traits that tell it from those `alike`, such as `epochs 3, softmax`."""
+    differing = _differences(alike)
+    names = Counter(key.rpartition(".")[2] for key in differing)
+    rivals, words = [other for other in alike if other != traits], []
+    for key in differing:
+        left = [other for other in rivals if other.get(key) == traits.get(key)]
+        if key in traits and len(left) < len(rivals):
+            name = key.rpartition(".")[2]
+            words.append(_trait(name if names[name] == 1 else key, traits[key]))
+            rivals = left
+    return ", ".join(words[:_MOST_TRAITS])
+
+
+def _trait(name: str, value: Any) -> str:
+    """A word speaks for itself. What is too long is never cut, since such values begin alike."""
+    is_word = isinstance(value, str) and value != SEARCHED
+    are_words = value and isinstance(value, list) and all(isinstance(word, str) for word in value)
+    text = "+".join(value) if are_words else spelled(value)
+    if len(text) > _LONGEST_VALUE:
+        return (
+            f"{len(value)} {name} ({_digest(value)})" if are_words else f"{name} {_digest(value)}"
+        )
+    return text if is_word else f"{name} {text}"
 
 
 def _traits(run: Run, given: Iterable[str]) -> Json:

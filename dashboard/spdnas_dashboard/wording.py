@@ -1,8 +1,8 @@
 """Figures and states as the pages spell them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 from spdnas_dashboard.client import SHORT_ID, Json
 
@@ -31,6 +31,25 @@ def percent(share: float) -> str:
 def decimals(score: float) -> str:
     """An AUC or an R²."""
     return f"{score:.3f}"
+
+
+class Scale(NamedTuple):
+    """How a score, a difference of two and a standard deviation are spelled."""
+
+    score: Callable[[float], str]
+    gain: Callable[[float], str]
+    spread: Callable[[float], str]
+    ticks: str
+    """The score's format in a figure."""
+    unit: str
+    """Of a difference, with its space."""
+
+
+def scale_of(measure: str) -> Scale:
+    """By a measure's key or title. Only an accuracy is a percentage, and never an AUC or an R²."""
+    if measure.lower().endswith("accuracy"):
+        return Scale(percent, points, spread, ".1~%", " points")
+    return Scale(decimals, "{:+.3f}".format, "± {:.3f}".format, ".3~f", "")
 
 
 def headline(summary: Json) -> str:
@@ -104,8 +123,20 @@ def short_id(item: Json) -> str:
     return str(item["id"][:SHORT_ID])
 
 
+def adaptation(model: Json) -> str:
+    """Such as "20 samples, 10 labels"."""
+    done = model["adaptation"]
+    return f"{counted(done['samples'], 'sample')}, {counted(done['labelled'], 'label')}"
+
+
 def title_of(job: Json) -> str:
     return job["name"] or f"{kind_of(job)} {short_id(job)}"
+
+
+def option_for(job: Json) -> str:
+    """Its text in a select box, which tells it from every other run."""
+    about = f"{kind_of(job).lower()} {short_id(job)}, seed {job['seed']}"
+    return " · ".join(filter(None, [job["name"], about, subject_of(job)]))
 
 
 def kind_of(job: Json) -> str:

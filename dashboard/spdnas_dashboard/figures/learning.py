@@ -23,11 +23,12 @@ def curves(records: Sequence[Json], measure: str) -> Json:
     return _lines([(label, label, points) for label, points in lines.items()], measure)
 
 
-def compared_curves(histories: Mapping[tuple[str, int], Sequence[Json]], field: str) -> Json:
-    """One field of one phase's records, with a line for each variant and seed."""
+def compared_curves(histories: Mapping[tuple[str, str], Sequence[Json]], field: str) -> Json:
+    """One field of one phase's records, by variant and run. A variant without any is listed too,
+    so that the others have the colours that they have elsewhere."""
     lines = [
-        (variant, f"{variant}, seed {seed}", [(r["epoch"], r[field]) for r in records])
-        for (variant, seed), records in histories.items()
+        (variant, f"{variant}, {run}", [(r["epoch"], r[field]) for r in records])
+        for (variant, run), records in histories.items()
     ]
     return _lines(lines, field.partition("_")[2])
 
@@ -41,10 +42,11 @@ def _lines(lines: list[tuple[str, str, list[tuple[int, float | None]]]], measure
         if value is not None
     ]
     value = g.share if measure == "accuracy" else g.number
+    drawn = list(dict.fromkeys(row["colour"] for row in rows))
     encoding = {
         "x": g.epochs(1, rows),
         "y": value(measure, measure.capitalize(), scale={"zero": False}),
-        "color": g.colour("colour", (str(row["colour"]) for row in rows), columns=3),
+        "color": g.colour("colour", (line[0] for line in lines), columns=2, values=drawn),
         "detail": {"field": "line"},
         "tooltip": g.tooltip("line", "epoch", **{measure: ".4f"}),
     }

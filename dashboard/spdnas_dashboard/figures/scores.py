@@ -9,7 +9,7 @@ import numpy as np
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures import grammar as g
 from spdnas_dashboard.variants import Variant
-from spdnas_dashboard.wording import score_of, score_title
+from spdnas_dashboard.wording import scale_of, score_of, score_title
 
 MOST_NAMED_CLASSES, _MOST_POINTS = 15, 3000
 _SHAPES = {"views": "cross", "baseline": "square", "network": "circle", "ensemble": "diamond"}
@@ -55,14 +55,19 @@ def accuracy_against_size(leaderboard: Sequence[Json]) -> Json:
     names = [model["name"] for model in leaderboard]
     colour = g.colour("model", names, columns=3, **g.shortened(28))
     shapes = {"domain": names, "range": [_SHAPES[model["role"]] for model in leaderboard]}
-    accuracy = g.share("accuracy", title, scale={"zero": False, "padding": 8})
+    spelling = scale_of(title).ticks
+    ticks = {"format": spelling, "tickCount": 6}
+    accuracy = g.number("accuracy", title, axis=ticks, scale={"zero": False, "padding": 8})
     points = {
         "y": accuracy,
         "color": colour,
         "shape": g.name("model", scale=shapes),
-        "tooltip": g.tooltip("model", "role", accuracy=".1%", parameters=",d"),
+        "tooltip": [
+            *g.tooltip("model", "role", parameters=",d"),
+            g.number("accuracy", title, format=spelling),
+        ],
     }
-    interval = {"y": g.share("low", title), "y2": {"field": "high"}, "color": colour}
+    interval = {"y": g.number("low", title, axis=ticks), "y2": {"field": "high"}, "color": colour}
     steps = {"interpolate": "step-after", "strokeDash": [5, 4], "color": g.GREY}
     layers = [
         g.layer("line", {"y": accuracy}, "datum.on_front", **steps),
@@ -147,7 +152,10 @@ def against_truth(predictions: Json, *, residuals: bool) -> Json:
 
 def accuracy_by_variant(variants: Sequence[Variant]) -> Json:
     scores = {
-        variant.name: [(f"seed {r.seed}", score_of(r.result["test"])) for r in variant.runs]
+        variant.name: [
+            (f"seed {runs[0].seed}", fmean(score_of(run.result["test"]) for run in runs))
+            for runs in variant.by_seed
+        ]
         for variant in variants
     }
     return strips(
@@ -164,11 +172,10 @@ def accuracy_by_method(study: Json) -> Json:
     return strips(scores, score_title(study["runs"]))
 
 
-def strips(
-    scores: Mapping[str, Sequence[tuple[str, float]]], title: str, spelling: str = ".1~%"
-) -> Json:
+def strips(scores: Mapping[str, Sequence[tuple[str, float]]], title: str) -> Json:
     """A dot for each run, a tick at the mean, and a band of one standard deviation around it."""
     rows: list[Json] = []
+    spelling = scale_of(title).ticks
     for name, runs in scores.items():
         values = [score for _, score in runs]
         mean, spread = fmean(values or [0]), stdev(values) if len(values) > 1 else 0

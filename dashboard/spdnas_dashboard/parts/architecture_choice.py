@@ -6,6 +6,7 @@ import streamlit as st
 
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
+from spdnas_dashboard.parts.controls import choose
 from spdnas_dashboard.parts.problems import show_problem
 from spdnas_dashboard.site import Site
 
@@ -22,10 +23,11 @@ _FROM_FILE = "file"
 def choose_architecture(site: Site, source: Json | None, form: str) -> Json | None:
     """The request's part that names the architecture, once there is one."""
     offers = _architectures(site, source)
-    labels = {key: label for key, (label, _) in offers.items()}
-    choice = st.selectbox(
-        "Architecture", list(labels), format_func=labels.__getitem__, key=f"{form}-cells"
-    )
+    titles = {key: title for key, (title, _) in offers.items()}
+    choice = choose("Architecture", titles, f"{form}-architecture", next(iter(titles)))
+    if choice not in offers:
+        st.warning("The run whose architecture you chose has been deleted. Choose another.")
+        return None
     if choice != _FROM_FILE:
         return offers[choice][1]
     if file := st.file_uploader("architecture.json", type="json", max_upload_size=1):
@@ -43,8 +45,7 @@ def _architectures(site: Site, source: Json | None) -> dict[str, tuple[str, Json
     """Labels with their part of the request. That of the `source` run comes first."""
 
     def found_by(job: Json) -> tuple[str, Json]:
-        label = f"From {wording.title_of(job)} on {wording.subject_of(job)}"
-        return label, {"from_job": job["id"]}
+        return f"From {wording.option_for(job)}", {"from_job": job["id"]}
 
     offers = {}
     if source and source["state"] == "succeeded":

@@ -1,12 +1,16 @@
 """Small controls."""
 
 import math
-from collections.abc import Callable
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import streamlit as st
 
 from spdnas_dashboard.client import Json, RefusedError
+from spdnas_dashboard.parts.keeping import kept
 from spdnas_dashboard.parts.problems import show_problem
 from spdnas_dashboard.wording import state_of
 
@@ -39,17 +43,67 @@ def deleted(warning: str, delete: Callable[[], None], label: str = "Delete") -> 
     return False
 
 
+@contextmanager
+def open_tab(item_id: str, labels: list[str], first: str) -> Iterator[str]:
+    """Draws the tabs of a run or a model, and gives the block the label of the open one.
+
+    That is `first` until the user opens another.
+    """
+    opened = kept("tab", item_id)
+    label = next((label for label in opened if label in labels), first)
+    key = "-".join(["tab", item_id, first, *labels])
+
+    def note() -> None:
+        opened[:] = [st.session_state[key]]
+
+    if st.session_state.get(key) != label:
+        st.session_state[key] = label
+    with st.tabs(labels, key=key, on_change=note)[labels.index(label)]:
+        yield label
+
+
+def choose(label: str, titles: Mapping[str, str], key: str, start: str | None) -> str | None:
+    """A select box of things by id. The choice stands even once it is none of the `titles`.
+
+    Streamlit's own knows an option by its text, and falls back on the first when that is gone.
+    """
+    counts = Counter(titles.values())
+    texts = {
+        item: title if counts[title] == 1 else f"{title} · {item}" for item, title in titles.items()
+    }
+    chosen: str | None = st.session_state.setdefault(key, start)
+    box = f"box-{key}-{chosen}-{zlib.crc32(texts.get(chosen or '', '').encode())}"
+
+    def note() -> None:
+        st.session_state[key] = st.session_state[box]
+
+    place = list(texts).index(chosen) if chosen in texts else None
+    st.selectbox(label, list(texts), place, texts.__getitem__, box, on_change=note)
+    return chosen
+
+
+def ask_steady(form: str) -> Json:
+    """Its part of a request's query."""
+    seconds = st.number_input(
+        "Steady over, in seconds",
+        0.0,
+        step=0.25,
+        key=f"{form}-steady",
+        help="Smooths a recording's answers, from the past alone. 0 leaves them as they are.",
+        width=200,
+        persist_state="session",
+    )
+    return {"steady": seconds} if seconds else {}
+
+
 def linked(name: str) -> dict[str, Any]:
     """The options of a field that writes to the link, and must be given its value from there."""
     # With the value in its key, the field follows Back, and is never overwritten while in use.
     key = f"linked-{name}-{st.query_params.get(name, '').encode().hex()}"
 
     def relink() -> None:
-        query = {
-            own: st.query_params.get_all(own)
-            for own in st.query_params
-            if own not in (name, "page")
-        }
+        others = (other for other in st.query_params if other not in (name, "page"))
+        query = {other: st.query_params.get_all(other) for other in others}
         value = st.session_state[key]
         st.query_params.from_dict(query | ({name: [str(value)]} if value else {}))
 

@@ -12,6 +12,13 @@ from spdnas_dashboard.parts.panels import show_figure, show_table
 from spdnas_dashboard.parts.text import Formats, show_list
 
 _MOST_SUSPECTS = 100
+_CHANGES = {
+    "accuracy": "Accuracy",
+    "changes": "Changes of label",
+    "false_changes": "False",
+    "missed": "Missed",
+    "median_delay": "Median delay",
+}
 _SUSPECT_COLUMNS = {
     "index": "Sample",
     "group": "Group",
@@ -44,38 +51,65 @@ def show_confounds(confounds: Sequence[Json], title: str, note: str) -> None:
     )
 
 
-def show_detection(result: Json) -> None:
-    """With the calibration, which a run of more classes has too."""
-    found, bins = result.get("detection"), result.get("calibration", ())
-    units = "people" if result["test"].get("per_person") else "samples"
-    if found:
-        _show_measures(found, units)
-    elif len(bins) < 2:
+def show_continuity(result: Json) -> None:
+    if not (continuity := result.get("continuity")):
         return
+    kinds = {"plain": "By window", "steady": f"Steady over {continuity['steady_seconds']:g} s"}
+    rows = [
+        {"Answers": name} | {title: continuity[kind][key] for key, title in _CHANGES.items()}
+        for kind, name in kinds.items()
+    ]
+    show_table(
+        "On continuous data",
+        "continuity",
+        rows,
+        {"Accuracy": wording.percent, "Median delay": "{:.3g} s".format},
+        note=f"The test part has {wording.counted(continuity['true_changes'], 'true change')} of "
+        "label. A delay runs from one of those to the end of the first window with its label.",
+    )
+
+
+def show_detection(result: Json) -> None:
+    if not (found := result.get("detection")):
+        return
+    units, about = _units(result), found["positive_class"]
+    _show_measures(found, units)
     with st.grid(3, gap="large", min_column_width=280):
-        if found:
-            note = "The dot marks the model's answers, and the dashed line is chance."
-            show_figure(
-                "ROC curve", "roc", figures.roc(found), note, lambda: figures.roc_rows(found)
-            )
-            show_figure(
-                "Precision and recall",
-                "precision-recall",
-                figures.precision_recall(found),
-                f"The dashed line is the share of positives among the test {units}. Where they are "
-                "rarer, the precision is lower.",
-                lambda: figures.precision_rows(found),
-            )
-        if len(bins) > 1:
-            show_figure(
-                "Calibration",
-                "calibration",
-                figures.calibration(bins),
-                f"The probability of the {'positive' if found else 'likeliest'} class, in "
-                f"{len(bins)} equal bins of test {units}. True probabilities lie near the dashed "
-                "line.",
-                lambda: bins,
-            )
+        note = "The dot marks the model's answers, and the dashed line is chance."
+        show_figure(
+            "ROC curve", "roc", figures.roc(found), note, lambda: figures.roc_rows(found), about
+        )
+        show_figure(
+            "Precision and recall",
+            "precision-recall",
+            figures.precision_recall(found),
+            f"The dashed line is the share of positives among the test {units}. Where they are "
+            "rarer, the precision is lower.",
+            lambda: figures.precision_rows(found),
+            about,
+        )
+        _show_calibration(result, "positive", about)
+
+
+def show_lone_calibration(result: Json) -> None:
+    """Of a run that detects no class."""
+    if not result.get("detection"):
+        with st.grid(2, gap="large"):
+            _show_calibration(result, "likeliest", "")
+
+
+def _show_calibration(result: Json, of_class: str, about: str) -> None:
+    if len(bins := result.get("calibration", ())) > 1:
+        note = (
+            f"The probability of the {of_class} class, in {len(bins)} equal bins of test "
+            f"{_units(result)}. True probabilities lie near the dashed line."
+        )
+        chart = figures.calibration(bins)
+        show_figure("Calibration", "calibration", chart, note, lambda: bins, about)
+
+
+def _units(result: Json) -> str:
+    return "people" if result["test"].get("per_person") else "samples"
 
 
 def _rule(found: Json) -> str:
@@ -109,7 +143,15 @@ def _show_measures(found: Json, units: str) -> None:
         f"of this positive class. {_rule(found)}"
     )
     title = f"Detecting “{found['positive_class']}”"
-    show_table(title, "detection", shown, formats, note=note, csv=lambda: saved)
+    show_table(
+        title,
+        "detection",
+        shown,
+        formats,
+        note=note,
+        csv=lambda: saved,
+        about=found["positive_class"],
+    )
 
 
 def show_doubtful_labels(result: Json) -> None:

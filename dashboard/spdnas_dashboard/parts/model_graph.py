@@ -6,7 +6,8 @@ import streamlit as st
 
 from spdnas_dashboard.architectures import model_table
 from spdnas_dashboard.client import Api, Json
-from spdnas_dashboard.parts.panels import heading, offer_csv, offer_file
+from spdnas_dashboard.parts.downloads import offer_file
+from spdnas_dashboard.parts.panels import heading, offer_csv
 from spdnas_dashboard.wording import counted
 
 _RETURNED = "returned model"
@@ -25,7 +26,12 @@ def show_model_graph(api: Api, job_id: str, result: Json) -> None:
         if growth:
             key = f"growth-{job_id}"
             stop = st.radio(
-                "Step of the search", list(stops), len(growth), key=key, horizontal=True
+                "Step of the search",
+                list(stops),
+                len(growth),
+                key=key,
+                horizontal=True,
+                persist_state="session",
             )
         if (step := stops[stop]) is None:
             title, rows = "The returned model", model_table(architecture)
@@ -36,8 +42,9 @@ def show_model_graph(api: Api, job_id: str, result: Json) -> None:
             st.text(_about_a_step(growth, step))
         wide, narrow = (api.graph(job_id, step, is_narrow) for is_narrow in (False, True))
         with top, heading(title):
-            offer_csv("model", lambda: rows)
-            offer_file("SVG", "model.svg", lambda: wide)
+            about = "" if step is None else f"after {stop}"
+            offer_csv("model", lambda: rows, about=about)
+            offer_file("SVG", "model.svg", lambda: wide, about)
         # st.html drops SVG. The API has escaped the names, and Markdown leaves a div's line alone.
         st.markdown(f'<div class="spd-graph">{wide}{narrow}</div>', unsafe_allow_html=True)
         st.caption(note)

@@ -44,6 +44,8 @@ def pressed_once(
         is_pressed = st.button(label, key=f"{name}-{token}", **style)
         with st.container(key=f"spent-{name}"):
             is_late = spent is not None and st.button("Spent", key=f"{name}-{spent}")
+    # A click may arrive just as the button is disabled.
+    is_pressed = is_pressed and not style.get("disabled")
     if not (is_pressed or is_late):
         return None
     with done.lock:

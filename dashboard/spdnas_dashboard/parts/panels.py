@@ -1,11 +1,11 @@
 """A figure, a graph or a table under its title, with its downloads.
 
-`name` is the stem of the downloaded file, and must be unique on its page.
+`name` is the stem of the downloaded file, and must be unique on its page. `about` joins it in the
+file's name, and says which model, class or epoch the panel shows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from mimetypes import guess_type
 from pathlib import Path
 
 import streamlit as st
@@ -13,10 +13,10 @@ import streamlit as st
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.exports import as_csv, as_svg
 from spdnas_dashboard.figures.cells import cell_graph, network_graph
+from spdnas_dashboard.parts.downloads import offer_file, saved_name
 from spdnas_dashboard.parts.text import Formats, show_label, show_rows
 
 CELL_KINDS = ("reduction", "normal")
-_DOWNLOAD = ":material/download:"
 _SAVE_GRAPH = f"<script>{Path(__file__).with_name('save_graph.js').read_text()}</script>"
 
 Rows = Callable[[], Sequence[Json]]
@@ -24,13 +24,13 @@ Rows = Callable[[], Sequence[Json]]
 
 
 def show_figure(
-    title: str, name: str, chart: Json, note: str = "", csv: Rows | None = None
+    title: str, name: str, chart: Json, note: str = "", csv: Rows | None = None, about: str = ""
 ) -> None:
     with st.container(key=f"figure-{name}", gap="xsmall"):
         with heading(title):
             if csv:
-                offer_csv(name, csv)
-            offer_file("SVG", f"{name}.svg", lambda: as_svg(chart))
+                offer_csv(name, csv, about=about)
+            offer_file("SVG", f"{name}.svg", lambda: as_svg(chart), about)
         st.vega_lite_chart(spec=chart, alt=title)
         if note:
             st.caption(note)
@@ -45,35 +45,42 @@ def show_table(
     marked: int | None = None,
     note: str = "",
     csv: Rows | None = None,
+    about: str = "",
 ) -> None:
     """`csv` gives the file's rows, where they are more than the page's."""
     with st.container(key=f"table-{name}", gap="xsmall"):
         with heading(title):
-            offer_csv(name, csv or (lambda: rows))
+            offer_csv(name, csv or (lambda: rows), about=about)
         show_rows(rows, formats or {}, marked)
         if note:
             st.caption(note)
 
 
-def show_network(architecture: Json, name: str) -> None:
+def show_network(architecture: Json, name: str, about: str = "") -> None:
     """Its stages, then the cells that it uses, if any."""
-    show_graph("Stages", f"{name}-stages", network_graph(architecture))
+    show_graph("Stages", f"{name}-stages", network_graph(architecture), about)
     show_cells(
-        {kind: architecture["cells"][kind] for kind in architecture["network"]["cells"]}, name
+        {kind: architecture["cells"][kind] for kind in architecture["network"]["cells"]},
+        name,
+        about,
     )
 
 
-def show_cells(cells: Json, name: str) -> None:
+def show_cells(cells: Json, name: str, about: str) -> None:
     """Side by side while they are small enough to read so."""
     with st.grid(2 if all(len(nodes) <= 2 for nodes in cells.values()) else 1, gap="large"):
         for kind in kinds_in(cells):
-            show_graph(f"{kind.capitalize()} cell", f"{name}-{kind}", cell_graph(cells[kind]))
+            show_graph(
+                f"{kind.capitalize()} cell", f"{name}-{kind}", cell_graph(cells[kind]), about
+            )
 
 
-def show_graph(title: str, name: str, source: str) -> None:
+def show_graph(title: str, name: str, source: str, about: str) -> None:
     with st.container(key=f"graph-{name}", gap="xsmall"):
         with heading(title):
-            st.button("SVG", key=f"save-{name}", icon=_DOWNLOAD, type="tertiary", size="small")
+            saved = saved_name(f"{name}.svg", about)
+            link = f'<a class="spd-download spd-save-graph" href="#" download="{saved}">SVG</a>'
+            st.html(link, width="content")
         st.graphviz_chart(source, alt=title)
         st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
 
@@ -82,22 +89,8 @@ def kinds_in(by_kind: Json) -> list[str]:
     return [kind for kind in CELL_KINDS if kind in by_kind]
 
 
-def offer_csv(name: str, rows: Rows, label: str = "CSV") -> None:
-    offer_file(label, f"{name}.csv", lambda: as_csv(rows()))
-
-
-def offer_file(label: str, file_name: str, content: Callable[[], str | bytes]) -> None:
-    st.download_button(
-        label,
-        content,
-        file_name,
-        guess_type(file_name)[0] or "text/plain",
-        key=f"download-{file_name}",
-        on_click="ignore",
-        icon=_DOWNLOAD,
-        type="tertiary",
-        size="small",
-    )
+def offer_csv(name: str, rows: Rows, label: str = "CSV", about: str = "") -> None:
+    offer_file(label, f"{name}.csv", lambda: as_csv(rows()), about)
 
 
 @contextmanager

@@ -13,11 +13,14 @@ _ENDING_EARLY = ("budget_seconds", "rounds")
 
 def spelled_rounds(result: Json) -> str:
     """Such as "first look 0.4 s, all views not finished"."""
-    return ", ".join(
-        f"{step['name']} "
-        + ("not finished" if step["seconds"] is None else wording.duration(step["seconds"]))
-        for step in result["rounds"]
-    )
+    return ", ".join(f"{step['name']} {_spent(step['seconds'])}" for step in result["rounds"])
+
+
+def _spent(seconds: float | None) -> str:
+    """A round that was put off takes microseconds."""
+    if seconds is None:
+        return "not finished"
+    return "under 0.1 s" if seconds < 0.1 else wording.duration(seconds)
 
 
 def show_incomplete(site: Site, job: Json, result: Json) -> None:

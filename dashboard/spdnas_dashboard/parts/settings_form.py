@@ -1,5 +1,6 @@
 """Fields for settings. A blank field is not sent, so that the preset decides it."""
 
+import re
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
@@ -8,7 +9,16 @@ import streamlit as st
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.settings import Setting, spelled
 
-_LABELS = {"budget_seconds": "Time limit, in seconds", "data.recenter": "Recentre each subject"}
+_LABELS = {
+    "budget_seconds": "Time limit, in seconds",
+    "max_channels": "Most channels",
+    "data.recenter": "Recentre each subject",
+    "data.epochs.start": "From, in seconds",
+    "data.epochs.stop": "To, in seconds",
+    "data.epochs.window": "Window, in seconds",
+    "data.epochs.hop": "Hop, in seconds",
+}
+_BLANKS = {"budget_seconds": "none", "max_channels": "all"}
 
 
 def ask_by_section(
@@ -33,15 +43,33 @@ def ask(settings: Iterable[Setting], form: str, filled: Json, blank: str = "") -
     return {key: value for key, value in values.items() if value is not None}
 
 
+def with_labels(message: str, settings: Iterable[Setting]) -> str:
+    """An error of the API, with the fields' labels in place of their keys."""
+    by_key = {setting.key: setting for setting in settings}
+
+    def labelled(found: re.Match[str]) -> str:
+        if (setting := by_key.get(found["key"])) is None:
+            return found[0]
+        place = f" (under {setting.section})" if setting.section else ""
+        return f"“{_label(setting)}”{place}"
+
+    # A key of one plain word, such as `seed`, is told from prose only by its colon.
+    return re.sub(r"(?<![\w.'])(?P<key>[a-z]+([._][a-z]+)+|[a-z]+(?=:))", labelled, message)
+
+
+def _label(setting: Setting) -> str:
+    return _LABELS.get(setting.key) or setting.name.replace("_", " ").capitalize()
+
+
 def _ask_one(setting: Setting, key: str, start: Any, blank: str) -> Any:
-    label = _LABELS.get(setting.key) or setting.name.replace("_", " ").capitalize()
+    label = _label(setting)
     bounds = f"{setting.bounds.capitalize()}. " if setting.bounds else ""
     if setting.item_choices:
         bounds += f"Any of {', '.join(f'`{word}`' for word in setting.item_choices)}. "
     options: dict[str, Any] = {
         "key": key,
         "help": f"{setting.description}\n\n{bounds}The key is `{setting.key}`.",
-        "placeholder": blank or _default(setting),
+        "placeholder": _placeholder(setting, blank),
         "persist_state": "page",
     }
     if setting.choices:
@@ -52,7 +80,11 @@ def _ask_one(setting: Setting, key: str, start: Any, blank: str) -> Any:
     return setting.parse(text) if text else None
 
 
-def _default(setting: Setting) -> str:
-    if setting.key == "budget_seconds":
-        return "none"
+def _placeholder(setting: Setting, blank: str) -> str:
+    if setting.inherited is not None:
+        return spelled(setting.inherited)
+    if blank:
+        return blank
+    if setting.key in _BLANKS:
+        return _BLANKS[setting.key]
     return "default" if setting.default in (None, []) else spelled(setting.default)

@@ -17,6 +17,9 @@ _QUESTIONS = {
     "data_share": "10, 33, 80 or 100% of the training data",
     "transfer": "Cells from other data against a search on this data",
     "rivals": "The search against tangent space, minimum distance, xDAWN, CSP and SPDNet",
+    "channels": "Accuracy against the number of channels",
+    "window": "Accuracy against the length of the window",
+    "model_size": "Accuracy against the size of the model",
 }
 _PROTOCOLS = {
     "cross-subject": "Cross-subject: test each subject, train on the others",
@@ -33,20 +36,36 @@ def ask_study(site: Site, source: Json | None, form: str) -> Json | None:
     [names] = [option["enum"] for option in fields["methods"]["anyOf"] if "enum" in option]
     question, seeds, folds = st.columns([2, 1, 1])
     name = question.selectbox(
-        "What to compare", names, format_func=lambda n: _QUESTIONS.get(n, n), key=f"{form}-study"
+        "What to compare",
+        names,
+        format_func=lambda n: _QUESTIONS.get(n, n),
+        key=f"{form}-study",
+        persist_state="page",
     )
     study = {
         "methods": name,
         "seeds": seeds.number_input(
-            "Seeds", 1, value=fields["seeds"]["default"], key=f"{form}-study-seeds"
+            "Seeds",
+            1,
+            value=fields["seeds"]["default"],
+            key=f"{form}-study-seeds",
+            persist_state="page",
         ),
     }
     hint = fields["folds"]["description"]
     if count := folds.number_input(
-        "Folds", 2, value=None, placeholder="one split", help=hint, key=f"{form}-study-folds"
+        "Folds",
+        2,
+        value=None,
+        placeholder="one split",
+        help=hint,
+        key=f"{form}-study-folds",
+        persist_state="page",
     ):
         study["folds"] = count
-    if name in _TAKING_AN_ARCHITECTURE and st.checkbox("With an architecture of my choice"):
+    if name in _TAKING_AN_ARCHITECTURE and st.checkbox(
+        "With an architecture of my choice", key=f"{form}-with-architecture", persist_state="page"
+    ):
         architecture = choose_architecture(site, source, form)
         if architecture and _lacks_a_network(site, architecture):
             st.warning("That run trained no network, and this study compares networks.")
@@ -63,7 +82,11 @@ def ask_protocol(dataset: Json, form: str) -> Json:
     """An evaluation's part of the request."""
     left, right = st.columns([3, 1])
     protocol = left.selectbox(
-        "Protocol", list(_PROTOCOLS), format_func=_PROTOCOLS.__getitem__, key=f"{form}-protocol"
+        "Protocol",
+        list(_PROTOCOLS),
+        format_func=_PROTOCOLS.__getitem__,
+        key=f"{form}-protocol",
+        persist_state="page",
     )
     if protocol == "cross-session":
         return {"protocol": protocol}
@@ -79,5 +102,6 @@ def ask_protocol(dataset: Json, form: str) -> Json:
         placeholder="one for each subject" if is_across else "5",
         help="Each method runs once for each fold. Across subjects, a fold holds whole subjects.",
         key=key,
+        persist_state="page",
     )
     return {"protocol": protocol, **({"folds": folds} if folds else {})}

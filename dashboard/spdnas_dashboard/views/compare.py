@@ -8,7 +8,7 @@ from spdnas_dashboard.figures import alphas, learning, scores
 from spdnas_dashboard.parts.controls import show_state
 from spdnas_dashboard.parts.panels import CELL_KINDS, show_figure, show_table
 from spdnas_dashboard.parts.problems import explaining_errors, warn_if_degraded
-from spdnas_dashboard.parts.text import show_title
+from spdnas_dashboard.parts.text import Formats, show_title
 from spdnas_dashboard.settings import spelled
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.variants import Run, Variant, differences, variants_of
@@ -18,14 +18,6 @@ _REFRESH_SECONDS = 3
 _CURVES = {
     ("search", "val_loss"): "Search: validation loss",
     ("train", "train_loss"): "Training loss",
-}
-_FORMATS = {
-    **dict.fromkeys(
-        ["Test accuracy", "Test R²", "Test accuracy or R²", "Balanced"], wording.percent
-    ),
-    **dict.fromkeys(["Spread", "Spread, balanced"], wording.spread),
-    "Parameters": "{:,.0f}".format,
-    "Took": wording.duration,
 }
 
 
@@ -51,7 +43,7 @@ def show(site: Site) -> None:
         )
         st.text(", ".join(cut))
     variants = variants_of(runs)
-    _show_scores(variants, repeats=len(runs) - sum(len(variant.runs) for variant in variants))
+    _show_scores(variants)
     _show_alphas(variants)
     _show_curves(variants)
     _show_runs(site, variants)
@@ -75,13 +67,6 @@ def _choose(api: Api) -> list[Json]:
             jobs[job["id"]] = job
             chosen.append(job["id"])
 
-    def describe(job_id: str) -> str:
-        job = jobs[job_id]
-        about = f"{job['kind']}, seed {job['seed']}"
-        return " · ".join(
-            filter(None, [job["name"], wording.short_id(job), about, wording.subject_of(job)])
-        )
-
     def relink() -> None:
         st.query_params["id"] = st.session_state["compared"]
 
@@ -89,7 +74,7 @@ def _choose(api: Api) -> list[Json]:
     st.multiselect(
         "Runs",
         list(jobs),
-        format_func=describe,
+        format_func=lambda job_id: wording.option_for(jobs[job_id]),
         key="compared",
         on_change=relink,
         max_selections=_MOST_RUNS,
@@ -111,21 +96,22 @@ def _show_waiting(site: Site, job_ids: list[str]) -> None:
                 show_state(job)
 
 
-def _show_scores(variants: list[Variant], repeats: int) -> None:
+def _show_scores(variants: list[Variant]) -> None:
     differing, title = differences(variants), _title(variants)
     note = (
         "Runs that differ only in their seed form a variant. Figures are means over its seeds, and "
-        "the spread is their standard deviation, in points."
+        "the spread is their standard deviation."
     )
-    if repeats:
-        note += f" A seed counts once, which leaves out {wording.counted(repeats, 'run')}."
+    for repeats in (runs for variant in variants for runs in variant.by_seed if len(runs) > 1):
+        ids = " and ".join(wording.short_id(run.job) for run in repeats)
+        note += f" The runs {ids} share a seed, and count once, with their mean."
     if "data" in differing:
         note += " **These runs are on different data, so their scores may not compare.**"
     show_table(
         "Scores over seeds",
         "variants",
-        [_score_row(own, title) for own in variants],
-        _FORMATS,
+        [_score_row(variant, title) for variant in variants],
+        _formats(title),
         note=note,
     )
     with st.grid(2 if len(variants) <= 4 else 1, gap="large"):
@@ -148,7 +134,19 @@ def _show_scores(variants: list[Variant], repeats: int) -> None:
 
 
 def _title(variants: list[Variant]) -> str:
-    return wording.score_title(own.runs[0].result["test"] for own in variants)
+    return wording.score_title(variant.runs[0].result["test"] for variant in variants)
+
+
+def _formats(title: str) -> Formats:
+    scale = wording.scale_of(title)
+    return {
+        title: scale.score,
+        "Spread": scale.spread,
+        "Balanced": wording.percent,
+        "Spread, balanced": wording.spread,
+        "Parameters": "{:,.0f}".format,
+        "Took": wording.duration,
+    }
 
 
 def _score_row(variant: Variant, title: str) -> Json:
@@ -160,7 +158,7 @@ def _score_row(variant: Variant, title: str) -> Json:
     return {
         "Variant": variant.name,
         "Data": variant.runs[0].job["dataset_name"],
-        "Seeds": len(variant.runs),
+        "Seeds": len(variant.by_seed),
         title: accuracy,
         "Spread": spread,
         "Balanced": balanced,
@@ -185,7 +183,7 @@ def _show_alphas(variants: list[Variant]) -> None:
             for variant, run in searches:
                 if kind in (record := run.result["alphas"][-1])["edges"]:
                     show_figure(
-                        f"{variant.name}, seed {run.seed}: {kind} cell",
+                        f"{variant.name}, {run.label}: {kind} cell",
                         f"alphas-{wording.short_id(run.job)}-{kind}",
                         alphas.heat_map(record, kind, top, narrow=True),
                     )
@@ -195,7 +193,7 @@ def _show_curves(variants: list[Variant]) -> None:
     with st.grid(2, gap="large"):
         for (phase, field), title in _CURVES.items():
             histories = {
-                (variant.name, run.seed): [r for r in run.result["history"] if r["phase"] == phase]
+                (variant.name, run.label): [r for r in run.result["history"] if r["phase"] == phase]
                 for variant in variants
                 for run in variant.runs
             }
@@ -218,7 +216,7 @@ def _show_runs(site: Site, variants: list[Variant]) -> None:
         }
         for name, run in runs
     ]
-    show_table("Each run", "runs", rows, _FORMATS)
+    show_table("Each run", "runs", rows, _formats(_title(variants)))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Open", width="content")
         for _, run in runs:

@@ -8,8 +8,9 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.scores import strips
+from spdnas_dashboard.parts.downloads import offer_file
 from spdnas_dashboard.parts.findings import show_confounds
-from spdnas_dashboard.parts.panels import offer_file, show_figure, show_table
+from spdnas_dashboard.parts.panels import show_figure, show_table
 from spdnas_dashboard.parts.text import Formats, show_lead, show_list
 from spdnas_dashboard.site import Site
 
@@ -27,9 +28,10 @@ def show(site: Site, job: Json, so_far: str, study_rows: list[Json]) -> None:
     evaluation = site.api.evaluation(job)
     show_lead(f"{job['protocol'].capitalize()}: {so_far} {evaluation['verdict']}")
     with st.container(horizontal=True):
-        offer_file("report.html", "report.html", partial(site.api.download, job["id"], "report"))
+        report = partial(site.api.download, job["id"], "report")
+        offer_file("report.html", "report.html", report, is_main=True)
         for kind, name in _FILES.items():
-            offer_file(name, name, partial(site.api.evaluation_file, job["id"], kind))
+            offer_file(name, name, partial(site.api.evaluation_file, job["id"], kind), is_main=True)
     if skipped := evaluation["skipped"]:
         show_list([f"Skipped {subject}, which {why}." for subject, why in skipped.items()])
     _show_methods(evaluation, {row["method"]: row["incomplete"] for row in study_rows})
@@ -84,11 +86,7 @@ def _against_chance(method: Json) -> str | None:
 
 
 def _formats(metric: str, title: str) -> Formats:
-    score: Callable[[float], str] = wording.decimals
-    gain: Callable[[float], str] = "{:+.3f}".format
-    spread: Callable[[float], str] = "± {:.3f}".format
-    if metric.endswith("accuracy"):
-        score, gain, spread = wording.percent, wording.points, wording.spread
+    score, gain, spread, *_ = wording.scale_of(metric)
     return {
         "Balanced": wording.percent,
         "AUC": wording.decimals,
@@ -119,7 +117,7 @@ def _show_subjects(evaluation: Json) -> None:
             method: [(row["subject"], row["score"]) for row in rows if row["method"] == method]
             for method in methods
         }
-        chart = strips(scores, title, ".1~%" if metric == "balanced_accuracy" else ".3~f")
+        chart = strips(scores, title)
         show_figure(f"{title} of each subject", "score-by-subject", chart)
         note = "A star marks a score above chance, after Holm's correction over the whole table."
         if all(row["p_chance"] is None for row in rows):
@@ -143,5 +141,4 @@ def _show_subjects(evaluation: Json) -> None:
 def _cell(row: Json, metric: str) -> str:
     if metric == "accuracy":
         return "right" if row["score"] else "wrong"
-    spell = wording.percent if metric == "balanced_accuracy" else wording.decimals
-    return ("* " if row["above_chance"] else "") + spell(row["score"])
+    return ("* " if row["above_chance"] else "") + wording.scale_of(metric).score(row["score"])

@@ -22,17 +22,8 @@ def metrics_of(api: Api, job: Json) -> Json:
     return api.result(job["id"]) if job["state"] == "succeeded" else api.metrics(job["id"])
 
 
-def _say_why_empty(job: Json, to_come: str, event: str) -> None:
-    text = f"No {event} in this run." if job["finished_at"] else to_come
-    if job["preset"] == "auto" and job["kind"] == "search":
-        text += " On signals, networks are trained only on request, as with `race.networks`."
-    st.info(text)
-
-
 def show_curves(site: Site, job: Json) -> None:
     history = metrics_of(site.api, job)["history"]
-    if not history:
-        _say_why_empty(job, "Curves appear here if the run trains a network.", "epoch has ended")
     with st.grid(2, gap="large"):
         for phase, label in _PHASES.items():
             if records := [record for record in history if record["phase"] == phase]:
@@ -47,14 +38,6 @@ def _show_phase(phase: str, label: str, records: list[Json]) -> None:
 
 def show_race(site: Site, job: Json) -> None:
     trials = metrics_of(site.api, job)["trials"]
-    if not trials:
-        if job["preset"] == "auto" and job["kind"] == "search":
-            _say_why_empty(
-                job, "Trials appear here if the run races networks.", "network was raced"
-            )
-        else:
-            st.info("This run has no race. Networks race in a search under the preset `auto`.")
-        return
     with st.grid(2, gap="large"):
         show_figure(
             "Trials as they came in",
@@ -112,4 +95,4 @@ def _show_trial(standings: list[Json], job: Json) -> None:
         persist_state="session",
     )
     trial = standings[0] if number is None else trials[number]
-    show_network(trial["architecture"], "trial")
+    show_network(trial["architecture"], "trial", f"number {trial['number']}")

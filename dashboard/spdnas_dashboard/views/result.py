@@ -8,7 +8,6 @@ from spdnas_dashboard.figures import scores as figures
 from spdnas_dashboard.figures.data import bars
 from spdnas_dashboard.parts import findings
 from spdnas_dashboard.parts.panels import show_figure, show_table
-from spdnas_dashboard.parts.returned_model import show_model, show_networks
 from spdnas_dashboard.parts.text import Formats, show_list
 from spdnas_dashboard.site import Site
 
@@ -32,15 +31,11 @@ _BY_PERSON = {
 
 
 def show(site: Site, job: Json) -> None:
-    if job["state"] != "succeeded":
-        st.info("The result appears here once the run has succeeded.")
-        return
     result = site.api.result(job["id"])
     _show_people(result["test"])
     _show_leaderboard(result)
-    _show_confounds(result)
+    findings.show_continuity(result)
     findings.show_detection(result)
-    show_model(site.api, job["id"], result)
     with st.grid(2, gap="large"):
         if result["architecture"]:
             show_figure(
@@ -56,9 +51,7 @@ def show(site: Site, job: Json) -> None:
             _show_errors(result)
     if result["classes"]:
         _show_parts(result["test"])
-    findings.show_doubtful_labels(result)
-    findings.show_learning_curve(result)
-    show_networks(result)
+    findings.show_lone_calibration(result)
     if result["notices"]:
         st.subheader("What the run did on its own", anchor=False)
         show_list(result["notices"])
@@ -76,14 +69,6 @@ def _show_people(test: Json) -> None:
         "model has learned from none of these people."
     )
     show_table("The returned model on new people", "people", rows, _FORMATS, marked=0, note=note)
-
-
-def _show_confounds(result: Json) -> None:
-    if confounds := result.get("confounds"):
-        measure = wording.leading_measure(result["test"])
-        spell = wording.decimals if measure == "r2" else wording.percent
-        note = f"on the test samples, where the model has {spell(result['test'][measure])}."
-        findings.show_confounds(confounds, wording.MEASURES[measure], note)
 
 
 def _show_leaderboard(result: Json) -> None:

@@ -6,30 +6,40 @@ from functools import partial
 import streamlit as st
 
 from spdnas_dashboard import wording
-from spdnas_dashboard.client import Json
-from spdnas_dashboard.parts.controls import deleted, show_state
+from spdnas_dashboard.client import Api, Json, ModelRef
+from spdnas_dashboard.parts.controls import deleted, open_tab, show_state
+from spdnas_dashboard.parts.downloads import offer_file
+from spdnas_dashboard.parts.onnx_export import offer_onnx
 from spdnas_dashboard.parts.problems import explaining_errors, show_problem, warn_if_degraded
 from spdnas_dashboard.parts.rounds import show_incomplete
 from spdnas_dashboard.parts.text import show_lead, show_title
 from spdnas_dashboard.site import Site
-from spdnas_dashboard.views import details, explain, learning, predict, result, search, study
+from spdnas_dashboard.views import (
+    architecture,
+    checks,
+    details,
+    explain,
+    learning,
+    predict,
+    replay,
+    result,
+    search,
+    study,
+)
 
 _REFRESH_SECONDS = 2
 _TABS: dict[str, Callable[[Site, Json], None]] = {
     "Result": result.show,
+    "Architecture": architecture.show,
+    "Checks": checks.show,
     "Search": search.show,
     "Race": learning.show_race,
     "Curves": learning.show_curves,
-    "Explain": explain.show,
-    "Predict": predict.show,
     "Details": details.show,
 }
-_DOWNLOADS = {
-    "architecture": "architecture.json",
-    "model": "model.safetensors",
-    "result": "result.json",
-    "report": "report.html",
-}
+_MODEL_TABS = {"Explain": explain.show, "Predict": predict.show, "Replay": replay.show}
+_OF_A_RESULT = {"report": "report.html", "result": "result.json"}
+_OF_A_MODEL = {"architecture": "architecture.json", "model": "model.safetensors"}
 
 
 def show(site: Site) -> None:
@@ -92,7 +102,7 @@ def _offer_actions(site: Site, job: Json, succeeded: bool) -> None:
 
 
 def _offer_naming(site: Site, job: Json) -> None:
-    with st.popover("Rename", icon=":material/edit:"), st.form("naming", border=False):
+    with st.popover("Rename", icon=":material/edit:"), st.form(f"naming-{job['id']}", border=False):
         name = st.text_input("Name", job["name"], 120, width=320)
         note = st.text_area("Note", job["note"], max_chars=4000, width=320)
         if st.form_submit_button("Save", type="primary"):
@@ -107,7 +117,7 @@ def _offer_deletion(site: Site, job: Json) -> None:
 
 
 def _offer_action(label: str, icon: str, action: Callable[[str], None], job: Json) -> None:
-    if st.button(label, icon=icon):
+    if st.button(label, key=f"{label}-{job['id']}", icon=icon):
         action(job["id"])
         st.rerun()
 
@@ -129,13 +139,13 @@ def _show_standing(site: Site, job: Json) -> None:
             st.progress(progress["fraction"] if progress else 0.0, text)
             warn_if_degraded(site.api)
         case "failed" if noun == "run":
-            show_problem(
-                "This run failed. If the reason below lies in the data or the settings, use "
-                "**Change and run again**; otherwise **Resume**. Its log is under **Details**.",
-                job["error"],
-            )
+            show_problem(_advice_after_failure(job), job["error"])
         case "cancelled":
-            st.warning(f"This {noun} was cancelled. **Resume** goes on from its last checkpoint.")
+            hint = "**Resume** goes on from its last checkpoint."
+            st.warning(
+                f"This {noun} was cancelled. "
+                + (hint if job["dataset_id"] else "Its data has been deleted, so it cannot go on.")
+            )
         case "succeeded" if noun == "run":
             outcome = site.api.result(job["id"])
             show_lead(outcome["verdict"])
@@ -144,30 +154,49 @@ def _show_standing(site: Site, job: Json) -> None:
             _offer_files(site, job)
 
 
+def _advice_after_failure(job: Json) -> str:
+    if not job["dataset_id"]:
+        return "This run failed, and its data has been deleted. Its log is under **Details**."
+    return (
+        "This run failed. If the reason below lies in the data or the settings, use "
+        "**Change and run again**; otherwise **Resume**. Its log is under **Details**."
+    )
+
+
 def _offer_files(site: Site, job: Json) -> None:
+    has_model = not job["settings"].get("rival")
     with st.container(horizontal=True):
-        has_model = not job["settings"].get("rival")
-        for route, name in list(_DOWNLOADS.items())[0 if has_model else 2 :]:
-            fetch = partial(site.api.download, job["id"], route)
-            st.download_button(name, fetch, name, on_click="ignore", icon=":material/download:")
-        if has_model and st.button("Evaluate subject by subject", icon=":material/groups:"):
-            site.go("new", like=job["id"], kind="evaluation")
-        if has_model and st.button(
-            "Train this architecture on other data", icon=":material/move_up:"
-        ):
-            site.go("new", architecture=job["id"])
+        for route, name in (_OF_A_RESULT | (_OF_A_MODEL if has_model else {})).items():
+            offer_file(name, name, partial(site.api.download, job["id"], route), is_main=True)
+        if has_model:
+            offer_onnx(site.api, ModelRef("jobs", job["id"]))
+            if st.button("Evaluate subject by subject", icon=":material/groups:"):
+                site.go("new", like=job["id"], kind="evaluation")
 
 
 def _show_tabs(site: Site, job: Json) -> None:
-    """Only the open tab is drawn. It stays open when the run ends, or the API drops out."""
-    labels = [label for label in _TABS if label != "Search" or job["kind"] == "search"]
-    if job["settings"].get("rival"):
-        labels = ["Result", "Details"]
-    first = {"succeeded": "Result", "failed": "Details"}.get(job["state"], labels[1])
-    key, memory = f"tab-{job['id']}", st.session_state.setdefault("open-tabs", {})
-    st.session_state.setdefault(key, memory.get(job["id"], first))
-    for label, tab in zip(labels, st.tabs(labels, key=key, on_change="rerun"), strict=True):
-        if tab.open:
-            memory[job["id"]] = label
-            with tab:
-                _TABS[label](site, job)
+    labels = [label for label, is_there in _tabs_with_content(site.api, job).items() if is_there]
+    with open_tab(job["id"], labels, "Details" if job["state"] == "failed" else labels[0]) as label:
+        if label in _MODEL_TABS:
+            _MODEL_TABS[label](site.api, ModelRef("jobs", job["id"]))
+        else:
+            _TABS[label](site, job)
+
+
+def _tabs_with_content(api: Api, job: Json) -> dict[str, bool]:
+    """In their order. A search that is still to come has its tab, as the place to wait."""
+    so_far, has_result = learning.metrics_of(api, job), job["state"] == "succeeded"
+    has_model = has_result and not job["settings"].get("rival")
+    is_search = job["kind"] == "search" and not job["settings"].get("rival")
+    return {
+        "Result": has_result,
+        "Architecture": has_model,
+        "Checks": has_result and checks.has_any(so_far),
+        "Search": is_search and (job["finished_at"] is None or search.has_any(api, job)),
+        "Race": bool(so_far["trials"]),
+        "Curves": bool(so_far["history"]),
+        "Explain": has_model,
+        "Predict": has_model,
+        "Replay": has_model and replay.suits(api, job),
+        "Details": True,
+    }

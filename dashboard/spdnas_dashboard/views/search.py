@@ -13,6 +13,11 @@ from spdnas_dashboard.site import Site
 _LATEST = "latest"
 
 
+def has_any(api: Api, job: Json) -> bool:
+    records, view_records = _records(api, job)
+    return bool(view_records or (records and records[0]["edges"]))
+
+
 def show(site: Site, job: Json) -> None:
     records, view_records = _records(site.api, job)
     if view_records:
@@ -20,8 +25,7 @@ def show(site: Site, job: Json) -> None:
     if records and records[0]["edges"]:
         _show_supernet(records, job)
     elif not view_records:
-        is_over = job["finished_at"] is not None or records
-        st.info("No cell was searched." if is_over else "The alphas appear as the search starts.")
+        st.info("The weights appear here as the search starts.")
 
 
 def _show_views(records: list[Json]) -> None:
@@ -33,26 +37,27 @@ def _show_views(records: list[Json]) -> None:
         "weights.",
         csv=lambda: view_figures.weight_table(records),
     )
-    note = "The heaviest go on. The Result tab has any branches that grew of them, and the model."
+    note = "The heaviest go on. The Architecture tab has what grew of them, once the run ends."
     show_view_weights("The views in the lead", "leading-views", records[-1]["views"], note)
 
 
 def _show_supernet(records: list[Json], job: Json) -> None:
     record = _choose_epoch(records, job)
     kinds, top = kinds_in(record["edges"]), figures.darkest_weight([record, records[-1]])
+    about = f"epoch {record['epoch']}"
     with st.grid(2, gap="large"):
         for kind in kinds:
             title = f"{kind.capitalize()} cell: weights after epoch {record['epoch']}"
-            show_figure(title, f"alphas-{kind}", figures.heat_map(record, kind, top))
+            show_figure(title, f"alphas-{kind}", figures.heat_map(record, kind, top), about=about)
     st.caption(
         "Each row is an edge from one node to another, and mixes its operations with these "
         "weights. The framed ones make up the cells below."
     )
-    show_cells(record["derived"], "derived")
+    show_cells(record["derived"], "derived", about)
     for choice in ("views", "heads"):
         if weights := record.get(choice):
             chart = bars(weights, choice[:-1], "Weight", ".0%")
-            show_figure(f"The supernet's {choice}", f"supernet-{choice}", chart)
+            show_figure(f"The supernet's {choice}", f"supernet-{choice}", chart, about=about)
     if len(records) > 1:
         for kind in kinds:
             title = f"{kind.capitalize()} cell: each edge's weights over time"

@@ -7,7 +7,8 @@ import streamlit as st
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Json
 from spdnas_dashboard.figures.scores import accuracy_by_method
-from spdnas_dashboard.parts.panels import heading, offer_file, show_figure
+from spdnas_dashboard.parts.downloads import offer_file
+from spdnas_dashboard.parts.panels import heading, show_figure
 from spdnas_dashboard.parts.run_list import ask_filters, show_runs
 from spdnas_dashboard.parts.text import Formats, show_lead, show_list, show_rows
 from spdnas_dashboard.site import Site
@@ -15,14 +16,6 @@ from spdnas_dashboard.views import evaluation
 
 _TABLE_FILES = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 _MOST_ERRORS = 5
-_FORMATS: Formats = {
-    **dict.fromkeys(["Test accuracy", "Test R²"], wording.percent),
-    "Spread": wording.spread,
-    "Difference": wording.points,
-    "95% interval": lambda ends: " to ".join(map(wording.points, ends)),
-    "Parameters": "{:,.0f}".format,
-    "Took": wording.duration,
-}
 
 
 def show(site: Site, job: Json, result: Json) -> None:
@@ -46,7 +39,8 @@ def show(site: Site, job: Json, result: Json) -> None:
             )
         errors = [f"{run['method']}: {run['error']}" for run in result["runs"] if run["error"]]
         if errors:
-            st.warning("Some runs failed. Once the study has ended, **Resume** tries them again.")
+            hint = " Once the study has ended, **Resume** tries them again."
+            st.warning("Some runs failed." + (hint if job["dataset_id"] else ""))
             show_list(list(dict.fromkeys(errors))[:_MOST_ERRORS])
     st.subheader("Its runs", anchor=False)
     show_runs(site, **ask_filters(), study_id=job["id"])
@@ -63,15 +57,14 @@ def leader(result: Json) -> str:
     if len(scored) < 2 or not all(run["error"] for run in lacking):
         return ""
     best = max(scored, key=wording.score_of)
-    sentence = (
-        f"The highest mean is {wording.percent(wording.score_of(best))}, of “{best['method']}”"
-    )
+    scale = wording.scale_of(wording.score_title(scored))
+    sentence = f"The highest mean is {scale.score(wording.score_of(best))}, of “{best['method']}”"
     if lacking:
         sentence += ", among the methods without a failed run"
     if (interval := best["difference_interval"]) is None:
         return f"{sentence}."
     noise = "within" if interval[0] <= 0 <= interval[1] else "beyond"
-    lead = f"{wording.points(best['difference'])} points against “{rows[0]['method']}”"
+    lead = f"{scale.gain(best['difference'])}{scale.unit} against “{rows[0]['method']}”"
     return f"{sentence}: {lead}, which is {noise} the noise between runs."
 
 
@@ -92,9 +85,9 @@ def _show_table(site: Site, job: Json, rows: list[Json]) -> None:
                 )
             offer_file("Report", "report.html", partial(site.api.download, job["id"], "report"))
         title, is_cut = wording.score_title(rows), any(row["incomplete"] for row in rows)
-        show_rows([_table_row(row, title, is_cut) for row in rows], _FORMATS)
+        show_rows([_table_row(row, title, is_cut) for row in rows], _formats(title))
         st.caption(
-            "Means over each method's runs, and their standard deviation in points. The difference "
+            "Means over each method's runs, and their standard deviation. The difference "
             "is to the first method, over the seeds and folds that both have finished. Runs share "
             "training data, so its interval says nothing of other data sets."
         )
@@ -113,4 +106,16 @@ def _table_row(row: Json, title: str, is_cut: bool) -> Json:
         **({"Incomplete": row["incomplete"]} if is_cut else {}),
         "Failed": row["failed"],
         "Returned": ", ".join(f"{name} ({count})" for name, count in row["returned"].items()),
+    }
+
+
+def _formats(title: str) -> Formats:
+    scale = wording.scale_of(title)
+    return {
+        title: scale.score,
+        "Spread": scale.spread,
+        "Difference": scale.gain,
+        "95% interval": lambda ends: " to ".join(map(scale.gain, ends)),
+        "Parameters": "{:,.0f}".format,
+        "Took": wording.duration,
     }

@@ -1,4 +1,4 @@
-"""The architecture of a finished run."""
+"""A finished run's Architecture tab."""
 
 import streamlit as st
 
@@ -7,10 +7,24 @@ from spdnas_dashboard.architectures import describes_the_model, learners_of, net
 from spdnas_dashboard.client import Api, Json
 from spdnas_dashboard.parts.model_graph import show_model_graph
 from spdnas_dashboard.parts.panels import show_network
+from spdnas_dashboard.parts.text import show_label
 from spdnas_dashboard.parts.view_weights import show_view_weights
+from spdnas_dashboard.site import Site
 
 
-def show_model(api: Api, job_id: str, result: Json) -> None:
+def show(site: Site, job: Json) -> None:
+    result = site.api.result(job["id"])
+    if channels := result.get("chosen_channels"):
+        with st.container(gap="xsmall"):
+            show_label(f"The {wording.counted(len(channels), 'channel')} that the model needs")
+            st.text(", ".join(channels))
+    _show_model(site.api, job["id"], result)
+    _show_networks(result)
+    if st.button("Train this architecture on other data", icon=":material/move_up:"):
+        site.go("new", architecture=job["id"])
+
+
+def _show_model(api: Api, job_id: str, result: Json) -> None:
     """Its branches, learners and networks with their shares. A lone network needs no such graph."""
     architecture = result["architecture"]
     is_told = bool(architecture) and describes_the_model(result)
@@ -25,7 +39,7 @@ def show_model(api: Api, job_id: str, result: Json) -> None:
         show_view_weights(title, "views", result["views"], note)
 
 
-def show_networks(result: Json) -> None:
+def _show_networks(result: Json) -> None:
     """Only those that were trained."""
     architecture, name = result["architecture"], result["best_network"]
     networks = networks_of(architecture) if architecture and describes_the_model(result) else []
