@@ -2,6 +2,9 @@
 
 import csv
 import io
+import json
+import re
+import shlex
 from contextlib import contextmanager, suppress
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
@@ -9,7 +12,8 @@ from xml.etree import ElementTree
 from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
-from service.harness import PATIENCE_SECONDS, wait_until
+from service.harness import PATIENCE_SECONDS, npz, wait_until
+from synthetic import subjects
 
 LAPTOP = {"width": 1366, "height": 768}
 _QUIET = [
@@ -151,13 +155,30 @@ def open_tab(page, name):
     expect(tab).to_have_attribute("aria-selected", "true")
 
 
+def tabs(page):
+    return page.get_by_role("tab")
+
+
 def field(page, key):
     """The form's field for a setting, such as `search.epochs`."""
     return page.locator(f"[class*='st-key-'][class*='-{key.replace('.', '-')} '] input")
 
 
 def unfold(page, title):
-    page.locator("summary", has_text=title).click()
+    """A rerun that is still being drawn, or a list that is closing, may swallow a click."""
+    summary = page.locator("summary", has_text=title)
+
+    def is_open():
+        return summary.evaluate("summary => summary.parentElement.open")
+
+    def stays_open():
+        if not is_open():
+            summary.click()
+        page.wait_for_timeout(500)
+        settle(page)
+        return is_open()
+
+    wait_until(stays_open)
 
 
 def follow(page, name):
@@ -191,6 +212,31 @@ def upload(page, name, content, place=0):
     page.locator("input[type=file]").nth(place).set_input_files(file)
 
 
+def upload_together(page, contents):
+    """Several files, by name."""
+    kind = "application/octet-stream"
+    files = [{"name": name, "mimeType": kind, "buffer": contents[name]} for name in contents]
+    page.locator("input[type=file]").set_input_files(files)
+
+
+def store(page, samples):
+    """Confirms the preview once it counts so many samples, and gives the data set's id."""
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{samples:,}")
+    settle(page)
+    press(page, "Store this data set")
+    page.wait_for_url(re.compile(r"/data\?id=\w+$"))
+    expect(page.get_by_role("button", name="Cut again")).to_be_visible()
+    return parse_qs(urlsplit(page.url).query)["id"][0]
+
+
+def cut_at_markers(page, classes, stop):
+    """`classes` are in the order of the markers."""
+    for place, name in enumerate(classes, start=1):
+        type_in(page.get_by_label(f"Class of marker {place}", exact=True), name)
+    type_in(field(page, "data.epochs.stop"), stop)
+    settle(page)
+
+
 def panel(page, name):
     """The figure, graph or table whose file has this stem."""
     return page.locator(
@@ -213,22 +259,22 @@ def table_rows(page, name):
     return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.textContent))")
 
 
+def table_column(page, name, heading):
+    rows = table_rows(page, name)
+    place = panel(page, name).locator("thead th").all_text_contents().index(heading)
+    return [row[place] for row in rows]
+
+
 def download_from(page, place, label, file_name):
-    """Streamlit drops a click that crosses a refresh, so this clicks again, as a user would."""
-
-    def clicked():
-        with suppress(BrowserTimeoutError):
-            with page.expect_download(
-                lambda file: file.suggested_filename == file_name, timeout=20_000
-            ) as started:
-                press(place, label)
-            return started.value
-
-    return wait_until(clicked)
+    """The saved name starts with what the file is about, and ends in `file_name`."""
+    with page.expect_download() as started:
+        place.get_by_role("link", name=label, exact=True).click()
+    assert started.value.suggested_filename.endswith(file_name)
+    return started.value
 
 
 def download(page, label, name=None):
-    """The file behind a button of the page, or of the panel with this `name`."""
+    """The file behind a link of the page, or of the panel with this `name`."""
     if name is None:
         return download_from(page, page, label, label).path()
     return download_from(page, panel(page, name), label, f"{name}.{label.lower()}").path()
@@ -237,6 +283,24 @@ def download(page, label, name=None):
 def download_csv(page, name):
     text = download(page, "CSV", name).read_bytes().decode("utf-8-sig")
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def shown_request(page):
+    """The address and the body of the curl command under a form."""
+    command = page.get_by_test_id("stCode").filter(has_text="curl").inner_text()
+    *_, body = words = shlex.split(command.replace("\\\n", ""))
+    return words[1], json.loads(body)
+
+
+def opened_offline(page, path):
+    """A report in a tab of its own, with the texts of its cells."""
+    with page.context.browser.new_context(offline=True) as context:
+        report = context.new_page()
+        report.set_content(path.read_text("utf-8"))
+        assert report.locator("img, script, link").count() == 0
+        assert report.locator("svg").first.bounding_box()["height"] > 50
+        assert report.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return report.locator("td, th, li").all_inner_texts()
 
 
 def svg_texts(path):
@@ -249,3 +313,20 @@ def expect_alphas(page, record):
     for kind, edges in record["edges"].items():
         weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
         expect(marks(page, f"alphas-{kind}")).to_have_text(weights)
+
+
+def expect_searches_to_find(api, page):
+    """On the list of runs: a word with an umlaut in another case, and the kinds of job."""
+    dataset_id, methods = api.add_dataset(npz(**subjects())), [{"name": "a", "rival": "xdawn"}]
+    jobs = {
+        "übung": api.submit(dataset_id, name="Übung"),
+        "study": api.submit(dataset_id, {}, "study", methods=methods, seeds=1),
+        "evaluation": api.submit(
+            dataset_id, {}, "study", methods=methods, protocol="cross-subject"
+        ),
+    }
+    for word, job_id in jobs.items():
+        api.post(f"/jobs/{job_id}/cancel")
+        type_in(page.get_by_role("textbox", name="Search"), word)
+        expect(page.locator(".spd-line").first).to_contain_text(word, ignore_case=True)
+        expect(page.get_by_role("link", name=job_id[:8])).to_be_visible()

@@ -1,16 +1,29 @@
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from dashboard.browsing import launched, profile, watched_page
-from service.harness import serving
+from service.gateway import gateway
+from service.harness import api_alone, dashboard_of, serving
 
 
 @pytest.fixture(scope="package")
 def service(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("home")) as service:
         yield service
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory):
+    """With no worker, so that jobs stay queued. The API stands behind a gateway, the `line`."""
+    with (
+        api_alone(home := tmp_path_factory.mktemp("site")) as api,
+        gateway(api.url) as line,
+        dashboard_of(line.server_port) as dashboard,
+    ):
+        yield SimpleNamespace(api=api, url=dashboard.url, line=line, home=home)
 
 
 @pytest.fixture(scope="package")

@@ -1,5 +1,6 @@
 """The returned architecture and incomplete runs on the pages, for new and for stored results."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -16,8 +17,11 @@ from dashboard.browsing import (
     panel,
     percent,
     press,
+    settle,
     svg_texts,
+    table_column,
     table_rows,
+    tabs,
 )
 from service.harness import assert_refused, npz
 from spdcore.spec import PUBLISHED_ARCHITECTURES
@@ -35,7 +39,8 @@ def dataset_id(service):
 @pytest.fixture(scope="module")
 def search(service, dataset_id):
     """A search that ran to its end and trained no network: its id, and its result."""
-    job_id = service.api.submit(dataset_id, FEW_VIEWS)
+    settings = {"views": {"kinds": ["covariance"], "parts": ["band", "levelling", "soft_bimap"]}}
+    job_id = service.api.submit(dataset_id, settings)
     return job_id, service.api.succeeded(job_id)
 
 
@@ -60,12 +65,11 @@ def expect_branches(page, views, shares=()):
     assert set(shown) - {"plain matrices"} == {s["name"] for view in views for s in view["steps"]}
 
 
-def test_the_graph_goes_through_the_growth_to_the_model_at_any_width(service, page, dataset_id):
-    settings = {"views": {"kinds": ["covariance"], "parts": ["band", "levelling", "soft_bimap"]}}
-    result = service.api.succeeded(job_id := service.api.submit(dataset_id, settings))
+def test_the_graph_goes_through_the_growth_to_the_model_at_any_width(service, page, search):
+    job_id, result = search
     architecture, growth = result["architecture"], result["growth"]
     assert any(len(view["steps"]) > 1 for view in architecture["views"])
-    page.goto(f"{service.dashboard}/run?id={job_id}")
+    page.goto(f"{service.dashboard}/run?id={job_id}&tab=Architecture")
     shares = [learner["share"] for learner in architecture["learners"]]
     expect_branches(page, architecture["views"], shares)
     assert layout_faults(page) == []
@@ -85,31 +89,27 @@ def test_the_graph_goes_through_the_growth_to_the_model_at_any_width(service, pa
     assert_refused(service.api.get(f"/jobs/{job_id}/graph?step={len(growth)}"), 409, "no step")
 
 
-def test_a_model_without_a_network_is_drawn_and_no_network_is_described(service, page, search):
+def test_a_run_without_a_network_describes_none_and_has_no_tabs_for_one(service, page, search):
     job_id, result = search
     assert result["architecture"]["network"] is None
-    page.goto(f"{service.dashboard}/run?id={job_id}")
-    shares = [learner["share"] for learner in result["architecture"]["learners"]]
-    expect_branches(page, result["architecture"]["views"], shares)
-    assert layout_faults(page) == []
+    page.goto(f"{service.dashboard}/run?id={job_id}&tab=Architecture")
+    expect(panel(page, "model")).to_be_visible()
+    settle(page)
     assert "network" not in page.locator(".stTabs").inner_text().replace("learner or network", "")
     assert "incomplete" not in page.locator(".stMain").inner_text()
-    for tab in ("Race", "Curves"):
-        open_tab(page, tab)
-        expect(page.get_by_role("tabpanel", name=tab)).to_contain_text("only on request")
+    assert {"Race", "Curves"}.isdisjoint(tabs(page).all_inner_texts())
     open_tab(page, "Details")
     assert ["network.head", "null", "unused: no network"] in table_rows(page, "settings")
 
-    page.goto(f"{service.dashboard}/new?like={job_id}&kind=study")
+    press(page, "Evaluate subject by subject")
+    page.get_by_text("Compare methods in a study").click()
     choose(page, page.get_by_role("combobox", name="What to compare"), "Cells from other data")
     page.get_by_text("With an architecture of my choice").click()
     expect(page.get_by_text("That run trained no network")).to_be_visible()
     expect(page.get_by_role("button", name="Start the study")).to_be_disabled()
 
 
-def test_every_part_has_its_share_and_other_views_make_another_variant(
-    service, page, dataset_id, search
-):
+def test_every_part_has_its_share_and_other_views_make_another_variant(service, page, dataset_id):
     api = service.api
     given = PUBLISHED_ARCHITECTURES["spdnet"].model_dump(mode="json", include={"network"}) | {
         "matrix_size": 12,
@@ -121,17 +121,16 @@ def test_every_part_has_its_share_and_other_views_make_another_variant(
         "network_share": 0.2,
     }
     settings = {"baselines": "none", "train": {"epochs": 1}, "race": {"folds": 2}}
-    page.goto(f"{service.dashboard}/run?id={search[0]}")
-    press(page, "Train this architecture on other data")
-    press(page, "Start the run")
-    [plain] = linked_ids(page, "run")
     mixed = api.submit(dataset_id, settings, "train", architecture=given)
+    other = copy.deepcopy(given)
+    other["views"][0]["options"] = {"sensors": 1}
+    sibling = api.submit(dataset_id, settings, "train", architecture=other, seed=1)
     result = api.succeeded(mixed)
     for view, name in zip(result["architecture"]["views"], MARKUP, strict=True):
         view["name"] = view["steps"][0]["name"] = name  # As a plugin's view might call itself.
     stored_result(service, mixed).write_text(json.dumps(result))
 
-    page.goto(f"{service.dashboard}/run?id={mixed}")
+    page.goto(f"{service.dashboard}/run?id={mixed}&tab=Architecture")
     expect_branches(page, result["architecture"]["views"], [0.5, 0.3, 0.2])
     expect(boxes(page, "learner")).to_have_text(["RBF ridge", "tangent space", "network"])
     assert svg_texts(download(page, "SVG", "model")) > set(MARKUP)
@@ -139,8 +138,10 @@ def test_every_part_has_its_share_and_other_views_make_another_variant(
     expect(page.get_by_text("Its share in the returned model is 20.0%.")).to_be_visible()
     assert layout_faults(page) == []
 
-    page.goto(f"{service.dashboard}/compare?id={plain}&id={mixed}")
-    assert {row[0] for row in table_rows(page, "differences")} > {"views", "learners"}
+    api.succeeded(sibling)
+    page.goto(f"{service.dashboard}/compare?id={sibling}&id={mixed}")
+    assert [row[0] for row in table_rows(page, "differences")] == ["views"]
+    assert table_column(page, "variants", "Seeds") == ["1", "1"]
 
 
 def test_an_incomplete_run_is_marked_everywhere_and_runs_again(service, page, dataset_id, search):
@@ -159,11 +160,11 @@ def test_an_incomplete_run_is_marked_everywhere_and_runs_again(service, page, da
         expect(page.locator(".st-key-incomplete")).to_contain_text("all views not finished")
         press(page, label)
         page.wait_for_url(lambda url: job_id not in url)
-        return api.succeeded(*linked_ids(page, "run"))
+        return linked_ids(page, "run")[0]
 
-    assert started_by("Repeat it exactly")["predictions"] == result["predictions"]
-    whole = started_by("Run it to the end")
-    assert (whole["complete"], whole["settings"]) == (True, result["settings"] | {"rounds": None})
+    assert api.succeeded(started_by("Repeat it exactly"))["predictions"] == result["predictions"]
+    api.post(f"/jobs/{(whole := started_by('Run it to the end'))}/cancel")
+    assert api.job(whole)["settings"] == FEW_VIEWS | {"seed": 1}
 
     methods = [{"name": "cut", "settings": FEW_VIEWS | {"preset": "auto", "rounds": 1}}]
     api.succeeded(study := api.submit(dataset_id, {}, "study", methods=methods, seeds=1))
@@ -180,6 +181,11 @@ def test_results_of_formats_1_and_2_are_shown_and_compared(service, page, datase
         stored_result(service, job_id).write_bytes(content)
         ids.append(job_id)
         page.goto(f"{service.dashboard}/run?id={job_id}")
+        expect(panel(page, "leaderboard")).to_contain_text("take the samples to be independent")
+        assert layout_faults(page) == []
+        assert "Checks" not in tabs(page).all_inner_texts()
+        assert not any(panel(page, name).count() for name in ("people", "roc", "calibration"))
+        open_tab(page, "Architecture")
         returned = json.loads(content)["returned"]
         expect(page.get_by_text(f"though the returned model is “{returned}”")).to_be_visible()
         expect(panel(page, "architecture-normal")).to_be_visible()

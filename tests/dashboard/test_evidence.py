@@ -1,31 +1,26 @@
 """From a recording to a report, and regressions, in a real browser."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
 from dashboard.browsing import (
-    choose,
     download,
     download_csv,
-    field,
+    follow,
     layout_faults,
-    linked_ids,
-    marks,
     open_tab,
+    opened_offline,
     panel,
     percent,
     press,
-    settle,
+    table_column,
     table_rows,
-    type_in,
-    unfold,
+    tabs,
     upload,
 )
 from service.harness import npz
-from synthetic import ELECTRODES, planted, powers, subjects
+from synthetic import powers, subjects
 
 BRIEF = {
     "race": {"trials": 1, "folds": 2},
@@ -35,37 +30,16 @@ BRIEF = {
 NASTY = ['<img src="pixel.png">', "</table><script>document.title='x'</script>", "**b** & co"]
 
 
-def opened_offline(page, path):
-    """The report in a tab of its own, with the texts of its cells."""
-    with page.context.browser.new_context(offline=True) as context:
-        report = context.new_page()
-        report.set_content(path.read_text("utf-8"))
-        assert report.locator("img, script, link").count() == 0
-        assert report.locator("svg").first.bounding_box()["height"] > 50
-        assert report.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        return report.locator("td, th, li").all_inner_texts()
-
-
-def test_a_recording_is_asked_about_and_predicted_with_times(service, page):
+def test_a_recording_is_reported_on_and_predicted_with_times(service, page):
     data = subjects()
     frame = pd.DataFrame(np.concatenate(data["X"], axis=1).T, columns=[*NASTY, "Cz"])
     frame["time"], frame["marker"] = np.arange(19_200) / 100, 0
     frame.loc[::100, "marker"] = data["y"] + 1
     content = frame.to_csv(index=False).encode()
 
-    page.goto(f"{service.dashboard}/data")
-    upload(page, "<i>run.csv", content)
-    expect(page.get_by_text("'1' (96), '2' (96)")).to_be_visible()
-    for place, name in enumerate(NASTY[:2], start=1):
-        page.get_by_label(f"Class of marker {place}").fill(name)
-    page.get_by_label("To", exact=True).fill("0.99")
-    press(page, "Cut it so")
-    [dataset_id] = linked_ids(page, "data")
-    assert service.api.read(f"/datasets/{dataset_id}")["report"]["classes"] == dict.fromkeys(
-        NASTY[:2], 96
-    )
-
-    service.api.succeeded(job_id := service.api.submit(dataset_id, BRIEF))
+    epochs = {"events": dict(zip("12", NASTY, strict=False)), "stop": 0.99}
+    dataset_id = service.api.add_dataset(content, "<i>run.csv", {"epochs": epochs})
+    service.api.succeeded(job_id := service.api.submit(dataset_id, BRIEF | {"rounds": 1}))
     page.goto(f"{service.dashboard}/run?id={job_id}")
     texts = opened_offline(page, download(page, "report.html"))
     assert {*NASTY[:2], "<i>run.csv", ", ".join([*NASTY, "Cz"])} <= set(texts)
@@ -77,14 +51,17 @@ def test_a_recording_is_asked_about_and_predicted_with_times(service, page):
 def test_a_regression_shows_its_errors_everywhere(service, page):
     api, data = service.api, powers(200, tested=60)
     dataset_id = api.add_dataset(npz(**data, groups=np.arange(200) // 20))
-    ids = [api.submit(dataset_id, BRIEF, seed=seed) for seed in (0, 1)]
-    test, _ = (api.succeeded(job_id)["test"] for job_id in ids)
+    methods = [{"name": "brief", "settings": BRIEF | {"preset": "auto"}}]
+    api.succeeded(study := api.submit(dataset_id, {}, "study", methods=methods, seeds=1))
+    job_id = api.read("/jobs", study_id=study)["items"][0]["id"]
+    r2 = f"{api.succeeded(job_id)['test']['r2']:.3f}"
 
     page.goto(f"{service.dashboard}/data?id={dataset_id}")
     expect(page.get_by_role("button", name="Search on this data")).to_be_enabled()
     assert layout_faults(page) == []
-    page.goto(f"{service.dashboard}/run?id={ids[0]}")
-    assert table_rows(page, "leaderboard")[0][2] == f"{test['r2']:.3f}"
+    page.goto(f"{service.dashboard}/run?id={job_id}")
+    assert table_rows(page, "leaderboard")[0][2] == r2
+    expect(panel(page, "accuracy-against-size").locator("svg.marks")).not_to_contain_text("%")
     for name in ("against-truth", "residuals"):
         expect(panel(page, name).locator(".mark-symbol path")).to_have_count(60)
     assert layout_faults(page) == []
@@ -94,27 +71,27 @@ def test_a_regression_shows_its_errors_everywhere(service, page):
         expect(panel(page, name)).to_be_visible()
     open_tab(page, "Predict")
     upload(page, "new.npz", npz(X=data["X"][:3]))
-    assert list(download_csv(page, "predictions")[0]) == ["sample", "value", "low", "high"]
+    columns = list(download_csv(page, "predictions")[0])
+    assert columns == ["sample", "value", "low", "high", "unknown"]
 
-    page.goto(f"{service.dashboard}/compare?id={ids[0]}&id={ids[1]}")
-    assert table_rows(page, "runs")[0][4] == percent(test["r2"])
-    page.goto(service.dashboard)
-    expect(page.get_by_text(f"R² {test['r2']:.3f}").first).to_be_visible()
+    follow(page, "Its study")
+    assert table_column(page, "study", "Test R²") == [r2]
+    expect(page.locator(".spd-line .score")).to_have_text(f"R² {r2}")
+    page.get_by_role("checkbox").press("Space")
+    press(page, "Compare 1 run")
+    assert table_column(page, "variants", "Test R²") == [r2]
+    expect(panel(page, "accuracy-by-variant").locator("svg.marks")).not_to_contain_text("%")
 
 
-def test_an_evaluation_is_started_and_read_by_subject(service, page):
+def test_an_evaluation_is_read_by_subject(service, page):
     api = service.api
-    page.goto(f"{service.dashboard}/new?data={api.add_dataset(npz(**subjects(NASTY[:2])))}")
-    page.get_by_text("Evaluate subject by subject").click()
-    choose(page, page.get_by_role("combobox", name="Protocol"), "Cross-session")
-    unfold(page, "All settings")
-    type_in(field(page, "rounds"), 1)
-    open_tab(page, "train")
-    type_in(field(page, "train.epochs"), 1)
-    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 1')
-    press(page, "Start the study")
-    [study] = linked_ids(page, "run")
-
+    methods = [
+        {"name": "search", "settings": {"preset": "auto", "rounds": 1}},
+        {"name": "filter-bank CSP", "rival": "filter_bank_csp"},
+    ]
+    dataset_id = api.add_dataset(npz(**subjects(NASTY[:2])))
+    study = api.submit(dataset_id, {}, "study", protocol="cross-session", methods=methods)
+    page.goto(f"{service.dashboard}/run?id={study}")
     api.succeeded(study)
     evaluation = api.read(f"/jobs/{study}/evaluation")
     expect(page.get_by_text(evaluation["verdict"])).to_be_visible()
@@ -132,36 +109,7 @@ def test_an_evaluation_is_started_and_read_by_subject(service, page):
     rival = next(
         job for job in api.read("/jobs", study_id=study)["items"] if "CSP" in job["method"]
     )
-    page.goto(f"{service.dashboard}/run?id={rival['id']}")
+    follow(page, rival["id"][:8])
     assert table_rows(page, "leaderboard")[0][0] == "filter-bank CSP"
-    expect(page.get_by_role("button", name="model.safetensors")).to_have_count(0)
-
-
-def test_a_model_is_explained_and_adapted(service, page):
-    api, data = service.api, planted("eyes")
-    data["y"] = np.array(NASTY[:2])[data["y"]]
-    settings = BRIEF | {"views": {"kinds": ["time_basis"]}}
-    api.succeeded(job_id := api.submit(api.add_dataset(npz(**data)), settings))
-    page.goto(f"{service.dashboard}/run?id={job_id}")
-    open_tab(page, "Explain")
-    press(page, "Explain the model")
-    expect(page.get_by_text("of the run's test part")).to_be_visible()
-    expect(page.get_by_text("slow frontal activity").last).to_be_visible()
-    first = api.read(f"/jobs/{job_id}/explanation")["channels"][0]["name"]
-    assert download_csv(page, "importance-channels")[0]["name"] == first
-    expect(marks(page, "pattern-1")).to_have_count(len(ELECTRODES))
-    assert layout_faults(page) == []
-    assert f"{first} *" in opened_offline(page, download(page, "report.html"))
-
-    open_tab(page, "Predict")
-    page.get_by_text("Adapt the model to a new person").click()
-    upload(page, "<b>ann.npz", npz(X=data["X"][:10], y=data["y"][:10]), place=1)
-    expect(page.get_by_role("button", name="Adapt", exact=True)).to_be_enabled()
-    settle(page)
-    press(page, re.compile("^Adapt$"))
-    expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("<b>ann.npz"))
-    upload(page, "new.npz", npz(X=data["X"][-3:]))
-    (model,) = api.read(f"/jobs/{job_id}/models")
-    reply = api.post(f"/models/{model['id']}/predict", json={"X": data["X"][-3:].tolist()}).json()
-    shown = [float(row[f"p({reply['classes'][0]})"]) for row in download_csv(page, "predictions")]
-    np.testing.assert_allclose(shown, np.array(reply["probabilities"])[:, 0], 1e-6)
+    expect(page.get_by_role("link", name="model.safetensors")).to_have_count(0)
+    assert set(tabs(page).all_inner_texts()) - {"Checks"} == {"Result", "Details"}

@@ -1,101 +1,99 @@
 """What the pages say of runs that have ended, and how they fit a narrow window."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from dashboard.browsing import (
-    choose,
+    download_csv,
+    field,
+    linked_ids,
     listed,
-    open_tab,
     panel,
     press,
     settle,
+    table_column,
     table_rows,
-    upload,
+    type_in,
 )
-from service.harness import PLAIN, covariances, npz
-from synthetic import rhythms
+from service.harness import PLAIN, covariances, npz, wait_until
 
-BRIEF = PLAIN | {"search": {"epochs": 1, "order": 1}, "train": {"epochs": 3}}
 NAME = "A pilot with a name of some length"
+
+
+def brief(rate, **more):
+    search = {"epochs": 1, "order": 1, "alpha_learning_rate": rate}
+    return PLAIN | {"search": search, "train": {"epochs": 3}, **more}
 
 
 @pytest.fixture(scope="module")
 def runs(service):
-    """Three seeds, of which one has a default typed in, and a variant. Their data is gone."""
-    api, typed = service.api, BRIEF | {"dtype": "float32"}
-    dataset_id = api.add_dataset()
-    ids = [
-        api.submit(dataset_id, own, seed=2024 + k) for k, own in enumerate([BRIEF, typed, BRIEF])
-    ]
-    ids.append(api.submit(dataset_id, BRIEF | {"dtype": "float64"}, name=NAME))
-    for own in ids:
-        api.succeeded(own)
+    """Three seeds of one name, of which one has a default typed in. Then one seed twice, with
+    another learning rate and no name. Their data is gone."""
+    api, noisy = service.api, covariances(60)
+    np.random.default_rng(0).shuffle(noisy["y"][:40])  # So that the seeds score differently.
+    dataset_id = api.add_dataset(npz(**noisy))
+    seeds = enumerate([brief(0.005), brief(0.005, dtype="float32"), brief(0.005)], start=2024)
+    ids = [api.submit(dataset_id, settings, seed=seed, name=NAME) for seed, settings in seeds]
+    ids += [api.submit(dataset_id, brief(0.0003)) for _ in range(2)]
+    for job_id in ids:
+        api.succeeded(job_id)
     api.delete(f"/datasets/{dataset_id}").raise_for_status()
     return ids
 
 
-def test_seeds_are_pooled_whatever_was_typed_and_whatever_became_of_the_data(service, page, runs):
+def test_seeds_are_pooled_and_two_runs_of_one_seed_are_both_shown(service, page, runs):
+    scores = [service.api.succeeded(job_id)["test"]["accuracy"] for job_id in runs]
     page.goto(f"{service.dashboard}/compare?id={'&id='.join(runs)}")
-    pooled, other = table_rows(page, "variants")
-    assert (pooled[0], pooled[2], pooled[4][0], other[0]) == ("float32", "3", "±", NAME)
-    assert table_rows(page, "differences") == [["dtype", "float32", "float64"]]
-    assert [row[2] for row in table_rows(page, "runs")] == ["2024", "2025", "2026", "0"]
+    pooled, twice = download_csv(page, "variants")
+    assert [(row["Variant"], row["Seeds"]) for row in (pooled, twice)] == [
+        (NAME, "3"),
+        ("alpha_learning_rate 0.0003", "1"),
+    ]
+    assert float(pooled["Test accuracy"]) == pytest.approx(np.mean(scores[:3]))
+    assert float(pooled["Spread"]) == pytest.approx(np.std(scores[:3], ddof=1))
+    assert table_rows(page, "differences") == [["search.alpha_learning_rate", "0.005", "0.0003"]]
+    assert table_column(page, "runs", "Seed") == ["2024", "2025", "2026", "0", "0"]
+    first, second = sorted(job_id[:8] for job_id in runs[3:])
+    expect(panel(page, "variants")).to_contain_text(f"{first} and {second} share a seed")
     ticks = panel(page, "train-curves").locator("[aria-label^='X-axis'] .role-axis-label text")
     expect(ticks).to_have_text(["1", "2", "3"])
 
 
-def test_a_file_with_two_arrays_gets_a_question_and_its_predictions_stay(service, page, runs):
-    page.goto(f"{service.dashboard}/run?id={runs[0]}")
-    open_tab(page, "Predict")
-    upload(page, "two.npz", npz(before=covariances(4)["X"], after=covariances(6)["X"]))
-    choose(page, page.get_by_role("combobox", name="Your answer"), "after")
-    press(page, "Read it so")
-    assert len(shown := table_rows(page, "predictions")) == 6
-    open_tab(page, "Details")
-    expect(panel(page, "settings")).to_be_visible()
-    open_tab(page, "Predict")
-    assert table_rows(page, "predictions") == shown
+def test_the_architecture_to_train_is_that_of_the_run_and_not_a_namesakes(service, page, runs):
+    api = service.api
+    api.add_dataset(name="new.npz")
+    designs = [api.succeeded(job_id)["architecture"]["cells"] for job_id in runs[:3]]
+    assert designs.count(designs[1]) == 1
+    page.goto(f"{service.dashboard}/run?id={runs[1]}&tab=Architecture")
+    press(page, "Train this architecture on other data")
+    type_in(field(page, "budget_seconds"), 77)
+    press(page, "Start the run")
+    page.wait_for_url(lambda url: "/run?" in url and runs[1] not in url)
+    api.post(f"/jobs/{(started := linked_ids(page, 'run')[0])}/cancel")
+    assert api.job(started)["architecture"]["cells"] == designs[1]
 
 
-def test_a_run_finishes_on_request_and_is_marked_as_incomplete(service, page):
-    api, settings = service.api, {"race": {"networks": ["plain"]}, "train": {"epochs": 10_000}}
-    settings["views"] = {"kinds": ["peaks"]}
-    job_id = api.submit(api.add_dataset(npz(**rhythms())), settings)
-    page.goto(f"{service.dashboard}/run?id={job_id}")
-    expect(page.get_by_text("Views: weights up to step 24")).to_be_visible()
-    press(page, "Finish now")
-    assert api.succeeded(job_id)["test"]["accuracy"] > 0.9
-    expect(page.get_by_role("button", name="model.safetensors")).to_be_visible()
-    expect(page.locator(".st-key-incomplete")).to_contain_text("networks not finished")
-    open_tab(page, "Details")
-    origins = {key: origin for key, _, origin in table_rows(page, "settings")}
-    keys = "train.epochs", "train.learning_rate", "race.folds"
-    assert [origins[key] for key in keys] == ["you", "unused: no network", "the preset"]
-
-
-@pytest.mark.parametrize("width", [1024, 390])
-def test_names_and_main_buttons_are_in_view(service, page, runs, width):
+def test_names_and_main_buttons_are_in_view_in_narrow_windows(service, page, runs):
     def is_in_view(element):
         box = element.bounding_box()
-        is_whole = element.evaluate("own => own.scrollWidth <= own.clientWidth + 1")
-        return is_whole and 0 <= box["x"] < box["x"] + box["width"] <= width
+        is_whole = element.evaluate("node => node.scrollWidth <= node.clientWidth + 1")
+        return is_whole and 0 <= box["x"] < box["x"] + box["width"] <= page.viewport_size["width"]
 
-    dataset_id = service.api.add_dataset()
     pages = {
-        "": ["Compare"],
-        f"run?id={runs[-1]}": ["Rename", "Change and run again", "Delete", "model.safetensors"],
-        f"data?id={dataset_id}": ["Search on this data", "Delete"],
+        "?search=pilot": ["Compare"],
+        f"run?id={runs[0]}": ["Rename", "Change and run again", "Delete", "model.safetensors"],
+        f"data?id={service.api.add_dataset()}": ["Search on this data", "Delete"],
         "new": ["Start the run"],
     }
-    page.set_viewport_size({"width": width, "height": 800})
     for path, labels in pages.items():
+        page.set_viewport_size({"width": 1024, "height": 800})
         page.goto(f"{service.dashboard}/{path}")
         settle(page)
-        for label in labels:
-            assert is_in_view(page.get_by_role("button", name=label).first), label
-        assert is_in_view(page.locator(".stMain")), path
-        if not path:
-            name = listed(page).get_by_text(NAME)
-            assert is_in_view(name.locator(".."))
-            assert name.bounding_box()["width"] > 150
+        shown = [page.locator(".stMain :is(button, a):visible", has_text=x).first for x in labels]
+        if "search" in path:
+            shown.append(listed(page).first.locator(".."))
+        for width in (1024, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            wait_until(lambda shown=shown: all(map(is_in_view, [page.locator(".stMain"), *shown])))
+            assert "search" not in path or listed(page).first.bounding_box()["width"] > 150

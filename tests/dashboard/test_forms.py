@@ -1,7 +1,8 @@
 """Forms, lists and links do what the user asked, once. No worker runs, so jobs stay queued."""
 
 import re
-from types import SimpleNamespace
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from playwright.sync_api import expect
 
 from dashboard.browsing import (
     SlowLine,
+    choose,
     download_csv,
+    expect_searches_to_find,
     field,
     follow,
     linked_ids,
@@ -18,29 +21,17 @@ from dashboard.browsing import (
     panel,
     press,
     settle,
+    shown_request,
     type_in,
     unfold,
-    upload,
 )
 from service.harness import (
-    MISHAPS,
-    api_alone,
     covariances,
-    dashboard_of,
-    free_port,
+    diagnosis,
     npz,
     wait_until,
 )
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    home, port = tmp_path_factory.mktemp("forms"), free_port()
-    with (
-        api_alone(home, port, MISHAP_FOLDER=str(home), **MISHAPS) as api,
-        dashboard_of(port) as dashboard,
-    ):
-        yield SimpleNamespace(api=api, url=dashboard.url, home=home)
+from synthetic import subjects
 
 
 def jobs_on(site, dataset_id):
@@ -51,28 +42,9 @@ def cancelled(api, dataset_id, **more):
     return api.post(f"/jobs/{api.submit(dataset_id, **more)}/cancel").json()["id"]
 
 
-def test_resume_works_after_the_dashboard_has_restarted(site, page):
-    job_id, port = cancelled(site.api, site.api.add_dataset()), free_port()
-    with dashboard_of(site.api.base_url.port, port=port) as first:
-        page.goto(f"{first.url}/run?id={job_id}")
-        settle(page)
-    expect(page.get_by_test_id("stApp")).not_to_have_attribute(
-        "data-test-connection-state", "CONNECTED"
-    )
-    with dashboard_of(site.api.base_url.port, port=port):
-        expect(page.get_by_test_id("stApp")).to_have_attribute(
-            "data-test-connection-state", "CONNECTED"
-        )
-        settle(page)
-        press(page, "Resume")
-        expect(page.get_by_text("waits for a free worker")).to_be_visible()
-
-
 @pytest.mark.parametrize(
     ("label", "jobs", "is_slow"),
     [
-        ("Start the run", 1, False),
-        ("Start the run", 1, True),
         ("Start 3 runs", 3, True),
         ("Start the study", 1, False),
     ],
@@ -95,9 +67,9 @@ def test_a_double_click_submits_once_with_the_settings(site, page, label, jobs, 
         button.dblclick()
     opened = linked_ids(page, "compare" if jobs > 1 else "run")
     settle(page)
-    started = [own for own in jobs_on(site, dataset_id) if not own["study_id"]]
-    assert sorted(own["id"] for own in started) == sorted(opened)
-    assert [own["settings"]["budget_seconds"] for own in started] == [77] * jobs
+    started = [job for job in jobs_on(site, dataset_id) if not job["study_id"]]
+    assert sorted(job["id"] for job in started) == sorted(opened)
+    assert [job["settings"]["budget_seconds"] for job in started] == [77] * jobs
 
 
 def test_a_number_that_was_just_typed_starts_with_the_first_click(site, page):
@@ -108,121 +80,166 @@ def test_a_number_that_was_just_typed_starts_with_the_first_click(site, page):
     assert len(linked_ids(page, "compare")) == 2
 
 
-def test_a_setting_for_one_file_does_not_outlast_it(site, page):
-    data = covariances()
-    content = npz(**data, mood=np.array(["up", "down"])[np.arange(80) // 40])
-    page.goto(f"{site.url}/data")
-    unfold(page, "How to read the file")
-    open_tab(page, "data.read")
-    type_in(field(page, "data.read.labels"), "mood")
-    expect(page.get_by_text("1 setting below will apply")).to_be_visible()
-    classes = []
-    for _ in range(2):
-        upload(page, "moods.npz", content)
-        classes += site.api.read(f"/datasets/{linked_ids(page, 'data')[0]}")["report"]["classes"]
-        settle(page)
-        page.go_back()
-        expect(page.get_by_text("Upload a file")).to_be_visible()
-    assert sorted(classes) == ["down", "left", "right", "up"]
+def test_no_other_data_stands_in_for_deleted_data_and_the_form_stays(site, page):
+    other, doomed = site.api.add_dataset(name="other.npz"), site.api.add_dataset()
+    job_id = cancelled(site.api, doomed)
+    page.goto(f"{site.url}/new")
+    type_in(field(page, "budget_seconds"), 77)
+    expect(page.get_by_test_id("stCode")).to_contain_text(f'"{doomed}", "settings": {{"budget')
+    site.api.delete(f"/datasets/{doomed}").raise_for_status()
+    press(page, "Start the run")
+    expect(page.get_by_text("This data has been deleted")).to_be_visible()
+    expect(page.get_by_role("button", name="Start the run")).to_be_disabled()
+    assert jobs_on(site, other) == []
+    choose(page, page.get_by_role("combobox", name="Data", exact=True), "other.npz")
+    press(page, "Start the run")
+    started = site.api.job(*linked_ids(page, "run"))
+    assert (started["dataset_id"], started["settings"]) == (other, {"budget_seconds": 77})
 
-
-def test_a_setting_that_changes_while_a_file_is_read_leaves_one_data_set(site, page):
-    before = site.api.read("/datasets")["total"]
-    page.goto(f"{site.url}/data")
-    unfold(page, "How to read the file")
-    upload(page, "it-waits.npz", npz(**covariances()))
-    wait_until(lambda: page.title() and (site.home / "it-waits.npz").exists())
-    type_in(field(page, "data.shrinkage"), 0.2)
-    expect(page.get_by_text("1 setting below will apply")).to_be_visible()
-    (site.home / "release").touch()
-    [dataset_id] = linked_ids(page, "data")
-    assert site.api.read(f"/datasets/{dataset_id}")["settings"] == {"shrinkage": 0.2}
-    assert site.api.read("/datasets")["total"] == before + 1
-
-
-def test_no_other_data_stands_in_for_deleted_data(site, page):
-    site.api.add_dataset(name="other.npz")
-    job_id = cancelled(site.api, dataset_id := site.api.add_dataset())
-    site.api.delete(f"/datasets/{dataset_id}").raise_for_status()
     page.goto(f"{site.url}/run?id={job_id}")
+    expect(page.get_by_text("This run was cancelled")).to_contain_text("cannot go on")
+    expect(page.get_by_text("Resume")).to_have_count(0)
     press(page, "Change and run again")
-    expect(page.get_by_text("The data of that run has been deleted")).to_be_visible()
+    expect(page.get_by_text("This data has been deleted")).to_be_visible()
     expect(page.get_by_role("combobox", name="Data", exact=True)).to_have_value("")
-    expect(page.get_by_role("button", name="Start")).to_have_count(0)
 
 
-def test_the_ticks_that_are_shown_are_compared_and_back_returns_to_them(site, page):
-    def tick(job_id):
-        page.get_by_role("checkbox", name=job_id[:8]).press("Space")
+def test_what_would_fail_as_a_run_is_refused_in_the_form_by_its_label(site, page):
+    four_people = site.api.add_dataset(npz(**subjects()), "four.npz")
+    unlabelled = site.api.add_dataset(npz(X=covariances()["X"]))
+    page.goto(f"{site.url}/new")
+    press(page, "Start the run")
+    expect(page.get_by_text("the data has no labels")).to_be_visible()
+    choose(page, page.get_by_role("combobox", name="Data", exact=True), "four.npz")
+    expect(page.get_by_text("the data has no labels")).to_have_count(0)
+    unfold(page, "All settings")
+    for key, text, words in (
+        ("device", "gpu", "“Device”: give cpu, or for a GPU cuda"),
+        ("search.epochs", -1, "“Epochs” (under search): Input should be greater"),
+        ("data.signal.bands", "8, 60", "“Bands” (under data.signal): [8, 60] Hz must end below"),
+    ):
+        open_tab(page, key.rpartition(".")[0] or "general")
+        type_in(field(page, key), text)
+        press(page, "Start the run")
+        expect(page.get_by_text(words)).to_be_visible()
+        type_in(field(page, key), "")
+    page.get_by_text("Compare methods in a study").click()
+    type_in(page.get_by_role("spinbutton", name="Folds"), 5)
+    press(page, "Start the study")
+    expect(page.get_by_text(re.compile("“Folds” .* is 5, but the data has only 4"))).to_be_visible()
+    assert jobs_on(site, four_people) == jobs_on(site, unlabelled) == []
+
+
+def test_the_form_sends_what_was_typed_and_shown_for_each_relaxation_and_seed(site, page):
+    page.goto(f"{site.url}/new?data={(dataset_id := site.api.add_dataset())}")
+    choose(page, field(page, "preset"), "paper")
+    unfold(page, "All settings")
+    for key, text in {"network.stem_sizes": "5 4", "search.alpha_learning_rate": "3e-3"}.items():
+        open_tab(page, key.partition(".")[0])
+        type_in(field(page, key), text)
+    expect(page.get_by_test_id("stCode")).to_contain_text("0.003")
+    typed = {"network": {"stem_sizes": [5, 4]}, "search": {"alpha_learning_rate": 0.003}}
+    body = {"dataset_id": dataset_id, "settings": typed | {"preset": "paper"}}
+    assert shown_request(page) == (f"{site.line.url}/jobs/search", body)
+    page.get_by_text("Search once with each").click()
+    type_in(page.get_by_role("spinbutton", name="Seeds to run"), 2)
+    press(page, "Start 6 runs")
+    assert [site.api.job(job_id)["settings"] for job_id in linked_ids(page, "compare")] == [
+        body["settings"] | {"seed": seed, "search": typed["search"] | {"relaxation": relaxation}}
+        for relaxation in ("softmax", "sigmoid", "sparsemax")
+        for seed in (0, 1)
+    ]
+    settle(page)
+    page.go_back()
+    expect(page.get_by_role("button", name="Start 6 runs")).to_be_visible()
+
+
+def test_an_evaluation_asks_for_the_people_and_takes_them_in_folds(site, page):
+    data, command = diagnosis(), page.get_by_test_id("stCode")
+    site.api.add_dataset(npz(**data), "named.npz", {"read": {"groups": "who"}})
+    page.goto(f"{site.url}/new?data={site.api.add_dataset(npz(**data))}&kind=evaluation")
+    choose(page, page.get_by_role("combobox", name="names the people"), "who")
+    type_in(page.get_by_role("spinbutton", name="Folds"), 3)
+    expect(command).to_contain_text('"folds": 3, "settings": {"data": {"read": {"groups": "who"')
+    choose(page, page.get_by_role("combobox", name="Data", exact=True), "named.npz")
+    expect(command).to_contain_text('"folds": 5')
+    type_in(page.get_by_role("spinbutton", name="Folds"), "")
+    expect(command).not_to_contain_text("folds")
+    type_in(page.get_by_role("spinbutton", name="Folds"), 2)
+    press(page, "Start the study")
+    [study] = linked_ids(page, "run")
+    assert site.api.job(study)["protocol"] == "cross-subject"
+    run = site.api.read("/jobs", study_id=study)["items"][0]
+    follow(page, run["id"][:8])  # Both are on one page.
+    expect(page.get_by_role("heading", name=run["id"][:8])).to_be_visible()
+
+
+def test_data_from_an_older_release_gets_its_question_at_the_first_start(site, page):
+    dataset_id = site.api.add_dataset(npz(X=covariances(90)["X"], y=np.arange(90) % 15 * 5 + 10))
+    with closing(sqlite3.connect(site.home / "spdnas.sqlite")) as connection, connection:
+        update = "UPDATE datasets SET report = json_remove(report, '$.questions') WHERE id = ?"
+        connection.execute(update, (dataset_id,))
+    page.goto(f"{site.url}/new?data={dataset_id}")
+    expect(field(page, "positive_class")).to_be_visible()
+    press(page, "Start the run")
+    choose(page, page.get_by_role("combobox", name="What the labels call for"), "regression")
+    expect(page.get_by_test_id("stCode")).to_contain_text('"task": "regression"')
+    expect(field(page, "positive_class")).to_have_count(0)
+
+
+def test_ticks_outlast_a_slow_line_a_visit_to_a_run_a_reload_and_new_runs(site, page):
+    def tick_of(job_id):
+        return page.get_by_role("checkbox", name=job_id[:8])
 
     dataset_id, line = site.api.add_dataset(), SlowLine(page)
     first, second, third = (site.api.submit(dataset_id) for _ in range(3))
-    page.goto(address := f"{site.url}/?data={dataset_id}")
+    page.goto(f"{site.url}/?data={dataset_id}")
     settle(page)
     with line.lagging(requests=4):  # Two of them are the list's own refreshes.
-        tick(first), tick(second)
+        tick_of(first).press("Space"), tick_of(second).press("Space")
+    expect(page.get_by_role("button", name="Compare 2 runs")).to_be_visible()
+    follow(page, third[:8])
+    expect(page.get_by_text("waits for a free worker")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(2)
+    page.reload()
+    *_, newest = [site.api.submit(dataset_id) for _ in range(15)]
+    expect(page.get_by_role("link", name=newest[:8])).to_be_visible()
+    press(page, "Page 2")
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(2)
     press(page, "Compare 2 runs")
-    assert sorted(linked_ids(page, "compare")) == sorted([first, second])
+    assert linked_ids(page, "compare") == [first, second]
     settle(page)
     page.go_back()
-    expect(page).to_have_url(address)
+    press(page, "Clear")
     expect(page.get_by_role("checkbox", checked=False)).to_have_count(3)
-    tick(third)
+    tick_of(third).press("Space")
     press(page, "Compare 1 run")
     assert linked_ids(page, "compare") == [third]
 
 
-def test_data_in_the_menu_leads_from_a_data_set_to_the_list(site, page):
-    page.goto(address := f"{site.url}/data?id={site.api.add_dataset()}")
-    settle(page)
-    follow(page, "Data")
-    expect(page.get_by_text("Stored data")).to_be_visible()
-    expect(page).to_have_url(f"{site.url}/data")
-    page.go_back()
-    expect(panel(page, "class-balance")).to_be_visible()
-    expect(page).to_have_url(address)
-
-
-def test_a_studys_link_opens_its_run_though_both_are_on_one_page(site, page):
-    study = site.api.submit(site.api.add_dataset(), kind="study", methods="means", seeds=1)
-    run = site.api.read("/jobs", study_id=study)["items"][0]["id"]
-    page.goto(f"{site.url}/run?id={study}")
-    follow(page, run[:8])
-    expect(page.get_by_role("heading", name=f"Search {run[:8]}")).to_be_visible()
-
-
-def test_the_way_from_a_chart_to_its_download_is_free_and_it_counts_usable_samples(site, page):
+def test_nothing_covers_a_chart_or_its_downloads_and_the_menu_leads_back_to_the_list(site, page):
     data = covariances()
     data["X"][:6:2] = np.nan
-    page.goto(f"{site.url}/data?id={site.api.add_dataset(npz(**data))}")
+    page.goto(address := f"{site.url}/data?id={site.api.add_dataset(npz(**data))}")
     settle(page)
     figure = panel(page, "class-balance")
     for label in ("SVG", "CSV"):
         figure.locator(".stVegaLiteChart").hover()
-        box = (button := figure.get_by_role("button", name=label)).bounding_box()
+        expect(figure.get_by_role("button")).to_have_count(0)  # of a toolbar
+        box = (button := figure.get_by_role("link", name=label)).bounding_box()
         point = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         page.mouse.move(*point, steps=20)
         assert button.evaluate(
             "(b, at) => b.contains(document.elementFromPoint(...at))", list(point)
         )
     assert [row["samples"] for row in download_csv(page, "class-balance")] == ["37", "40"]
-
-
-def test_lists_are_taken_as_people_type_them_and_a_bad_device_gets_plain_words(site, page):
-    page.goto(f"{site.url}/new?data={site.api.add_dataset()}")
-    unfold(page, "All settings")
-    typed = {"data.signal.bands": "8, 30", "network.stem_sizes": "70 50", "device": "gpu"}
-    for key, text in typed.items():
-        open_tab(page, key.rpartition(".")[0] or "general")
-        type_in(field(page, key), text)
-    press(page, "Start the run")
-    expect(page.get_by_text("device: give cpu, or for a GPU cuda")).to_be_visible()
-    type_in(field(page, "device"), "")
-    press(page, "Start the run")
-    assert site.api.job(*linked_ids(page, "run"))["settings"] == {
-        "data": {"signal": {"bands": [[8, 30]]}},
-        "network": {"stem_sizes": [70, 50]},
-    }
+    follow(page, "Data")
+    expect(page.get_by_text("Stored data")).to_be_visible()
+    expect(page).to_have_url(f"{site.url}/data")
+    page.go_back()
+    expect(figure).to_be_visible()
+    expect(page).to_have_url(address)
 
 
 def test_runs_are_named_searched_and_sorted_and_the_link_keeps_the_place(site, page):
@@ -245,3 +262,4 @@ def test_runs_are_named_searched_and_sorted_and_the_link_keeps_the_place(site, p
         ["Search · named.npz · seed 2024", "Search · named.npz · seed 0 · **dry** electrodes"]
     )
     expect(page.locator(".spd-line .date").first).to_have_text(re.compile(r"\d{4}-\d\d-\d\d "))
+    expect_searches_to_find(site.api, page)

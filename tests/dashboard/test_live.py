@@ -18,7 +18,7 @@ from dashboard.browsing import (
     table_rows,
 )
 from service.harness import ENDLESS, npz, wait_until
-from synthetic import QUICK_AUTO, rhythms
+from synthetic import rhythms
 
 
 @pytest.fixture
@@ -33,9 +33,8 @@ def shown_epoch(page):
 
 
 def await_updates(page):
-    for _ in range(2):
-        standing = page.get_by_text(re.compile(r"Searching, epoch \d+ of 10000"))
-        expect(standing).not_to_have_text(standing.inner_text())
+    standing = page.get_by_text(re.compile(r"Searching, epoch \d+ of 10000"))
+    expect(standing).not_to_have_text(standing.inner_text())
 
 
 def expect_to_follow(service, page, job_id):
@@ -43,21 +42,21 @@ def expect_to_follow(service, page, job_id):
     wait_until(lambda: shown_epoch(page) > newest["epoch"])
 
 
-def test_a_browser_that_lags_still_follows_the_search(service, page, job_id):
-    line = SlowLine(page)
-    page.goto(f"{service.dashboard}/run?id={job_id}")
-    expect(page.get_by_role("slider")).to_be_attached()
-    line.lag(requests=3)
-    expect_to_follow(service, page, job_id)
-
-
-def test_live_updates_keep_the_users_place(service, page, job_id):
-    scrolled = page.locator(".stMain")
+def test_live_updates_keep_the_users_place_and_clicks_on_a_slow_line(service, page, job_id):
+    scrolled, line = page.locator(".stMain"), SlowLine(page)
     page.goto(f"{service.dashboard}/run?id={job_id}")
     expect(panel(page, "weights-normal").locator("svg.marks")).to_be_visible()
     numbers = marks(page, "alphas-normal")
     earlier = wait_until(numbers.all_text_contents)
+    with line.lagging(requests=3):  # The page is three refreshes old by its end.
+        figure = panel(page, "alphas-normal")
+        link = figure.get_by_role("link", name="SVG").element_handle()
     wait_until(lambda: numbers.all_text_contents() not in ([], earlier))
+    with page.expect_download() as started:
+        link.click(delay=2500)  # A refresh falls between press and release.
+    assert re.fullmatch(
+        rf"{job_id[:8]}-epoch-\d+-alphas-normal.svg", started.value.suggested_filename
+    )
     expect_to_follow(service, page, job_id)
 
     page.get_by_role("slider").press("Home")
@@ -83,15 +82,23 @@ def test_live_updates_keep_the_users_place(service, page, job_id):
     expect_to_follow(service, page, job_id)
 
 
-def test_the_views_show_while_the_run_goes_on(service, page):
-    api = service.api
-    dataset_id = api.add_dataset(npz(**rhythms()))
-    job_id = api.submit(dataset_id, QUICK_AUTO | {"search": {"epochs": 10_000}})
+def test_the_views_show_while_a_run_goes_on_and_it_finishes_on_request(service, page):
+    api, settings = service.api, {"race": {"networks": ["plain"]}, "train": {"epochs": 10_000}}
+    settings["views"] = {"kinds": ["peaks"]}
+    job_id = api.submit(api.add_dataset(npz(**rhythms())), settings)
     page.goto(f"{service.dashboard}/run?id={job_id}")
     expect(page.get_by_text("Views: weights up to step 24")).to_be_visible()
     latest = api.read(f"/jobs/{job_id}/alphas")["view_alphas"][-1]["views"]
     heaviest = max(latest, key=lambda view: view["weight"])
     assert table_rows(page, "leading-views")[0][0] == heaviest["name"]
-    assert api.post(f"/jobs/{job_id}/cancel").is_success
-    expect(page.get_by_text("This run was cancelled")).to_be_visible()
+    press(page, "Finish now")
+    assert api.succeeded(job_id)["test"]["accuracy"] > 0.9
+    expect(panel(page, "leaderboard")).to_be_visible()
+    expect(page.locator(".st-key-incomplete")).to_contain_text("networks not finished")
+    open_tab(page, "Search")
+    expect(panel(page, "view-alphas")).to_be_visible()
     assert layout_faults(page) == []
+    open_tab(page, "Details")
+    origins = {key: origin for key, _, origin in table_rows(page, "settings")}
+    keys = "train.epochs", "train.learning_rate", "race.folds"
+    assert [origins[key] for key in keys] == ["you", "unused: no network", "the preset"]

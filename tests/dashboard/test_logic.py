@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import subprocess
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ import pytest
 from spdcore.spec import Architecture, Settings, are_uneven, resolve_settings
 from spdnas_dashboard.exports import as_csv, as_curl
 from spdnas_dashboard.figures.grammar import counting, thinned
+from spdnas_dashboard.figures.learning import compared_curves
 from spdnas_dashboard.figures.scores import most_confused, pareto_front
 from spdnas_dashboard.origins import origin_of
+from spdnas_dashboard.parts.rounds import spelled_rounds
 from spdnas_dashboard.settings import flattened, nested, settings_in, spelled
 from spdnas_dashboard.variants import Run, differences, variants_of
 from spdnas_dashboard.views.study import leader
@@ -134,7 +137,7 @@ def test_a_study_has_a_leader_only_among_finished_methods(last, words):
 
 def run(seed, accuracy, data="a", operation=None, head="log", name="", **settings):
     job = {"dataset_name": "x.npz", "data_id": data, "settings": {"seed": seed, **settings}}
-    job |= {"name": name, "preset": "auto", "protocol": None}
+    job |= {"name": name, "preset": "auto", "protocol": None, "method": None}
     result = {"settings": resolve_settings(job["settings"]).model_dump(mode="json")}
     result |= {"test": {"accuracy": accuracy}, "format_version": 3, "best_network": operation}
     result["architecture"] = {"cells": {"normal": [[{"operation": operation, "source": 0}]]}}
@@ -153,10 +156,36 @@ def test_a_variant_pools_seeds_and_counts_each_once():
     assert differences([plain, pinned]) == {"train.epochs": ["searched", 3]}
 
 
+def test_two_runs_of_one_seed_count_once_in_any_order():
+    for runs in permutations([run(0, 0.2), run(0, 0.8), run(1, 0.9)]):
+        (variant,) = variants_of(runs)
+        assert variant.mean_and_spread("test", "accuracy") == pytest.approx((0.7, 0.08**0.5))
+        assert len(variant.runs) == 3
+
+
+def test_no_value_is_cut_from_a_name_and_like_keys_are_told_apart():
+    rates = [run(0, 1, search={"manifold_learning_rate": rate}) for rate in (0.0003, 0.005)]
+    assert [variant.name.split()[1] for variant in variants_of(rates)] == ["0.0003", "0.005"]
+    epochs = [run(0, 1, search={"epochs": 3}), run(0, 1, train={"epochs": 3})]
+    assert variants_of(epochs)[0].name == "search.epochs 3"
+
+
+def test_architectures_that_differ_where_no_trait_looks_are_other_variants():
+    runs = [run(seed, 1, operation="skip") for seed in range(2)]
+    runs[1].job["architecture"] = runs[1].job["architecture"] | {"signal": {"delays": 2}}
+    assert list(differences(variants_of(runs))) == ["architecture"]
+
+
+def test_a_variant_without_curves_leaves_the_others_their_colours():
+    histories = {("a", "seed 0"): [], ("b", "seed 0"): [{"epoch": 1, "val_loss": 1}]}
+    colour = compared_curves(histories, "val_loss")["encoding"]["color"]
+    assert (colour["scale"]["domain"], colour["legend"]["values"]) == (["a", "b"], ["b"])
+
+
 def test_variants_go_by_the_names_of_their_runs_and_no_two_by_one():
     runs = [run(0, 1, name="mine", dtype="float64"), run(0, 1, name="mine"), run(0, 1, data="b")]
     names = [variant.name for variant in variants_of(runs)]
-    assert names == ["mine: x.npz (a), float64", "mine: x.npz (a), float32", "x.npz (b), float32"]
+    assert names == ["mine: float64", "mine: float32", "x.npz (b)"]
 
 
 def test_other_data_or_other_networks_are_never_pooled():
@@ -228,3 +257,8 @@ def test_a_score_is_called_balanced_just_where_a_run_balances_it(sizes):
     scores = {"accuracy": 1, "per_class": {k: {"samples": n} for k, n in enumerate(sizes)}}
     is_balanced = leading_measure(scores) == "balanced_accuracy"
     assert is_balanced == are_uneven([size for size in sizes if size])
+
+
+def test_a_round_that_was_put_off_shows_no_microseconds():
+    rounds = [{"name": n, "seconds": s} for n, s in (("a", 1e-5), ("b", 0.42), ("c", None))]
+    assert spelled_rounds({"rounds": rounds}) == "a under 0.1 s, b 0.4 s, c not finished"

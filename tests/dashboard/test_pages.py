@@ -1,13 +1,9 @@
 """The dashboard in a real browser, on one real service and a few runs that the tests share."""
 
 import json
-import re
-import shlex
-from contextlib import contextmanager
 
 import jsonschema
 import numpy as np
-import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -19,20 +15,20 @@ from dashboard.browsing import (
     expect_alphas,
     field,
     layout_faults,
-    linked_ids,
     marks,
     open_tab,
     panel,
     percent,
     press,
-    settle,
+    shown_request,
+    store,
     svg_texts,
+    table_column,
     table_rows,
     type_in,
-    unfold,
     upload,
 )
-from service.harness import covariances, npz, wait_until
+from service.harness import covariances, npz
 from spdcore.spec import Architecture, load_architecture
 
 NAMES = ["![x](pixel.png)", '"];', "<b>", "<img src=pixel.png>", "=1+1"]
@@ -52,84 +48,12 @@ def marked_up(service):
     return service.api.job(job_id), result
 
 
-@contextmanager
-def held_in_mid_search(service, job_id):
-    """The trainer stands still, so that no browser is too slow to see the search going."""
-    service.api.searching(job_id)
-    [trainer] = map(psutil.Process, service.trainers())
-    trainer.suspend()
-    try:
-        yield
-    finally:
-        trainer.resume()
-
-
-def shown_request(page):
-    *_, body = words = shlex.split(page.get_by_test_id("stCode").inner_text().replace("\\\n", ""))
-    return words[1], json.loads(body)
-
-
-def test_from_upload_through_a_live_search_to_a_prediction(service, page):
-    api = service.api
-    page.goto(f"{service.dashboard}/data")
-    upload(page, "mine.npz", npz(**covariances()))
-    [dataset_id] = linked_ids(page, "data")
-    expect(panel(page, "tangent-space").locator(".mark-symbol.role-mark path")).to_have_count(80)
-
-    press(page, "Search on this data")
-    choose(page, field(page, "preset"), "paper")
-    unfold(page, "All settings")
-    choose(page, field(page, "baselines"), "classical")
-    open_tab(page, "search")
-    type_in(field(page, "search.alpha_learning_rate"), "3e-3")
-    type_in(field(page, "search.epochs"), -1)
-    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": -1')
-    press(page, "Start the run")
-    expect(page.get_by_text(re.compile("search.epochs: .* greater"))).to_be_visible()
-    type_in(field(page, "search.epochs"), 60)
-    open_tab(page, "train")
-    type_in(field(page, "train.epochs"), 20)
-    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 20')
-    changed = {"search": {"epochs": 60, "alpha_learning_rate": 0.003}, "train": {"epochs": 20}}
-    changed |= {"preset": "paper", "baselines": "classical"}
-    body = {"dataset_id": dataset_id, "settings": changed}
-    assert shown_request(page) == (f"{api.url}/jobs/search", body)
-    press(page, "Start the run")
-    [job] = wait_until(lambda: api.read("/jobs", dataset_id=dataset_id)["items"])
-    job_id = job["id"]
-    assert job["settings"] == changed
-
-    with held_in_mid_search(service, job_id):
-        assert linked_ids(page, "run") == [job_id]
-        expect(page.get_by_text(re.compile(r"% done"))).to_be_visible()
-        expect(marks(page, "alphas-normal")).to_have_count(5 * 6)
-    result = api.succeeded(job_id)
-    expect(page.get_by_text(result["verdict"])).to_be_visible()
-    expect_alphas(page, result["alphas"][-1])
-
-    architecture = json.loads(download(page, "architecture.json").read_text())
-    jsonschema.validate(architecture, Architecture.model_json_schema())
-    assert architecture == result["architecture"]
-    model = spdcore.load(download(page, "model.safetensors"))
-
-    open_tab(page, "Predict")
-    upload(page, "wrong-size.npz", npz(X=covariances(size=7)["X"]))
-    expect(page.get_by_text("The model cannot take this file")).to_be_visible()
-    new = covariances(20, seed=1)
-    upload(page, "new.npz", npz(X=new["X"]))
-    labels = [label for _, label, _ in table_rows(page, "predictions")]
-    assert labels == list(model.predict(new["X"]))
-    shares = [[row["p(left)"], row["p(right)"]] for row in download_csv(page, "predictions")]
-    np.testing.assert_allclose(np.array(shares, float), model.predict_proba(new["X"]), atol=1e-5)
-
-
-def test_eeg_goes_from_upload_to_the_browser_and_its_downloads(service, page, benchmark_data):
+def test_real_eeg_goes_to_the_browser_and_its_downloads(service, page, benchmark_data):
     from spdcore.linalg import backend
 
     api, data = service.api, benchmark_data / "ssvep_exo.npz"
-    page.goto(f"{service.dashboard}/data")
-    upload(page, data.name, data.read_bytes())
-    [dataset_id] = linked_ids(page, "data")
+    dataset_id = api.add_dataset(data.read_bytes(), data.name)
+    page.goto(f"{service.dashboard}/data?id={dataset_id}")
     job_id = api.submit(dataset_id, QUICK | {"train": {"epochs": 8}})
     expect(page.get_by_test_id("stMetricValue")).to_contain_text(["864", "4", "12", "24×24"])
     expect(panel(page, "class-means")).to_be_visible()
@@ -149,13 +73,13 @@ def test_eeg_goes_from_upload_to_the_browser_and_its_downloads(service, page, be
     per_group = result["test"]["per_group"].items()
     expected = [[name, str(own["samples"]), percent(own["accuracy"])] for name, own in per_group]
     assert table_rows(page, "scores-per-group") == expected
+    assert layout_faults(page) == []
+    open_tab(page, "Architecture")
     for kind, cell in result["architecture"]["cells"].items():
         labels = panel(page, f"architecture-{kind}").locator(".edge text")
         expect(labels).to_have_count(4)
         assert sorted(labels.all_text_contents()) == sorted(e["operation"] for n in cell for e in n)
     assert layout_faults(page) == []
-    assert json.loads(download(page, "result.json").read_text()) == result
-    assert list(spdcore.load(download(page, "model.safetensors")).classes) == result["classes"]
 
 
 def test_an_ambiguous_file_is_settled_on_the_page(service, page):
@@ -163,8 +87,7 @@ def test_an_ambiguous_file_is_settled_on_the_page(service, page):
     page.goto(f"{service.dashboard}/data")
     upload(page, "two.npz", npz(**{NAMES[0]: arrays["X"], "b": arrays["X"] * 2, "y": arrays["y"]}))
     choose(page, page.get_by_role("combobox", name="Your answer"), NAMES[0])
-    press(page, "Read it so")
-    [dataset_id] = linked_ids(page, "data")
+    dataset_id = store(page, 80)
     assert service.api.read(f"/datasets/{dataset_id}")["settings"] == {
         "read": {"samples": NAMES[0]}
     }
@@ -172,7 +95,7 @@ def test_an_ambiguous_file_is_settled_on_the_page(service, page):
 
     press(page, "Delete")
     press(page, "Delete for good")
-    expect(page.get_by_text("Upload a file")).to_be_visible()
+    expect(page.get_by_text("Upload files")).to_be_visible()
     assert service.api.get(f"/datasets/{dataset_id}").status_code == 404
 
 
@@ -187,14 +110,13 @@ def test_names_stay_text_in_pages_figures_and_exports(service, page, marked_up):
     assert svg_texts(download(page, "SVG", "class-means")) >= set(NAMES[:4])
     panel(page, "class-balance").locator(".mark-rect.role-mark path").nth(3).hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text(NAMES[3])
-    expect(page.get_by_role("button", name="Show data")).to_have_count(0)
+    expect(panel(page, "tangent-space").locator(".mark-symbol.role-mark path")).to_have_count(120)
 
     press(page, "Its runs")
     expect(page.get_by_text(FILE_NAME, exact=True)).to_be_visible()
     page.get_by_role("link", name=job["id"][:8]).click()
     assert [row[0] for row in table_rows(page, "scores-per-class")] == result["classes"] == NAMES
     assert svg_texts(download(page, "SVG", "confusion")) >= set(NAMES)
-    assert {"input", "6×6"} < svg_texts(download(page, "SVG", "architecture-stages"))
     in_csv = [*NAMES[:-1], "'=1+1"]
     assert [row["Class"] for row in download_csv(page, "scores-per-class")] == in_csv
     assert [row["Group"] for row in download_csv(page, "scores-per-group")] == in_csv[::2]
@@ -202,9 +124,15 @@ def test_names_stay_text_in_pages_figures_and_exports(service, page, marked_up):
     open_tab(page, "Details")
     assert ["Data", FILE_NAME] in table_rows(page, "run")
     open_tab(page, "Predict")
-    upload(page, FILE_NAME, npz(X=covariances(10, NAMES)["X"]))
-    assert [label for _, label, _ in table_rows(page, "predictions")] == NAMES * 2
-    assert [row["label"] for row in download_csv(page, "predictions")] == in_csv * 2
+    upload(page, "wrong-size.npz", npz(X=covariances(size=7)["X"]))
+    expect(page.get_by_text("The model cannot take this file")).to_be_visible()
+    upload(page, FILE_NAME, npz(X=(X := covariances(10, NAMES)["X"])))
+    assert table_column(page, "predictions", "Label") == NAMES * 2
+    saved = download_csv(page, "predictions")
+    assert [row["label"] for row in saved] == in_csv * 2
+    shares = np.array([[row[f"p({name})"] for name in NAMES] for row in saved], float)
+    model = spdcore.load(download(page, "model.safetensors"))
+    np.testing.assert_allclose(shares, model.predict_proba(X), atol=1e-5)
 
 
 def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, marked_up):
@@ -217,6 +145,13 @@ def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, mar
     assert saved == [(row["name"], row["accuracy"]) for row in result["leaderboard"]]
     assert layout_faults(page) == []
 
+    assert json.loads(download(page, "result.json").read_text()) == result
+    architecture = json.loads(download(page, "architecture.json").read_text())
+    jsonschema.validate(architecture, Architecture.model_json_schema())
+    assert architecture == result["architecture"]
+
+    open_tab(page, "Architecture")
+    assert {"input", "6×6"} < svg_texts(download(page, "SVG", "architecture-stages"))
     assert result["architecture"]["network_share"] == 0
     expect(panel(page, "model")).to_contain_text("not returned")
     expect(page.get_by_text("It was raced but not returned")).to_be_visible()
@@ -227,7 +162,11 @@ def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, mar
     assert ["network.head", head, "searched"] in settings
     assert {key: origin for key, _, origin in settings}["train.learning_rate"] == "searched"
 
+    open_tab(page, "Search")
+    expect_alphas(page, result["alphas"][-1])
     open_tab(page, "Race")
+    expect(panel(page, "trials")).to_be_visible()
+    page.reload()
     rows = table_rows(page, "trials")
     assert sorted(int(row[0]) for row in rows) == sorted({t["number"] for t in result["trials"]})
     dots = panel(page, "race-by-rung").locator(".mark-symbol.role-mark path")
@@ -241,43 +180,31 @@ def test_the_race_and_the_leaderboard_are_those_of_the_result(service, page, mar
 
 def test_a_failed_run_says_why_and_can_be_mended(service, page, marked_up):
     mended = {key: QUICK[key] for key in QUICK if key != "search"}
-    settings = mended | {"data": {"read": {"samples": NAMES[0]}}}
+    settings = mended | {"device": "cuda:99"}
     job = service.api.ended(
         service.api.submit(marked_up[0]["dataset_id"], settings, "train", architecture="hdm05")
     )
-    assert NAMES[0] in job["error"]
     page.goto(f"{service.dashboard}/run?id={job['id']}")
     expect(page.get_by_text("This run failed")).to_be_visible()
     expect(page.get_by_text(job["error"], exact=True)).to_be_visible()
 
     press(page, "Change and run again")
-    open_tab(page, "data.read")
     assert shown_request(page)[1]["settings"] == settings
-    type_in(field(page, "data.read.samples"), "")
-    expect(page.get_by_test_id("stCode")).not_to_contain_text("pixel")
+    type_in(field(page, "device"), "")
+    expect(page.get_by_test_id("stCode")).not_to_contain_text("cuda")
     body = shown_request(page)[1]
     assert body["settings"] == mended
     assert Architecture.model_validate(body["architecture"]) == load_architecture("hdm05")
 
 
-def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page, marked_up):
+def test_117_classes_fit_the_pages(service, page):
     names = [f"action_{number}_with_a_long_name" for number in range(117)]
-    many = {"X": covariances(117 * 8)["X"], "y": names * 8}
+    many = {"X": covariances(117 * 6)["X"], "y": names * 6}
     dataset_id = service.api.add_dataset(npz(**many), "many.npz")
-    page.goto(f"{service.dashboard}/run?id={marked_up[0]['id']}")
-    press(page, "Train this architecture on other data")
-    choose(page, page.get_by_role("combobox", name="Data", exact=True), "many.npz")
-    choose(page, field(page, "preset"), "paper")
-    unfold(page, "All settings")
-    choose(page, field(page, "baselines"), "none")
-    open_tab(page, "train")
-    type_in(field(page, "train.epochs"), 2)
-    expect(page.get_by_test_id("stCode")).to_contain_text('"epochs": 2')
-    press(page, "Start the run")
-    result = service.api.succeeded(*linked_ids(page, "run"))
-    assert result["architecture"]["cells"] == marked_up[1]["architecture"]["cells"]
-
-    open_tab(page, "Result")
+    settings = QUICK | {"train": {"epochs": 1}}
+    job_id = service.api.submit(dataset_id, settings, "train", architecture="spdnet")
+    result = service.api.succeeded(job_id)
+    page.goto(f"{service.dashboard}/run?id={job_id}")
     assert len(table_rows(page, "scores-per-class")) == 117
     assert layout_faults(page) == []
     page.get_by_text("Show all 117 classes").click()
@@ -286,34 +213,4 @@ def test_an_architecture_is_trained_on_other_data_with_117_classes(service, page
     assert layout_faults(page) == []
     page.goto(f"{service.dashboard}/data?id={dataset_id}")
     expect(panel(page, "class-means")).to_be_visible()
-    assert layout_faults(page) == []
-
-
-def test_relaxations_and_seeds_are_started_and_compared(service, page):
-    api, noisy = service.api, covariances(60)
-    np.random.default_rng(0).shuffle(noisy["y"][:40])  # So that the seeds score differently.
-    template = api.submit(api.add_dataset(npz(**noisy), FILE_NAME), QUICK)
-    api.post(f"/jobs/{template}/cancel")
-    page.goto(f"{service.dashboard}/new?like={template}")
-    page.get_by_text("Search once with each").click()
-    type_in(page.get_by_role("spinbutton", name="Seeds to run"), 2)
-    press(page, "Start 6 runs")
-    results = list(map(api.succeeded, ids := linked_ids(page, "compare")))
-    expect(panel(page, "runs").locator("tbody tr")).to_have_count(6)
-    settle(page)
-
-    relaxations = ["softmax", "sigmoid", "sparsemax"]
-    assert table_rows(page, "differences") == [["search.relaxation", *relaxations]]
-    rows = download_csv(page, "variants")
-    assert any(float(row["Spread"]) > 0 for row in rows)
-    assert [row["Variant"] for row in rows] == relaxations
-    for row, relaxation, job_id in zip(rows, relaxations, ids[::2], strict=True):
-        own = [r for r in results if r["settings"]["search"]["relaxation"] == relaxation]
-        accuracies = [result["test"]["accuracy"] for result in own]
-        assert (row["Data"], row["Seeds"]) == (FILE_NAME, "2")
-        assert float(row["Test accuracy"]) == pytest.approx(np.mean(accuracies))
-        assert float(row["Spread"]) == pytest.approx(np.std(accuracies, ddof=1))
-        edges = own[0]["alphas"][-1]["edges"]["normal"]
-        weights = [f"{weight:.2f}" for edge in edges for weight in edge["weights"]]
-        expect(marks(page, f"alphas-{job_id[:8]}-normal")).to_have_text(weights)
     assert layout_faults(page) == []

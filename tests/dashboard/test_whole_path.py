@@ -1,100 +1,185 @@
-"""The whole job in the browser, on Postgres and Redis."""
+"""A deployment on Postgres and Redis behind a token: the whole job, and who is let in."""
 
-import io
-import re
 from contextlib import closing
-from zipfile import ZipFile
+from urllib.parse import urlsplit
 
+import mne
+import numpy as np
+import onnxruntime
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed
 
 from dashboard.browsing import (
     download,
     download_csv,
+    download_from,
+    expect_searches_to_find,
     field,
+    follow,
     linked_ids,
+    marks,
     open_tab,
+    panel,
     press,
     settle,
+    store,
     table_rows,
+    tabs,
     type_in,
     unfold,
     upload,
+    upload_together,
+    watched_page,
 )
 from service.deployments import Deployment
-from service.harness import dashboard_of
+from service.harness import PATIENCE_SECONDS, TOKEN, dashboard_of
 from service.servers import Postgres
-from synthetic import recording
+from spdcore import load
+
+MISLABELLED = 0, 1, 2
 
 
-@pytest.fixture
-def site(tmp_path):
-    with closing(Postgres()) as postgres, closing(Deployment(tmp_path, postgres)) as site:
-        site.start_worker()
-        with dashboard_of(site.start_api().base_url.port) as dashboard:
-            site.url = dashboard.url
-            yield site
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    home, hosts = tmp_path_factory.mktemp("lab"), "lab.invalid, Other.invalid"
+    with (
+        closing(Postgres()) as postgres,
+        closing(Deployment(home, postgres, SPDNAS_TOKEN=TOKEN)) as lab,
+    ):
+        lab.start_worker()
+        options = lab.start_api().base_url.port, "--public-api=http://localhost:1"
+        with dashboard_of(*options, SPDNAS_TOKEN=TOKEN, SPDNAS_ALLOWED_HOSTS=hosts) as lab.site:
+            yield lab
 
 
-def edf(number, folder):
-    recording(number).export(path := folder / f"{number}.edf")
+def sign_in(page, address, token=TOKEN):
+    page.context.clear_cookies()
+    page.goto(address)
+    type_in(page.get_by_role("textbox", name="Access token"), token)
+
+
+def resting(person, has_rhythm, folder):
+    """24 seconds of EEG as an EDF file. The rhythm is at C3."""
+    X = np.random.default_rng(person).normal(size=(4, 24 * 80))
+    X[0] += 1.5 * has_rhythm * np.sin(2 * np.pi * 11.2 * np.arange(24 * 80) / 80 + person)
+    info = mne.create_info(["C3", "Cz", "C4", "Pz"], 80, "eeg")
+    mne.io.RawArray(1e-5 * X, info, verbose=False).export(path := folder / f"{person}.edf")
     return path.read_bytes()
 
 
-def test_from_a_recording_to_an_adapted_model_and_the_report(site, page, tmp_path):
-    with ZipFile(archive := io.BytesIO(), "w") as zipped:
-        for number in range(3):
-            zipped.writestr(f"sub-0{number}.edf", edf(number, tmp_path))
-    page.goto(site.url)
-    upload(page, "eeg.zip", archive.getvalue())
-    for place, name in enumerate(["left", "right"], start=1):
-        page.get_by_label(f"Class of marker {place}").fill(name)
-    page.get_by_label("To", exact=True).fill("2")
-    press(page, "Cut it so")
-    expect(page.get_by_test_id("stMetricValue")).to_contain_text(["96", "2", "3"])
+def handshake(site, **headers):
+    """The status with which the dashboard answers a request for a session."""
+    headers |= {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Protocol": "streamlit",
+    }
+    with site.stream("GET", "/_stcore/stream", headers=headers) as response:
+        return response.status_code
+
+
+def test_from_recordings_of_people_to_an_exported_model_and_its_replay(lab, page, tmp_path):
+    files, table = {}, ["participant_id\tdiagnosis\tsite"]
+    for person in range(24):
+        name, is_ill = f"sub-{person:02}", person % 2
+        files[f"{name}.edf"] = resting(person, is_ill != (person in MISLABELLED), tmp_path)
+        table.append(f"{name}\till\tsouth" if is_ill else f"{name}\tcontrol\tnorth")
+    sign_in(page, f"{lab.site.url}/data")
+    upload_together(page, files | {"participants.tsv": "\n".join(table).encode()})
+    type_in(field(page, "data.epochs.window"), 2)
+    unfold(page, "How to read the file")
+    open_tab(page, "data.read")
+    type_in(field(page, "data.read.labels"), "diagnosis")
+    expect(page.get_by_test_id("stMetricValue")).to_contain_text(["288", "2", "24"])
+    store(page, 288)
 
     press(page, "Search on this data")
-    type_in(page.get_by_role("textbox", name="Name", exact=True), "Pilot")
     unfold(page, "All settings")
-    endless = {"race.networks": "plain", "train.epochs": 10_000}
-    for key, text in {"views.kinds": "peaks, covariance", **endless}.items():
-        open_tab(page, key.partition(".")[0])
-        type_in(field(page, key), text)
+    type_in(field(page, "rounds"), 1)
+    command = page.get_by_test_id("stCode")
+    expect(command).to_contain_text("curl http://localhost:1/jobs/search")
+    expect(command).to_contain_text("Bearer $SPDNAS_TOKEN")
+    assert TOKEN not in page.content() + str(page.context.cookies())
     press(page, "Start the run")
-    [job_id] = linked_ids(page, "run")
-    expect(page.get_by_text("Views: weights up to step 24")).to_be_visible()
-    assert "Hz" in table_rows(page, "leading-views")[0][0]
-    assert site.api.job(job_id)["state"] == "running"
-    press(page, "Finish now")
-    verdict = site.api.succeeded(job_id)["verdict"]
-    expect(page.get_by_text(verdict)).to_be_visible()
+    result = lab.api.succeeded(*linked_ids(page, "run"))
+    expect(page.get_by_text(result["verdict"])).to_be_visible()
+    press(page, "Export to ONNX")
+    expect(tabs(page)).to_have_text(
+        ["Result", "Architecture", "Checks", "Explain", "Predict", "Replay", "Details"]
+    )
+    assert table_rows(page, "people")[0][:2] == ["person", "6"]
+    expect(marks(page, "confusion")).to_have_count(4)
 
-    press(page, "Evaluate subject by subject")
-    open_tab(page, "race")
-    type_in(field(page, "race.networks"), "[]")
-    open_tab(page, "train")
-    type_in(field(page, "train.epochs"), 1)
-    press(page, "Start the study")
-    assert [row[0] for row in table_rows(page, "subjects")] == ["sub-00", "sub-01", "sub-02"]
+    open_tab(page, "Architecture")
+    for view in result["architecture"]["views"]:
+        expect(panel(page, "model")).to_contain_text(view["steps"][-1]["name"])
+    open_tab(page, "Checks")
+    assert table_rows(page, "confounds")[0] == ["site", "100.0%", "yes"]
+    assert table_rows(page, "suspects-by-group")[0][0] in {f"sub-0{k}" for k in MISLABELLED}
 
-    page.get_by_role("link", name="Runs").first.click()
-    type_in(page.get_by_role("textbox", name="Search"), "Pilot")
-    page.get_by_role("link", name=job_id[:8]).click()
-    open_tab(page, "Explain")
-    press(page, "Explain the model")
-    assert download_csv(page, "importance-channels")[0]["name"] == "C3"
+    open_tab(page, "Replay")
+    expect(page.get_by_text("Replay a recording through the model")).to_be_visible()
+    upload(page, "new.edf", resting(99, True, tmp_path))
+    labels = [row["label"] for row in download_csv(page, "replay")]
+    assert labels.count("ill") > 0.8 * len(labels)
 
-    open_tab(page, "Predict")
-    unfold(page, "Adapt the model to a new person")
-    upload(page, "ann.edf", edf(7, tmp_path), place=1)
-    expect(page.get_by_role("button", name="Adapt", exact=True)).to_be_enabled()
-    settle(page)
-    press(page, re.compile("^Adapt$"))
-    expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("ann.edf"))
-    upload(page, "later.edf", edf(8, tmp_path))
-    truth = [{"T1": "left", "T2": "right"}[own] for own in recording(8).annotations.description]
-    assert [row[-2] for row in table_rows(page, "predictions")] == truth
+    X = np.random.default_rng(0).normal(0, 1e-5, (3, 4, 160)).astype("f4")
+    session = onnxruntime.InferenceSession(download(page, "model.onnx"))
+    (found,) = session.run(["probabilities"], {session.get_inputs()[0].name: X})
+    model = load(download(page, "model.safetensors"))
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-3)
+    assert "site" in download(page, "report.html").read_text("utf-8")
+    follow(page, "Runs")
+    expect_searches_to_find(lab.api, page)
 
-    report = download(page, "report.html").read_text("utf-8")
-    assert "eeg.zip" in report
-    assert "C3 *" in report
+
+def test_nothing_shows_without_a_login_and_signing_out_ends_it_in_every_tab(lab, context, page):
+    site, dataset_id = lab.site, lab.api.add_dataset(name="private.npz")
+    sign_in(page, address := f"{site.url}/data?id={dataset_id}", TOKEN[:-1] + "é")
+    expect(page.get_by_text("That is not the token")).to_be_visible()
+    type_in(page.get_by_role("textbox", name="Access token"), TOKEN)
+    file = download_from(page, panel(page, "class-balance"), "CSV", "class-balance.csv")
+    assert b"left" in file.path().read_bytes()
+    [cookie] = [f"spdnas={item['value']}" for item in context.cookies() if item["name"] == "spdnas"]
+    assert handshake(site, Cookie=cookie) == 101
+
+    with (
+        watched_page(context) as other_tab,
+        site.socket("/_stcore/stream", {"Cookie": cookie}) as socket,
+    ):
+        other_tab.goto(address)
+        settle(other_tab)
+        follow(page, "Sign out")
+        for tab in (page, other_tab):
+            expect(tab.get_by_role("textbox", name="Access token")).to_be_visible()
+        socket.send(b"")
+        with pytest.raises(ConnectionClosed):
+            socket.recv(PATIENCE_SECONDS)
+    for stranger in ("", "spdnas=", f"spdnas={TOKEN}", cookie):
+        assert handshake(site, Cookie=stranger) == 403
+        for method, path in (
+            ("GET", urlsplit(file.url).path),
+            ("PUT", "/_stcore/upload_file/a/b"),
+            ("POST", "/_stcore/agent/interact"),
+        ):
+            assert site.request(method, path, headers={"Cookie": stranger}).status_code == 401
+    assert site.post("/", data={"token": TOKEN, "more": "x" * 10**5}).status_code == 401
+
+
+def test_foreign_hosts_and_origins_are_refused(lab):
+    site = lab.site
+    assert site.post("/", data={"token": TOKEN}).status_code == 303
+    for host, origin, allowed in (
+        ("localhost:1", "http://localhost:1", True),
+        ("[::1]:1", "http://[::1]:1", True),
+        ("other.invalid", "https://other.invalid", True),
+        ("rebound.invalid", "http://rebound.invalid", False),
+        ("localhost.rebound.invalid:1", "http://localhost.rebound.invalid:1", False),
+        ("localhost:1", "http://localhost:2", False),
+    ):
+        headers = {"Host": host, "Origin": origin}
+        assert handshake(site, **headers) == (101 if allowed else 403), headers
+        assert site.get("/", headers=headers).status_code == (200 if allowed else 403), headers
