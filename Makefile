@@ -4,11 +4,11 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt
 EXTRAS := cvx,postgres,s3,dev
 BUILD_INPUTS := pyproject.toml constraints.txt $(shell find spdcore/csrc -type f)
-SPEED_BENCHMARKS := answers views growth building supernet eigh layers scaling data_loading \
-	long_table long_recordings paper_radar precision
+SPEED_BENCHMARKS := answers starting growth largest_costs serving views building supernet eigh \
+	layers scaling data_loading long_table long_recordings paper_radar precision
 
-.PHONY: run test lint sanitize bench bench-paper
-.PHONY: bench-accuracy bench-search bench-budgets bench-use bench-cells bench-studies
+.PHONY: run test lint sanitize image-check bench bench-paper bench-exports bench-sensors
+.PHONY: bench-accuracy bench-search bench-budgets bench-use bench-deciding bench-cells bench-studies
 .PHONY: bench-twelve bench-operations bench-claims bench-declarative bench-service bench-dashboard
 
 ## Start the service and submit a demo search.
@@ -17,7 +17,7 @@ run: $(VENV)/.product
 
 ## More processes than cores, since the tests of the service often wait. They start hundreds of
 ## interpreters, which PYTHONDONTWRITEBYTECODE would have compile the source each.
-test: $(VENV)/.development
+test: $(VENV)/.development build/web
 	$(BIN)/python -m compileall -q spdcore/spdcore backend worker dashboard
 	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
 
@@ -31,9 +31,13 @@ lint: $(VENV)/.development
 sanitize: $(VENV)/.development
 	PYTHON=$(BIN)/python tests/sanitize.sh
 
+## Build the image with buildah, and run the Compose file's commands in it. See docs/deployment.md.
+image-check: $(VENV)/.development
+	PYTHON=$(BIN)/python tests/image.sh
+
 ## Time the product. Run nothing else meanwhile.
 bench: $(VENV)/.development build/rivals
-	set -e; for name in $(SPEED_BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in $(SPEED_BENCHMARKS); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py; done
 
 bench-paper: $(VENV)/.development
 	$(BIN)/python benchmarks/paper_accuracy.py
@@ -50,6 +54,9 @@ bench-budgets: $(VENV)/.development
 bench-use: $(VENV)/.development
 	$(BIN)/python benchmarks/in_use.py $(ARGS)
 
+bench-deciding: $(VENV)/.development
+	$(BIN)/python benchmarks/deciding.py $(ARGS)
+
 bench-claims: $(VENV)/.development
 	$(BIN)/python benchmarks/claims.py $(ARGS)
 	$(BIN)/python benchmarks/wrong_labels.py
@@ -59,6 +66,12 @@ bench-twelve: $(VENV)/.development build/rivals
 
 bench-operations: $(VENV)/.development
 	$(BIN)/python benchmarks/operations.py $(ARGS)
+
+bench-exports: $(VENV)/.development build/onnxruntime
+	$(BIN)/python benchmarks/exports.py $(ARGS)
+
+bench-sensors: $(VENV)/.development
+	$(BIN)/python benchmarks/sensors.py
 
 bench-cells: $(VENV)/.development
 	$(BIN)/python benchmarks/supernet_cells.py $(ARGS)
@@ -79,7 +92,16 @@ bench-dashboard: $(VENV)/.development
 ## aeon needs other versions of NumPy and SciPy than spdnas.
 build/rivals:
 	$(PYTHON) -m venv $@
-	$@/bin/pip install aeon==1.6.0 || { rm -r $@; false; }
+	$@/bin/pip install aeon==1.6.0 $$(grep ^torch== constraints.txt) || { rm -r $@; false; }
+
+## All that an exported model needs.
+build/onnxruntime:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --constraint constraints.txt onnxruntime numpy || { rm -r $@; false; }
+
+## Without npm, the test of the browser example skips.
+build/web:
+	-npm install --silent --no-save --ignore-scripts --prefix $@ onnxruntime-web@1.31.1
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || { \

@@ -71,7 +71,7 @@ def main() -> None:
             "Data": ("data", ".stMain .stPageLink"),
             "New run": (f"new?architecture={job_id}", ".stCode"),
             "A data set": (f"data?id={dataset_id}", ".st-key-figure-class-means svg g"),
-            "A run's result": (f"run?id={job_id}", ".st-key-graph-architecture-stages svg g"),
+            "A run's result": (f"run?id={job_id}", ".st-key-figure-confusion svg g"),
             f"Compare {COMPARED} runs": (f"compare?id={compared}", ".st-key-table-runs td"),
         }
         with launched(shutil.which("chromium")) as browser:

@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -185,18 +186,19 @@ def explain(runs: Runs) -> None:
         print(f"  {found.summary} {' '.join(found.warnings) or 'No warning.'}")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (adapt, days, buffers, stream, explain)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_parts(title: str, description: str, *measures: Callable[[Runs], None]) -> None:
+    """Those that the command line names, or all."""
+    parts = {part.__name__: part for part in measures}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--keep", type=Path, help="A folder for the runs, as in accuracy.py.")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     with TemporaryDirectory() as scratch:
         for name in arguments.names:
-            heading(f"Models in use: {name}")
+            heading(f"{title}: {name}")
             parts[name](Runs(arguments.keep or Path(scratch), Path(scratch)))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts("Models in use", __doc__, adapt, days, buffers, stream, explain)

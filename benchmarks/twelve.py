@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from answers import minirocket
+from answers import rival
 from measuring import heading, report
 from protocols import FURTHER_SIGNALS, PROTOCOLS, SIGNALS, score
 from running import benchmark_data
@@ -39,7 +39,7 @@ def measure(name: str, folder: Path, with_rocket: bool) -> tuple[float, float]:
     best = max(others, key=lambda row: score(name, [result], row))
     report(f"{name}: {best}", score(name, [result], best), "%")
     if with_rocket:
-        report(f"{name}: MiniRocket + ridge", minirocket(name, path).score, "%")
+        report(f"{name}: MiniRocket + ridge", rival("minirocket", name, path).score, "%")
     return score(name, [result]), seconds
 
 
