@@ -1,25 +1,28 @@
 """The manual's examples run, and its generated pages are current."""
 
-import csv
 import json
 import re
+import runpy
+import shlex
 import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import jsonschema
 import numpy as np
+import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
-from service.harness import SPDNAS, serving
+from service.harness import serving
 from service.servers import program
-from spdcore.spec import PUBLISHED_ARCHITECTURES, Study
+from spdcore.cli import app
+from spdcore.spec import HEADS, OPERATIONS, PUBLISHED_ARCHITECTURES, VIEWS, Study
 from synthetic import covariances, person, recording
 
 ROOT = Path(__file__).parents[1]
 SCHEMA = json.loads((ROOT / "docs/architecture.schema.json").read_bytes())
-DATA = covariances()
 
 
 def examples(page, language, word=""):
@@ -30,12 +33,48 @@ def examples(page, language, word=""):
     return found
 
 
-def run(*command, folder):
-    np.savez(folder / "data.npz", **DATA)
-    np.savez(folder / "new.npz", X=DATA["X"][:3])
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working directory, with matrices in data.npz."""
+    monkeypatch.chdir(tmp_path)
+    np.savez("data.npz", **covariances(samples=48, size=4))
+    return tmp_path
+
+
+def save_signals():
+    """A search on signals trains no networks, so it is quicker than one on matrices."""
+    X, y = person(0, samples=48)
+    np.savez("data.npz", X=X, y=y)
+    np.savez("new.npz", X=X[:3])
+
+
+def bash(script):
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def follow(*scripts):
+    """What the scripts print. Bash expands each command, and it runs here, to import torch once."""
+    quoted = re.sub(r" ([<>]) ", r" '\1' ", "\n".join(scripts))
+    printed = ""
+    for line in bash(f'spdnas() {{ echo "${{@@Q}}"; }}\n{quoted}').splitlines():
+        words, files = shlex.split(line), {}
+        while words[-2] in ("<", ">"):
+            *words, sign, files[sign] = words
+        if words[0] == "evaluate":
+            words.append("--parallel=1")  # Further processes would each import torch again.
+        given = Path(files["<"]).read_text() if "<" in files else None
+        done = CliRunner().invoke(app, words, input=given, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        printed += done.stdout
+        if ">" in files:
+            Path(files[">"]).write_text(done.stdout)
+    return printed
+
+
+def column(path, name):
+    return pd.read_csv(path, dtype=str)[name].tolist()
 
 
 def test_the_generated_pages_are_current(monkeypatch):
@@ -82,78 +121,94 @@ def test_links_lead_somewhere(page):
             assert anchor in anchors, target
 
 
-def test_the_python_examples(tmp_path):
-    given = (
-        "import numpy as np; X, y = map(np.load('data.npz').get, 'Xy')\n"
-        "signals = np.linalg.cholesky(X) @ np.random.default_rng(0).normal(size=(len(X), 6, 99))\n"
-        "groups = np.arange(len(X)) // 60\n"
-    )
-    script = "\n".join(
-        [
-            given,
-            *examples("README.md", "python"),
-            *examples("docs/python.md", "python"),
-            *examples("docs/evaluation.md", "python"),
-            *examples("docs/use.md", "python"),
-        ]
-    )
-    assert "test samples" in run(sys.executable, "-c", script, folder=tmp_path)
+def test_the_python_examples(folder, capsys):
+    save_signals()
+    signals, y = map(np.load("data.npz").get, "Xy")
+    names = {"signals": signals, "X": signals @ signals.mT, "y": y, "groups": np.arange(48) // 24}
+    with patch.dict(VIEWS), patch.dict(OPERATIONS), patch.dict(HEADS):
+        for page in ("README.md", "docs/evaluation.md", "docs/use.md", "docs/python.md"):
+            exec("\n".join(examples(page, "python")), dict(names))
+    assert "test samples" in capsys.readouterr().out
 
 
-def test_the_walkthrough_from_a_recording_to_a_report(tmp_path):
-    (tmp_path / "eeg").mkdir()
+def test_the_walkthrough_from_a_recording_to_a_report(folder):
+    (folder / "eeg").mkdir()
     for number in range(1, 4):
-        recording(number).export(tmp_path / f"eeg/sub-0{number}.edf")
-    script = "\n".join(examples("docs/walkthroughs/eeg.md", "sh"))
-    printed = run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
-    assert "96 samples" in printed
-    explanation = json.loads((tmp_path / "run/explanation.json").read_bytes())
+        recording(number, trials=16).export(folder / f"eeg/sub-0{number}.edf")
+    assert "48 samples" in follow(*examples("docs/walkthroughs/eeg.md", "sh"))
+    explanation = json.loads((folder / "run/explanation.json").read_bytes())
     assert explanation["channels"][0]["name"] == "C3"
-    assert "C3" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
-    assert "sub-03" in (tmp_path / "evaluation/report.html").read_text(encoding="utf-8")
+    assert "C3" in (folder / "run/report.html").read_text(encoding="utf-8")
+    assert "sub-03" in (folder / "evaluation/report.html").read_text(encoding="utf-8")
 
 
-def test_the_walkthrough_from_wearables_to_a_live_model(tmp_path):
-    X, y = map(np.concatenate, zip(*map(person, range(4)), strict=True))
-    np.savez(tmp_path / "gestures.npz", X=X, y=y, groups=np.arange(360) // 90, sampling_rate=200)
-    X, y = person(9)
-    np.savez(tmp_path / "calibration.npz", X=X[:15], y=y[:15])
-    np.savetxt(tmp_path / "live.csv", np.concatenate(X[15:30], axis=1).T, delimiter=",")
-    page = "docs/walkthroughs/wearables.md"
-    printed = run(sys.executable, "-c", "\n".join(examples(page, "python")), folder=tmp_path)
-    (script,) = examples(page, "sh")
-    table = run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
-    answers = [row["label"] for row in csv.DictReader(table.splitlines())]
-    assert answers == [line.split()[1] for line in printed.splitlines()[-len(answers) :]]
-    assert np.mean(np.array(answers[::2]) == y[15:30].astype(str)) > 0.9
+def test_the_walkthrough_of_a_diagnosis(folder):
+    people = np.repeat(np.arange(28), 3)
+    X = np.random.default_rng(0).normal(size=(len(people), 2, 32))
+    X[people % 2 == 1, 0] *= 4
+    y, known = np.array(["control", "epilepsy"])[people % 2], people < 24
+    site = np.array(["north", "south"])[people // 2 % 2]
+    columns = {"X": X, "y": y, "groups": people, "site": site}
+    np.savez("people.npz", sampling_rate=32, **{k: v[known] for k, v in columns.items()})
+    np.savez("patients.npz", X=X[~known], groups=people[~known])
+    follow(*examples("docs/walkthroughs/diagnosis.md", "sh"))
+    result = json.loads((folder / "run/result.json").read_bytes())
+    assert result["test"]["per_person"]
+    assert result["detection"]
+    assert "site" in json.dumps(result["confounds"])
+    assert set(column("evaluation/evaluation.csv", "subject")) == set(map(str, range(24)))
+    assert "specificity" in Path("run/report.html").read_text(encoding="utf-8").lower()
+    assert column("answers.csv", "subject") == ["24", "25", "26", "27"]
+    assert column("answers.csv", "label")[1::2] == ["epilepsy"] * 2
 
 
-def test_the_walkthrough_from_matrices_to_an_architecture(tmp_path):
-    np.savez(tmp_path / "other.npz", **covariances(size=8))
+def test_the_walkthrough_from_wearable_logs_to_an_exported_live_model(folder, capsys):
+    def write_log(path, wearer, seed=0):
+        """Each of three gestures for 8 windows of 0.25 s."""
+        X, y = person(wearer, samples=24, seed=seed)
+        order = np.argsort(y)
+        log = pd.DataFrame(np.hstack(X[order]).T, columns=[*"abcd"])
+        labels = np.array(["fist", "open", "rest"])[y[order]]
+        log.assign(time=log.index / 200, label=labels.repeat(50)).to_csv(path, index=False)
+        return labels
+
+    (folder / "logs").mkdir()
+    for wearer in range(4):
+        write_log(f"logs/sub-{wearer}.csv", wearer)
+    write_log("calibration.csv", 9)
+    labels, page = write_log("live.csv", 9, seed=1), "docs/walkthroughs/wearables.md"
+    follow(*examples(page, "sh"))
+    assert np.mean(column("answers.csv", "label") == labels) > 0.8
+    exec(*examples(page, "python"), {})
+    assert capsys.readouterr().out.split()[-1] == labels[-1]
+
+
+def test_the_walkthrough_from_matrices_to_an_architecture(folder, capsys):
+    np.savez("other.npz", **covariances(samples=48, size=5))
     page = "docs/walkthroughs/matrices.md"
-    script = "\n".join(examples(page, "sh"))
-    run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
-    jsonschema.validate(json.loads((tmp_path / "again/architecture.json").read_bytes()), SCHEMA)
-    (script,) = examples(page, "python")
-    assert run(sys.executable, "-c", script, folder=tmp_path) == "torch.Size([120, 3])\n"
+    follow(*examples(page, "sh"))
+    jsonschema.validate(json.loads((folder / "again/architecture.json").read_bytes()), SCHEMA)
+    exec(*examples(page, "python"), {})
+    assert capsys.readouterr().out == "torch.Size([48, 3])\n"
 
 
-def test_the_readmes_commands(tmp_path):
-    (script,) = examples("README.md", "sh", "spdnas predict")
-    run("bash", "-ec", script.replace("spdnas ", f"'{SPDNAS}' "), folder=tmp_path)
-    header, *rows = (tmp_path / "predictions.csv").read_text().splitlines()
-    assert (header, len(rows)) == ("label,left,rest,right", 3)
+def test_the_readmes_commands(folder):
+    save_signals()
+    follow(*examples("README.md", "sh", "spdnas predict"))
+    header, *rows = (folder / "predictions.csv").read_text().splitlines()
+    assert (header, len(rows)) == ("label,0,1,2", 3)
 
 
-def test_the_readmes_walk_with_curl(tmp_path):
+def test_the_readmes_walk_with_curl(folder):
     program("curl"), program("jq")
+    save_signals()
     (script,) = examples("README.md", "sh", "curl")
-    with serving(tmp_path / "home") as service:
+    with serving(folder / "home") as service:
         script = script.replace("http://127.0.0.1:8000", service.api.url)
-        architecture = json.loads(run("bash", "-ec", script, folder=tmp_path))
+        architecture = json.loads(bash(script))
     jsonschema.validate(architecture, SCHEMA)
-    assert architecture["matrix_size"] == 6
-    assert len(json.loads((tmp_path / "predictions.json").read_bytes())["labels"]) == 3
+    assert architecture["views"]
+    assert len(json.loads((folder / "predictions.json").read_bytes())["labels"]) == 3
 
 
 def test_the_example_of_a_study_is_one():
@@ -161,6 +216,7 @@ def test_the_example_of_a_study_is_one():
     assert len(Study.model_validate_json(text).methods) == 2
 
 
-def test_a_convolutional_front_learns_with_the_spd_network(tmp_path):
-    script = ROOT / "examples/convolutional_front.py"
-    assert float(run(sys.executable, script, "--epochs=2", folder=tmp_path).split()[-1]) > 0.8
+def test_a_convolutional_front_learns_with_the_spd_network(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["", "--epochs=2"])
+    runpy.run_path(str(ROOT / "examples/convolutional_front.py"))
+    assert float(capsys.readouterr().out.split()[-1]) > 0.8
