@@ -5,6 +5,7 @@
 // where a square matrix would not.
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "kernels/panels.hpp"
@@ -15,13 +16,15 @@ class RidgeFactor {
   using V = Lanes<float>;
   static constexpr int kTall = 3, kWide = kRegisterBytes == 64 ? 8 : 4;
   static constexpr Index kHeight = kTall * kWidth<V>;
+  // A solve has so many sums in flight, which hides their latency. The padding suits both counts.
+  static constexpr int kSolved = 12, kPadding = std::lcm(kWide, kSolved);
 
  public:
   // Of matrix[rows, rows] + diag(ridge), for rising `rows`.
   RidgeFactor(const Panels& matrix, std::vector<Index> rows, const float* ridge)
       : rows_(std::move(rows)),
         whole_(matrix.size),
-        size_((Index(rows_.size()) + kWide - 1) / kWide * kWide),
+        size_((Index(rows_.size()) + kPadding - 1) / kPadding * kPadding),
         strips_((size_ + kHeight - 1) / kHeight),
         memory_(strips_ * (strips_ + 1) / 2 * kHeight, kTall),
         inverses_(size_) {
@@ -111,15 +114,15 @@ class RidgeFactor {
 
   // x becomes L⁻¹ x, with one right-hand side in each lane.
   void forward(V* x) const {
-    for (Index i = 0; i < size_; i += kWide) {
+    for (Index i = 0; i < size_; i += kSolved) {
       const float* factors = entry(i, 0);
-      V sums[kWide];
-      std::copy_n(x + i, kWide, sums);
+      V sums[kSolved];
+      std::copy_n(x + i, kSolved, sums);
       for (Index k = 0; k < i; ++k)
-#pragma GCC unroll 8
-        for (int r = 0; r < kWide; ++r) sums[r] -= factors[k * kHeight + r] * x[k];
-#pragma GCC unroll 8
-      for (int r = 0; r < kWide; ++r) {
+#pragma GCC unroll 12
+        for (int r = 0; r < kSolved; ++r) sums[r] -= factors[k * kHeight + r] * x[k];
+#pragma GCC unroll 12
+      for (int r = 0; r < kSolved; ++r) {
         for (int p = 0; p < r; ++p) sums[r] -= factors[(i + p) * kHeight + r] * x[i + p];
         x[i + r] = sums[r] * inverses_[i + r];
       }
@@ -128,19 +131,19 @@ class RidgeFactor {
 
   // x becomes L⁻ᵀ x.
   void backward(V* x) const {
-    for (Index j = size_ - kWide; j >= 0; j -= kWide) {
-      V sums[kWide];
-      std::copy_n(x + j, kWide, sums);
-      for (Index i = j + kWide; i < size_;) {
+    for (Index j = size_ - kSolved; j >= 0; j -= kSolved) {
+      V sums[kSolved];
+      std::copy_n(x + j, kSolved, sums);
+      for (Index i = j + kSolved; i < size_;) {
         const float* factors = entry(i, j);
         for (const Index end = std::min(size_, (i / kHeight + 1) * kHeight); i < end; ++i, ++factors)
-#pragma GCC unroll 8
-          for (int c = 0; c < kWide; ++c) sums[c] -= factors[c * kHeight] * x[i];
+#pragma GCC unroll 12
+          for (int c = 0; c < kSolved; ++c) sums[c] -= factors[c * kHeight] * x[i];
       }
       const float* factors = entry(j, j);
-#pragma GCC unroll 8
-      for (int c = kWide - 1; c >= 0; --c) {
-        for (int p = c + 1; p < kWide; ++p) sums[c] -= factors[c * kHeight + p] * x[j + p];
+#pragma GCC unroll 12
+      for (int c = kSolved - 1; c >= 0; --c) {
+        for (int p = c + 1; p < kSolved; ++p) sums[c] -= factors[c * kHeight + p] * x[j + p];
         x[j + c] = sums[c] * inverses_[j + c];
       }
     }

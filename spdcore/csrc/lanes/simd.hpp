@@ -135,37 +135,51 @@ V power_of_two_below(V x) {
   return bit_cast<V>(bit_cast<Bits<V>>(x) & bit_cast<ScalarBits<V>>(Limits<V>::infinity()));
 }
 
-// Interleaves the low (Half = 0) or high (Half = 1) halves of two registers.
-template <int Half, class V, std::size_t... K>
+// Where lane k comes from, if each `span` of lanes interleaves runs from the low (half = 0) or the
+// high (half = 1) half of that span in two registers.
+constexpr int zipped_lane(int k, int half, int span, int run, int width) {
+  const int turn = k % span / run;
+  return k / span * span + half * span / 2 + turn / 2 * run + k % run + turn % 2 * width;
+}
+
+template <int Half, int Span, int Run, class V, std::size_t... K>
 V zip(V a, V b, std::index_sequence<K...>) {
-  constexpr int width = kWidth<V>;
 #if defined(__clang__)
-  return __builtin_shufflevector(a, b, (Half * width / 2 + K / 2 + K % 2 * width)...);
+  return __builtin_shufflevector(a, b, zipped_lane(K, Half, Span, Run, kWidth<V>)...);
 #else
-  return __builtin_shuffle(a, b, Bits<V>{(Half * width / 2 + K / 2 + K % 2 * width)...});
+  return __builtin_shuffle(a, b, Bits<V>{zipped_lane(K, Half, Span, Run, kWidth<V>)...});
 #endif
 }
 
-template <int Half, class V>
+template <int Half, int Span = 0, int Run = 1, class V>
 V zip(V a, V b) {
-  return zip<Half>(a, b, std::make_index_sequence<kWidth<V>>{});
+  return zip<Half, Span ? Span : kWidth<V>, Run>(a, b, std::make_index_sequence<kWidth<V>>{});
 }
 
-// Transposes a square block of registers: log2(width) perfect shuffles.
+// Transposes a square block of registers by log2(width) perfect shuffles. AVX2 has no single
+// instruction for those, so there they stay within 16 bytes, and the last one swaps halves.
 template <class V>
 [[gnu::always_inline]] inline void transpose(V (&block)[kWidth<V>]) {
-  constexpr int width = kWidth<V>;
+  constexpr int width = kWidth<V>, span = kRegisterBytes == 32 ? width / 2 : width;
 #pragma GCC unroll 4
-  for (int round = width; round > 1; round /= 2) {
+  for (int round = span; round > 1; round /= 2) {
     V shuffled[width];
 #pragma GCC unroll 8
-    for (int k = 0; k < width / 2; ++k) {
-      shuffled[2 * k] = zip<0>(block[k], block[k + width / 2]);
-      shuffled[2 * k + 1] = zip<1>(block[k], block[k + width / 2]);
+    for (int k = 0; k < width; k += 2) {
+      const int first = k / span * span + k % span / 2;
+      shuffled[k] = zip<0, span>(block[first], block[first + span / 2]);
+      shuffled[k + 1] = zip<1, span>(block[first], block[first + span / 2]);
     }
 #pragma GCC unroll 16
     for (int k = 0; k < width; ++k) block[k] = shuffled[k];
   }
+  if constexpr (span < width)
+#pragma GCC unroll 4
+    for (int k = 0; k < span; ++k) {
+      const V upper = block[k], lower = block[k + span];
+      block[k] = zip<0, width, span>(upper, lower);
+      block[k + span] = zip<1, width, span>(upper, lower);
+    }
 }
 
 }  // namespace spdcore
