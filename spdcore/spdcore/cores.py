@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_Third = TypeVar("_Third")
 
 # Each thread holds a piece's memory, and beyond these Python's lock leaves nothing to gain.
 _MOST_THREADS = 8
@@ -140,9 +139,7 @@ def side_by_side(
     return [future.result() for future in futures]
 
 
-def together(
-    first: Callable[[], _Item], second: Callable[[], _Result], third: Callable[[], _Third]
-) -> tuple[_Item, _Result, _Third]:
-    """The results of three calls that are made `side_by_side`."""
-    results: list[Any] = side_by_side(lambda call: call(), (first, second, third))
-    return results[0], results[1], results[2]
+def together(first: Callable[[], _Item], second: Callable[[], _Result]) -> tuple[_Item, _Result]:
+    """The results of two calls that are made `side_by_side`."""
+    results: list[Any] = side_by_side(lambda call: call(), (first, second))
+    return results[0], results[1]

@@ -116,17 +116,15 @@ def _run(
         outcome = fit_model(problem, given, monitor)
         monitor.begin("score")
         ready = ready_members(outcome)
-        rivals, scores, model = together(
+        rivals, (scores, model) = together(
             lambda: usual_rivals(outcome, monitor),
-            lambda: member_scores(outcome, ready),
-            outcome.model,
+            lambda: together(lambda: member_scores(outcome, ready), outcome.model),
         )
         answers, data = timed(outcome, scores), problem.data
-        cautions = model.eye_warnings(
-            data.test,
-            data.sampling(data.test.indices),
-            answers[outcome.returned][0],
-            data.labels_by_person,
+        ours, sampling = answers[outcome.returned][0], data.sampling(data.test.indices)
+        curve, cautions = together(
+            lambda: None if given else _curve(outcome, monitor),
+            lambda: model.eye_warnings(data.test, sampling, ours, data.labels_by_person),
         )
         result = build_result(
             "train" if given else "search",
@@ -135,7 +133,7 @@ def _run(
             settings,
             provenance,
             monitor.journal,
-            None if given else _curve(outcome, monitor),
+            curve,
             cautions,
         )
     _outputs.write(out, serialise(model), result)

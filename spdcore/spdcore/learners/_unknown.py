@@ -50,19 +50,18 @@ def unknown_mark(views: Sequence[FittedView], problem: Problem) -> UnknownMark:
     most = min(_MOST_PROJECTED, problem.settings.max_parameters or _MOST_PROJECTED)
     rank, folds = int(np.clip(most // width, 1, _MOST_AXES)), problem.validation.folds
 
-    def fitted(part: int, train: Rows) -> dict[str, Tensor]:
+    def fitted(part: int) -> dict[str, Tensor]:
+        train = folds[part].train if part < len(folds) else problem.fitted
         return _fitted(*vectors(part), np.flatnonzero(np.isin(rows, train)), rank)
 
+    *by_fold, tensors = side_by_side(fitted, range(len(folds) + 1))
+
     def held_out_measures(part: int) -> Tensor:
-        scorer, val = (
-            Strangeness((), fitted(part, folds[part].train)),
-            np.isin(rows, folds[part].val),
-        )
+        scorer, val = Strangeness((), by_fold[part]), np.isin(rows, folds[part].val)
         located = scorer.located([block[np.flatnonzero(val)] for block in vectors(part)[0]])
         return scorer.measures(*located, scorer.barriers)
 
     held = side_by_side(held_out_measures, range(len(folds)))
-    tensors = fitted(len(folds), problem.fitted)
     weight, bias = _common_scale(measures := torch.cat(held))
     threshold = threshold_for((measures * weight + bias).amax(1).numpy(), _KNOWN_SHARE)
     tensors |= {"weight": weight, "bias": bias}

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from operator import methodcaller
 from typing import Protocol, TypeVar
 
@@ -123,7 +124,7 @@ def front_scores(
         some = inputs if len(rows) == len(inputs) else inputs[rows]
         some.batches.fill()
         vectors = _of_each(views, methodcaller("vectors", some))
-        parts = [_scores(reader, some, vectors) for reader in readers]
+        parts = side_by_side(partial(_scores, inputs=some, vectors=vectors), readers)
         # Small tensors that were kept between the large batches would fragment the heap.
         scores = scores or [np.empty((len(inputs), *part.shape[1:])) for part in parts]
         for whole, part in zip(scores, parts, strict=True):
@@ -172,6 +173,7 @@ def scores_of_batch(reader: OnFront, signals: Tensor, vectors: Vectors) -> Tenso
     return reader.forward(with_domains(columns, np.zeros(len(signals), int)))
 
 
+@torch.no_grad()
 def _scores(reader: OnFront, inputs: Inputs, vectors: Vectors) -> Tensor:
     read = [vectors[view.key] for view in reader.views]
     if isinstance(reader, KernelMachine):

@@ -7,11 +7,12 @@ alone. A sample whose first key occurs inside another is compared with it there.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from spdcore.data.samples import Array, Dataset, Rows, SampleLayout, divided, some_of
+from spdcore.data.samples import Array, Dataset, Rows, SampleLayout, divided, in_pieces, some_of
 
 _MOST_CHANNELS, _KEY_BITS, _FEWEST_KEY_BITS = 8, 64, 16
 _SIEVE = 2**22 - 3
@@ -102,13 +103,18 @@ def _links(X: Array, layout: SampleLayout, rows: Rows, lengths: Rows) -> Iterato
     if steps * len(channels) < _FEWEST_KEY_BITS or len(rows) < 2:
         return
     heads, firsts = np.zeros((len(X), len(channels), span)), np.zeros(len(X), np.uint64)
-    for part, batch in layout.batches(X, rows):
-        head = batch[:, 0, channels, :span].real
-        heads[part], firsts[part] = _standardised(head), _keys(head, steps)[:, 0]
+
+    def note_heads(piece: Rows) -> None:
+        for part, batch in layout.batches(X, piece):
+            head = batch[:, 0, channels, :span].real
+            heads[part], firsts[part] = _standardised(head), _keys(head, steps)[:, 0]
+
+    in_pieces(note_heads, X, rows)
     rows_by_key = rows[np.argsort(firsts[rows], kind="stable")]
     known, sieve = firsts[rows_by_key], np.zeros(_SIEVE, bool)
     sieve[known[known > 0] % _SIEVE] = True
-    for part, batch in layout.batches(X, rows):
+
+    def links_from(part: Rows, batch: Array) -> list[list[int]]:
         signals = batch[:, 0, channels].real
         keys = _keys(signals, steps)[:, 1:]
         inside, at = np.nonzero(sieve[keys % _SIEVE])
@@ -122,7 +128,10 @@ def _links(X: Array, layout: SampleLayout, rows: Rows, lengths: Rows) -> Iterato
         # Steps and ramps recur by themselves, and a periodic signal recurs within itself.
         is_curved = (np.abs(np.diff(there, 2)) > _TOLERANCE).mean(axis=(1, 2)) > 0.25
         same &= is_curved & (part[inside] != later)
-        yield from np.c_[part[inside], later, at][same].tolist()
+        return list(np.c_[part[inside], later, at][same].tolist())
+
+    for links in in_pieces(lambda x: [*starmap(links_from, layout.batches(X, x))], X, rows):
+        yield from chain(*links)
 
 
 def _liveliest(X: Array, layout: SampleLayout, rows: Rows) -> Rows:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from spdcore.data.samples import (
     Rows,
     counted,
     divided,
+    in_pieces,
     listing,
     quoted,
     some_of,
@@ -92,9 +94,11 @@ def scale_warnings(scales: Floats, rows: Rows) -> list[str]:
 
 def find_duplicates(X: Array, rows: Rows) -> list[Rows]:
     """The sets of `rows` whose samples are exactly equal."""
-    digests = np.fromiter(
-        (hashlib.blake2b(X[row].tobytes(), digest_size=12).digest() for row in rows), "S12"
-    )
+
+    def digests_of(piece: Rows) -> list[bytes]:
+        return [hashlib.sha256(X[row].tobytes()).digest() for row in piece]
+
+    digests = np.fromiter(chain(*in_pieces(digests_of, X, rows)), "S12")
     _, codes, counts = np.unique(digests, return_inverse=True, return_counts=True)
     copies = defaultdict(list)
     for place in np.flatnonzero(counts[codes] > 1):

@@ -8,7 +8,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from spdcore.data.matrices._estimators import ESTIMATORS
 from spdcore.data.matrices._filters import filter_bank
-from spdcore.data.samples import Array, Dataset, Rows, SampleLayout, chunks, divided, is_ragged
+from spdcore.data.samples import (
+    Array,
+    Dataset,
+    Rows,
+    SampleLayout,
+    chunks,
+    divided,
+    in_pieces,
+    is_ragged,
+)
 from spdcore.errors import DataError, SettingsError
 from spdcore.spec import SignalSettings
 
@@ -123,21 +132,29 @@ def signal_matrices(X: Array, rows: Rows, layout: SampleLayout, signal: SignalSe
     """(len(X), channels, n, n), with zeros for the samples that are not in `rows`."""
     channels, size = matrix_shape(signal, layout)
     matrices = np.zeros((len(X), channels, size, size), complex if layout.is_complex else float)
-    for some, columns in _column_batches(X, rows, layout, signal):
-        matrices[some] = ESTIMATORS[signal.estimator](columns)
+
+    def fill(piece: Rows) -> None:
+        for some, columns in _column_batches(X, piece, layout, signal):
+            matrices[some] = ESTIMATORS[signal.estimator](columns)
+
+    in_pieces(fill, X, rows)
     return matrices
 
 
 def signal_scales(X: Array, rows: Rows, layout: SampleLayout, signal: SignalSettings) -> Array:
     """The mean of the diagonals of each sample's `signal_matrices`, without making those."""
     scales, estimator = np.zeros(len(X)), signal.estimator
-    for some, columns in _column_batches(X, rows, layout, signal):
-        if estimator == "second_moment":
-            powers = (np.abs(columns) ** 2).mean(axis=-1)
-        else:
-            # Less the first value, so that a constant gives exactly 0.
-            powers = (columns - columns[..., :1]).var(-1, ddof=1 if estimator == "sample" else 0)
-        scales[some] = (powers > 0 if estimator == "correlation" else powers).mean(axis=(1, 2))
+
+    def fill(piece: Rows) -> None:
+        for some, columns in _column_batches(X, piece, layout, signal):
+            if estimator == "second_moment":
+                powers = (np.abs(columns) ** 2).mean(axis=-1)
+            else:
+                # Less the first value, so that a constant gives exactly 0.
+                powers = (columns - columns[..., :1]).var(-1, ddof=int(estimator == "sample"))
+            scales[some] = (powers > 0 if estimator == "correlation" else powers).mean(axis=(1, 2))
+
+    in_pieces(fill, X, rows)
     return scales
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from spdcore.data.samples import Array, Floats, divided, traces
+from spdcore.cores import side_by_side
+from spdcore.data.samples import Array, Floats, chunks, divided, traces
 
 _TOLERANCE = 5e-3
 _SMALLEST_EIGENVALUE = 1e-14
@@ -18,7 +19,7 @@ def fit_whitener(matrices: Floats, max_condition: float, most_steps: int = 20) -
     eigenvalues, vectors = np.linalg.eigh(matrices.mean(axis=0))
     whitener = from_spectrum(floored(eigenvalues, 1 / _SMALLEST_EIGENVALUE) ** -0.5, vectors)
     for _ in range(most_steps):
-        step, distance = _karcher_step(whitener @ matrices @ whitener.mT, max_condition)
+        step, distance = _karcher_step(matrices, whitener, max_condition)
         whitener = step @ whitener
         if distance < _TOLERANCE:
             break
@@ -33,11 +34,17 @@ def fit_whitener(matrices: Floats, max_condition: float, most_steps: int = 20) -
     return from_spectrum(singular_values * np.exp(-log_scale / 2)[:, None], right.mT)
 
 
-def _karcher_step(whitened: Floats, max_condition: float) -> tuple[Floats, float]:
+def _karcher_step(matrices: Floats, whitener: Floats, max_condition: float) -> tuple[Floats, float]:
     """The congruence towards the mean, and the root mean square of the mean logarithm."""
-    eigenvalues, vectors = np.linalg.eigh(whitened)
-    logs = np.log(floored(eigenvalues, max_condition))
-    direction, axes = np.linalg.eigh(from_spectrum(logs, vectors).mean(axis=0))
+    logs, logarithms = np.empty(matrices.shape[:-1]), np.empty_like(matrices)
+
+    def fill(part: slice) -> None:
+        eigenvalues, vectors = np.linalg.eigh(whitener @ matrices[part] @ whitener.mT)
+        logs[part] = np.log(floored(eigenvalues, max_condition))
+        logarithms[part] = from_spectrum(logs[part], vectors)
+
+    side_by_side(fill, chunks(len(matrices), matrices[0].size))
+    direction, axes = np.linalg.eigh(logarithms.mean(axis=0))
     # The cost's curvature lies between 1 and this bound, which gives a step that cannot diverge.
     half_spread = (logs[..., -1] - logs[..., 0]) / 2 + 1e-9
     curvature = (half_spread / np.tanh(half_spread)).mean(axis=0)[:, None]

@@ -11,6 +11,7 @@ from spdcore.data.samples._arrays import (
     divided,
     dtype_of,
     fast_length,
+    in_pieces,
     is_ragged,
     library_of,
     shrunk_by,

@@ -3,18 +3,21 @@
 import itertools
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spdcore.cores import side_by_side
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
+_Result = TypeVar("_Result")
 
-_BATCH_VALUES = 2**17
+_BATCH_VALUES, _BATCHES_IN_A_PIECE = 2**17, 4
 
 
 def chunks(count: int, values_each: int) -> Iterator[slice]:
@@ -50,6 +53,12 @@ def batches(X: Array, rows: Rows) -> Iterator[tuple[Rows, Array]]:
     for alike in map(np.array, by_shape.values()):
         for part in chunks(len(alike), X[alike[0]].size):
             yield alike[part], widened(np.stack(list(X[alike[part]])))
+
+
+def in_pieces(function: Callable[[Rows], _Result], X: Array, rows: Rows) -> list[_Result]:
+    """The `function` of some of `rows` at a time, side by side."""
+    parts = chunks(len(rows), X[0].size // _BATCHES_IN_A_PIECE)
+    return side_by_side(function, (rows[part] for part in parts))
 
 
 def widened(values: Array) -> Array:
