@@ -4,22 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from spdcore.data import Fold, Part, PreparedData, Rows, some_of, validation_folds
 from spdcore.learners._vectors import ViewMaker, ViewVectors, in_part
+from spdcore.linalg import Triangle
 from spdcore.models import PlainShape
 from spdcore.running import Heartbeat
 from spdcore.spec import ChosenView, DataSettings, LearnerName, Settings
 from spdcore.tasks import Classification, Regression, Task, Validation
-from spdcore.views import Front, Inputs, View, build_view
+from spdcore.views import FittedView, Front, Inputs, View, build_view
 
 # A subset keeps so many samples of each class and each side of a fold.
 _FEWEST_OF_A_KIND = 4
 FEWEST_IN_A_DOMAIN = 40
 """The mean of fewer samples is too rough to recentre them by."""
+
+
+class Surveyed(NamedTuple):
+    """The maker of views of some of the samples, and what the rounds keep of each view."""
+
+    maker: ViewMaker
+    fitted: dict[View, FittedView]
+    distances: dict[View, list[Triangle]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +50,7 @@ class Problem:
     data_by_fold: tuple[PreparedData, ...] = ()
     """On the channels that each fold has chosen, if any chose others than `data` has."""
     _views: dict[View, ViewVectors] = field(default_factory=dict)
-    _surveyed: dict[int, ViewMaker] = field(default_factory=dict)
+    _surveyed: dict[int, Surveyed] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: PreparedData, settings: Settings, binding: DataSettings) -> Self:
@@ -173,18 +182,19 @@ class Problem:
     def vectors(self, chosen: ChosenView, pulse: Heartbeat) -> ViewVectors:
         return self.maker.vectors(build_view(chosen.kind, chosen.options), pulse)
 
-    def surveyed(self, count: int) -> ViewMaker:
-        """The maker of views of about `count` samples. The rounds share it."""
+    def surveyed(self, count: int) -> Surveyed:
+        """Of about `count` samples. The rounds share it."""
         if count not in self._surveyed:
             rows, domains = self.surveyed_rows(count), self.data.preprocessor.domains
             training = np.flatnonzero(np.isin(rows, self.fitted))
             some = {part: part.inputs[rows] for part in self.by_part}
             inputs = [some[part] for part in self.by_part]
-            self._surveyed[count] = (
+            maker = (
                 self.maker
                 if len(rows) == len(self.samples)
                 else ViewMaker(inputs, self.validation.within(rows), training, domains)
             )
+            self._surveyed[count] = Surveyed(maker, {}, {})
         return self._surveyed[count]
 
     def forget_surveys(self) -> None:

@@ -9,7 +9,7 @@ from spdcore.learners._vectors import slowest_first
 from spdcore.linalg import Triangle
 from spdcore.running import Monitor
 from spdcore.spec import ChosenView
-from spdcore.views import FittedView, View, described
+from spdcore.views import View, described
 
 Weights = dict[View, float]
 
@@ -28,10 +28,8 @@ class Survey:
 
     def __init__(self, problem: Problem, samples: int, values: int) -> None:
         count = min(samples, max(_FEWEST_SURVEYED, values // problem.inputs.values_each))
-        self._problem, self._maker = problem, problem.surveyed(count)
-        self.validation = self._maker.validation
-        self.fitted: dict[View, FittedView] = {}
-        self._distances: dict[View, list[Triangle]] = {}
+        self._maker, self.fitted, self._distances = problem.surveyed(count)
+        self._problem, self.validation = problem, self._maker.validation
         self._alone: dict[View, float] = {}
 
     def made(
@@ -61,8 +59,8 @@ class Survey:
         return [[by_fold[fold] for fold in folds] if by_fold[1:] else by_fold for by_fold in found]
 
     def keep_only(self, views: Iterable[View]) -> None:
-        self.fitted = {view: self.fitted[view] for view in views}
-        self._distances = {view: self._distances[view] for view in self.fitted}
+        for view in self.fitted.keys() - views:
+            del self.fitted[view], self._distances[view]
         self._maker.keep_only(self.fitted)
 
     def free_samples(self) -> None:

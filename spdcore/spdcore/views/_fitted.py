@@ -64,7 +64,7 @@ class FittedView:
             ),
         ]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return " → ".join(step.name for step in self.steps)
 
