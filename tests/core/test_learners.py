@@ -25,7 +25,7 @@ from spdcore.models._inference import scores_by_classifier
 from spdcore.models._members import Member, pack_members, unpack_members
 from spdcore.running import Monitor
 from spdcore.search._size import count_parameters
-from spdcore.solvers import Dual, Primal
+from spdcore.solvers import Dual, Primal, tuned
 from spdcore.solvers._cross_validated import logistic_coefficients, ridge_coefficients
 from spdcore.spec import resolve_settings
 from spdcore.spec._training import Relaxation
@@ -67,6 +67,19 @@ def test_logistic_regression_is_scikit_learns(form, penalty):
     expected.fit(FEATURES[TRAIN], LABELS[TRAIN], task.weights[TRAIN].numpy())
     ours = system.predict(logistic_coefficients(system, task, [TRAIN], penalty))[0].T
     np.testing.assert_allclose(softmax(ours, axis=1), expected.predict_proba(FEATURES), atol=0.03)
+
+
+@pytest.mark.parametrize("is_logistic", [False, True])
+def test_the_final_fit_is_as_confident_as_the_folds(is_logistic):
+    """A weak effect takes a heavy penalty, under which scores grow with the samples."""
+    rng, rows = np.random.default_rng(1), np.arange(4000)
+    labels, folds = rows % 2, [Fold(rows[:2000], rows[2000:]), Fold(rows[2000:], rows[:2000])]
+    features = torch.tensor(rng.normal(size=(4000, 4)) + 0.3 * labels[:, None] - 0.15).float() / 100
+    validation = Validation(Classification(labels, 2, "none"), folds)
+    system = Primal(features, folds)
+    _, validated, final = tuned([system] * 3, validation, rows, is_logistic, 4.0, lambda: None)
+    held_out, fitted = np.diff(validated.scores), np.diff(features @ final)
+    assert fitted.std() == pytest.approx(held_out.std(), rel=0.1)
 
 
 def distances_of(*blocks):

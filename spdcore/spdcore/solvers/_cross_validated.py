@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -111,14 +112,17 @@ def tuned(
         def held_out_scores(group: tuple[System, list[Fold]]) -> Tensor:
             pulse()
             system, folds = group
-            scores = system.predict(solve(system, task, [fold.train for fold in folds], penalty))
-            return torch.cat([fit[:, fold.val].T for fit, fold in zip(scores, folds, strict=True)])
+            fits = solve(system, task, [fold.train for fold in folds], penalty)
+            return torch.cat([*map(system.predict_rows, fits, (fold.val for fold in folds))])
 
         scores = torch.cat(side_by_side(held_out_scores, groups))
         return held_out.calibrate(scores.double().numpy(), prior)
 
     penalty, best = _best_penalty(attempt, start)
-    final = best.scale * solve(systems[-1], task, [fitted], penalty)[0].T
+    # The loss is a sum. Under the folds' penalty, more samples would give larger scores than those
+    # that the scale was found for.
+    growth = len(fitted) / fmean(len(fold.train) for fold in validation.folds)
+    final = best.scale * solve(systems[-1], task, [fitted], growth * penalty)[0].T
     return penalty, held_out.calibrate(best.scale * best.scores + prior), final
 
 

@@ -35,6 +35,10 @@ class Dual:
     def predict(self, coefficients: Tensor) -> Tensor:
         return coefficients @ self.kernel
 
+    def predict_rows(self, coefficients: Tensor, rows: Rows) -> Tensor:
+        """(rows, outputs), for one fit."""
+        return (coefficients @ self.kernel.index_select(0, torch.from_numpy(rows)).T).T
+
     def inner(self, first: Tensor, second: Tensor, second_predicted: Tensor) -> float:
         return float((first * second_predicted).sum())
 
@@ -92,9 +96,15 @@ class Primal:
         return moment
 
     def predict(self, coefficients: Tensor) -> Tensor:
-        columns = coefficients.flatten(0, -2).T.contiguous()
-        scores = torch.cat(self._by_block(lambda _, x: x @ columns))
-        return scores.T.contiguous().view(*coefficients.shape[:-1], -1)
+        # With the few outputs as columns, some BLAS builds take three times as long.
+        flat = coefficients.flatten(0, -2)
+        scores = torch.cat(self._by_block(lambda _, x: flat @ x.T), 1)
+        return scores.view(*coefficients.shape[:-1], -1)
+
+    def predict_rows(self, coefficients: Tensor, rows: Rows) -> Tensor:
+        """(rows, outputs), for one fit."""
+        some = Primal(self._features.index_select(0, torch.from_numpy(rows)))
+        return some.predict(coefficients).T
 
     def _by_block(self, function: Callable[[slice, Tensor], Tensor]) -> list[Tensor]:
         """Of some rows and their features in single precision, so few that they stay in cache."""
