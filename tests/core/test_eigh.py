@@ -5,7 +5,7 @@ import torch
 
 from matrices import each_dtype, gaussian, spd, symmetric, with_spectrum
 from spdcore.errors import NonFiniteError
-from spdcore.linalg import eigh
+from spdcore.linalg import eigenvalues, eigh
 
 pytestmark = pytest.mark.usefixtures("each_backend")
 
@@ -60,6 +60,7 @@ def assert_matches_lapack(x):
     expected = torch.from_numpy(np.stack([scipy.linalg.eigvalsh(m, driver="ev") for m in exact]))
     norms = expected.abs().amax(-1)
     assert ((values - expected).abs().amax(-1) <= tolerance * norms).all()
+    assert ((eigenvalues(x).sort().values - expected).abs().amax(-1) <= tolerance * norms).all()
     residual = exact @ vectors - vectors * values[:, None]
     assert (residual.abs().amax((1, 2)) <= tolerance * norms).all()
     assert (vectors.mT @ vectors - torch.eye(n)).abs().max() <= tolerance

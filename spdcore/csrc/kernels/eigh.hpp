@@ -47,4 +47,20 @@ void eigh(const Batch<T>& x, const Batch<T>& values, const Batch<T>& vectors, in
   });
 }
 
+// The eigenvalues alone, in no particular order.
+template <class T>
+void eigenvalues(const Batch<T>& x, const Batch<T>& values, int threads) {
+  using V = Lanes<T>;
+  in_parallel(x.groups(), threads, [&](Index begin, Index end) {
+    Matrix<V> a(x.rows), work(x.rows), spectrum(1, x.rows);
+    for (Index group = begin; group < end; ++group) {
+      Faults<V> faults;
+      load<T>(a, x, group);
+      eigendecompose<V>(a, spectrum.data, work, faults, false);
+      faults.raise(x.first_of(group));
+      store<T>(values, group, spectrum);
+    }
+  });
+}
+
 }  // namespace spdcore

@@ -167,7 +167,7 @@ void sweep(View<V> vectors, V* diagonal, V* off, Index start, const Window<V>& b
     V* __restrict upper = vectors.row(i);
     V* __restrict lower = vectors.row(i + 1);
 #pragma GCC unroll 2
-    for (Index j = 0; j < n; ++j) {
+    for (Index j = 0; j < vectors.columns; ++j) {
       const V a = upper[j], b = lower[j];
       upper[j] = cosine * a - sine * b;
       lower[j] = sine * a + cosine * b;
@@ -192,9 +192,11 @@ Mask<V> diagonalise(View<V> vectors, V* diagonal, V* off) {
 }  // namespace detail
 
 // Replaces a symmetric a, of which only the lower triangle is read, by its eigenvectors as rows.
-// The eigenvalues come in no particular order. `work` is scratch of a's shape.
+// The eigenvalues come in no particular order. `work` is scratch of a's shape, and so is `a`
+// for a caller that does not want the vectors.
 template <class V>
-[[gnu::noinline]] void eigendecompose(View<V> a, V* values, View<V> work, Faults<V>& faults) {
+[[gnu::noinline]] void eigendecompose(View<V> a, V* values, View<V> work, Faults<V>& faults,
+                                      bool wants_vectors = true) {
   const Index n = a.rows;
   const Mask<V> finite = is_finite(a);
   faults.mark_unless(finite, Fault::kNotFinite);
@@ -203,8 +205,9 @@ template <class V>
   V* tau = work.row(n > 1 ? 1 : 0);
   detail::tridiagonalise(a, off, tau, values);
   for (Index i = 0; i < n; ++i) values[i] = a.row(i)[i];
-  detail::accumulate_reflectors(a, tau);
-  faults.mark_unless(detail::diagonalise(a, values, off), Fault::kNotConverged);
+  if (wants_vectors) detail::accumulate_reflectors(a, tau);
+  const View<V> vectors = a.part(0, 0, n, wants_vectors ? n : 0);
+  faults.mark_unless(detail::diagonalise(vectors, values, off), Fault::kNotConverged);
   for (Index i = 0; i < n; ++i) values[i] *= unit;
 }
 

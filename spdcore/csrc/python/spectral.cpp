@@ -26,6 +26,16 @@ py::tuple run_eigh(const py::array& input, int threads) {
   });
 }
 
+py::object run_eigenvalues(const py::array& input, int threads) {
+  return with_dtype(input, [&](auto zero) {
+    using T = decltype(zero);
+    const auto x = as_square_batch<T>(input, "x");
+    const Output<T> values({x.samples, x.channels, 1, x.rows});
+    without_gil([&] { eigenvalues(x, *values, threads); });
+    return values.array;
+  });
+}
+
 bool run_exceeds(const py::array& input, double floor, int threads) {
   return with_dtype(input, [&](auto zero) {
     using T = decltype(zero);
@@ -56,6 +66,7 @@ py::tuple run_spectral(const py::array& input, const std::string& name, double p
 
 void define_spectral(py::module_& module) {
   module.def("eigh", run_eigh);
+  module.def("eigenvalues", run_eigenvalues);
   module.def("exceeds", run_exceeds);
   module.def("spectral", run_spectral);
 }

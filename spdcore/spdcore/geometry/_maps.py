@@ -4,10 +4,9 @@ The formulas are stated with A^½. Any L with L Lᵀ = A gives the same results,
 factor is the cheapest.
 """
 
-import torch
 from torch import Tensor
 
-from spdcore.linalg import congruence, expm, factorise, logm, powm, sqrtm
+from spdcore.linalg import congruence, expm, factorise, log_norm, logm, powm, sqrtm
 
 
 def distance(a: Tensor, b: Tensor) -> Tensor:
@@ -16,8 +15,7 @@ def distance(a: Tensor, b: Tensor) -> Tensor:
     Source: Pennec, Fillard and Ayache, IJCV 2006, as for the other maps of this metric.
     """
     _, whitener = factorise(a)
-    norm: Tensor = torch.linalg.matrix_norm(logm(congruence(whitener, b)))
-    return norm
+    return log_norm(congruence(whitener, b))
 
 
 def exp_map(base: Tensor, tangent: Tensor) -> Tensor:

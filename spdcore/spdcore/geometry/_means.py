@@ -7,7 +7,7 @@ from torch import Tensor
 
 from spdcore.errors import NumericalError
 from spdcore.geometry._maps import geodesic
-from spdcore.linalg import congruence, eigh, expm, factorise, logm
+from spdcore.linalg import congruence, eigenvalues, expm, factorise, logm
 
 # A gradient this small that has stopped shrinking is the rounding noise of ill-conditioned input.
 _NOISE = 1e-4
@@ -49,8 +49,8 @@ def frechet_mean(
 
 def _step_length(logarithms: Tensor, shares: Tensor) -> Tensor:
     """2 / (1 + h), for a bound h on the Hessian. Unit steps diverge on widely spread points."""
-    values = eigh(logarithms).eigenvalues
-    half_spread = ((values[..., -1] - values[..., 0]) / 2).clamp_min(1e-8)
+    lowest, highest = eigenvalues(logarithms).aminmax(dim=-1)
+    half_spread = ((highest - lowest) / 2).clamp_min(1e-8)
     return 2 / (1 + (shares * half_spread / half_spread.tanh()).sum(-1))
 
 

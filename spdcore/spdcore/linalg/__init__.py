@@ -6,7 +6,7 @@ small batches go to PyTorch. Dtype and device follow the input.
 
 from spdcore.linalg._backend import available_backends, backend, is_traced, traced, using_backend
 from spdcore.linalg._congruence import congruence, factorise
-from spdcore.linalg._eigh import decompose, eigh
+from spdcore.linalg._eigh import decompose, eigenvalues, eigh
 from spdcore.linalg._faults import not_converged, not_finite, require, require_square
 from spdcore.linalg._fused import bimap, blocks, midpoint, mixtures, pooling, recentre
 from spdcore.linalg._native import Block, Terms
@@ -15,6 +15,7 @@ from spdcore.linalg._spectral import (
     floor_eigenvalues,
     identity_like,
     invsqrtm,
+    log_norm,
     logm,
     powm,
     sqrtm,

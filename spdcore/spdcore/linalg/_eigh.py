@@ -26,6 +26,15 @@ def decompose(x: Tensor) -> tuple[Tensor, Tensor]:
     return values, vectors
 
 
+def eigenvalues(x: Tensor) -> Tensor:
+    """Those of `decompose`, in no particular order and without a gradient."""
+    if kernels := kernels_for(x):
+        return _native.eigenvalues(kernels, x)
+    require_finite(x)
+    values: Tensor = torch.linalg.eigvalsh(x.detach())
+    return values
+
+
 class _Eigh(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> tuple[Tensor, Tensor]:

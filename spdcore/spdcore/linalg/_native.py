@@ -61,6 +61,11 @@ def eigh(kernels: ModuleType, x: Tensor) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(values.reshape(x.shape[:-1])), torch.from_numpy(vectors)
 
 
+def eigenvalues(kernels: ModuleType, x: Tensor) -> Tensor:
+    values = kernels.eigenvalues(as_array(_as_batch(x)), torch.get_num_threads())
+    return torch.from_numpy(values.reshape(x.shape[:-1]))
+
+
 def exceeds(kernels: ModuleType, x: Tensor, floor: float) -> bool:
     return bool(kernels.exceeds(as_array(_as_batch(x)), floor, torch.get_num_threads()))
 

@@ -12,7 +12,7 @@ from torch.autograd.function import once_differentiable
 
 from spdcore.linalg import _faults, _native
 from spdcore.linalg._backend import is_traced, kernels_for, stand_in
-from spdcore.linalg._eigh import decompose
+from spdcore.linalg._eigh import decompose, eigenvalues
 from spdcore.linalg._functions import FUNCTIONS, ScalarFunction
 
 
@@ -66,6 +66,16 @@ def logm(x: Tensor) -> Tensor:
     Source: the theorem of Daleckii and Krein.
     """
     return _apply(x, "log")
+
+
+def log_norm(x: Tensor) -> Tensor:
+    """The Frobenius norm of `logm`. Only its gradient needs the eigenvectors."""
+    if x.requires_grad or is_traced():
+        norm: Tensor = torch.linalg.matrix_norm(logm(x))
+        return norm
+    values = eigenvalues(symmetrise(x))
+    _faults.require((values > 0).all(-1), _faults.not_positive_definite)
+    return values.log().square().sum(-1).sqrt()
 
 
 def expm(x: Tensor) -> Tensor:
