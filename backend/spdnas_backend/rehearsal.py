@@ -7,17 +7,22 @@ from starlette.concurrency import run_in_threadpool
 
 from spdcore.data import draw_parts, read_dataset
 from spdcore.errors import DataError, LimitError, SettingsError, SpdnasError
-from spdcore.spec import DataReport, DataSettings, Settings
+from spdcore.spec import Architecture, DataReport, DataSettings, Settings, data_settings_for
 from spdnas_backend.reading import Reader, Readers
 from spdnas_backend.store import DatasetRow, Store
 
 
 async def rehearse(
-    store: Store, readers: Readers, dataset: DatasetRow, runs: Sequence[Settings]
+    store: Store,
+    readers: Readers,
+    dataset: DatasetRow,
+    runs: Sequence[tuple[Architecture | None, Settings]],
 ) -> None:
     """Raises the first run's error, unless one of the `runs` can check and split the data."""
-    errors = []
-    for settings in {(run.data.model_dump_json(), run.task): run for run in runs}.values():
+    errors, filled = [], []
+    for given, run in runs:
+        filled.append(run.model_copy(update={"data": data_settings_for(given, run)[0]}))
+    for settings in {(run.data.model_dump_json(), run.task): run for run in filled}.values():
         if _upload_has_shown_it(dataset, settings):
             return
         async with readers.one_for(dataset.size_bytes) as reader:

@@ -83,11 +83,15 @@ def test_an_older_report_that_took_ages_for_classes_does_not_plan_the_study(api,
     assert api.read(f"/datasets/{dataset_id}")["report"] == report
 
 
+ABOVE_NYQUIST = {"learners": [{"name": "tangent_space"}], "signal": {"bands": [[8, 60]]}}
+
+
 @pytest.mark.parametrize(
     ("data", "kind", "more", "words"),
     [
         ({"signal": {"bands": [[8, 60]]}}, "search", {}, "half the sampling rate, 50 Hz"),
         ({"signal": {"bands": [[8, 60]]}}, "study", {"protocol": "cross-subject"}, "half the"),
+        ({}, "train", {"architecture": ABOVE_NYQUIST}, "half the sampling rate, 50 Hz"),
         ({}, "study", {"folds": 5}, "is 5, but the data has only 4"),
         ({"split": {"test_groups": ["eve"]}}, "train", {"architecture": "spdnet"}, "'ann'"),
     ],

@@ -20,12 +20,9 @@ from spdcore.learners.networks import (
 from spdcore.models import resize
 from spdcore.running import Journal, Monitor
 from spdcore.spec import (
-    DESCRIBING_KEYS,
     Architecture,
-    DataSettings,
     Recipe,
     Settings,
-    SignalSettings,
     amended,
     network_of,
     normalised,
@@ -196,25 +193,3 @@ def _too_large(parameters: int, problem: Problem) -> SettingsError:
         f"max_parameters is {problem.settings.max_parameters:,}, but on this data the "
         f"architecture has {parameters:,}"
     )
-
-
-def data_settings_for(
-    given: Architecture | None, data: DataSettings
-) -> tuple[DataSettings, DataSettings]:
-    """Those for the plain matrices and those for the views. The architecture's fill the gaps."""
-    if given is None:
-        return data, data
-    shrinkage = given.recipe.shrinkage if given.recipe else given.shrinkage
-    if data.shrinkage is None:
-        data = data.model_copy(update={"shrinkage": shrinkage})
-
-    def filled(signal: SignalSettings | None) -> DataSettings:
-        if signal is None or data.signal.model_dump(exclude_defaults=True, exclude=DESCRIBING_KEYS):
-            return data
-        return data.model_copy(
-            update={
-                "signal": signal.model_copy(update=data.signal.model_dump(include=DESCRIBING_KEYS))
-            }
-        )
-
-    return filled((given.recipe and given.recipe.signal) or given.signal), filled(given.signal)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from spdcore.data import Dataset, listing, prepare_parts, quoted
 from spdcore.errors import SettingsError
-from spdcore.experiments._given import GivenModel, OtherNetworks, data_settings_for
+from spdcore.experiments._given import GivenModel, OtherNetworks
 from spdcore.experiments._outcome import Outcome, contenders, no_model, outcome_of, positive_class
 from spdcore.experiments._paper import AsPublished
 from spdcore.learners import (
@@ -26,7 +26,7 @@ from spdcore.learners import (
 from spdcore.learners.networks import Race, matched_size, race_kinds
 from spdcore.linalg import available_backends
 from spdcore.running import Monitor, OutOfTimeError
-from spdcore.spec import Architecture, Round, Settings, merged_overrides
+from spdcore.spec import Architecture, Round, Settings, data_settings_for, merged_overrides
 from spdcore.training import usable_device
 
 
@@ -182,7 +182,7 @@ def prepare_problem(
             "spdnas was installed without its native kernels, so it is on the slow path. For "
             "several times the speed, install GCC or Clang, and then spdnas again."
         )
-    plain, binding = data_settings_for(given if is_auto else None, settings.data)
+    plain, binding = data_settings_for(given, settings)
     data = prepare_parts(
         dataset,
         plain,

@@ -116,10 +116,11 @@ def _run(
         outcome = fit_model(problem, given, monitor)
         monitor.begin("score")
         ready = ready_members(outcome)
-        rivals, (scores, model) = together(
+        rivals, scored = together(
             lambda: usual_rivals(outcome, monitor),
             lambda: together(lambda: member_scores(outcome, ready), outcome.model),
         )
+        scores, model = scored
         answers, data = timed(outcome, scores), problem.data
         ours, sampling = answers[outcome.returned][0], data.sampling(data.test.indices)
         curve, cautions = together(

@@ -9,6 +9,7 @@ from spdcore.spec._architecture import (
     amended,
     candidate_operations,
     check_amendments,
+    data_settings_for,
     edge_reduces,
     load_architecture,
     published_architecture,

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from spdcore.errors import SettingsError
 from spdcore.spec._base import FormatVersion, Spec, explain
-from spdcore.spec._data_settings import SignalSettings
+from spdcore.spec._data_settings import DESCRIBING_KEYS, DataSettings, SignalSettings
 from spdcore.spec._entries import LearnedFilters, ViewStems
 from spdcore.spec._network import CellKind, FamilyName, NetworkSettings
 from spdcore.spec._settings import Settings
@@ -245,3 +245,26 @@ def load_architecture(name_or_path: str | Path) -> Architecture:
         ) from None
     except ValidationError as error:
         raise SettingsError(f"{name_or_path} is no valid architecture: {explain(error)}") from None
+
+
+def data_settings_for(
+    given: Architecture | None, settings: Settings
+) -> tuple[DataSettings, DataSettings]:
+    """Those for the plain matrices and those for the views. The architecture's fill the gaps."""
+    data = settings.data
+    if given is None or settings.preset != "auto":
+        return data, data
+    shrinkage = given.recipe.shrinkage if given.recipe else given.shrinkage
+    if data.shrinkage is None:
+        data = data.model_copy(update={"shrinkage": shrinkage})
+
+    def filled(signal: SignalSettings | None) -> DataSettings:
+        if signal is None or data.signal.model_dump(exclude_defaults=True, exclude=DESCRIBING_KEYS):
+            return data
+        return data.model_copy(
+            update={
+                "signal": signal.model_copy(update=data.signal.model_dump(include=DESCRIBING_KEYS))
+            }
+        )
+
+    return filled((given.recipe and given.recipe.signal) or given.signal), filled(given.signal)
