@@ -14,6 +14,7 @@ from spdnas_backend.guard import MOST_JSON_BYTES, Guard
 from spdnas_backend.monitoring import RequestTimer, registry_of, request_histogram
 from spdnas_backend.problems import handle_problems
 from spdnas_backend.reading import Readers
+from spdnas_backend.response_bodies import Problem
 from spdnas_backend.routes import (
     datasets,
     demos,
@@ -31,7 +32,6 @@ from spdnas_backend.routes import (
     tasks,
 )
 from spdnas_backend.routes.parameters import MODEL_PREFIXES
-from spdnas_backend.schemas import Problem
 from spdnas_backend.store import Broker, Config, FileWatch, Store, Sweeper
 from spdnas_backend.tasks import TaskRunner
 

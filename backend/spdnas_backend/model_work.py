@@ -15,7 +15,8 @@ import spdcore
 from spdcore.data import Dataset, Limits
 from spdcore.errors import DataError, LimitError
 from spdcore.spec import explain
-from spdnas_backend.schemas import ModelSummary, Samples
+from spdnas_backend.request_bodies import Samples
+from spdnas_backend.response_bodies import ModelSummary
 
 if TYPE_CHECKING:
     from spdcore.models import Model, Predictions
@@ -106,7 +107,7 @@ def explanation(model: "Model", sent: Sent, rows: tuple[int, ...] | None, name: 
 def predictions(
     model: "Model", sent: Sent, per_person: bool, steady: float | None, out: Path
 ) -> bytes | None:
-    """The JSON of `schemas.Predictions`. A long one is written to `out` instead."""
+    """The JSON of `response_bodies.Predictions`. A long one is written to `out` instead."""
     predicted = model.predict_dataset(
         sent.read(model), per_person=per_person, steady_seconds=steady
     )

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from spdcore.data import Array, Dataset, channel_key, listing, quoted
 from spdcore.errors import DataError, SettingsError
 from spdnas_backend.model_work import collected_notices, json_pieces
-from spdnas_backend.schemas import ReplayOptions
+from spdnas_backend.request_bodies import ReplayOptions
 
 if TYPE_CHECKING:
     from spdcore.models import Model
@@ -20,7 +20,7 @@ _MOST_TRACES, _MOST_SPANS, _MOST_LISTED = 16, 1000, 100
 
 
 def replay(model: "Model", path: Path, settings: dict[str, Any], options: ReplayOptions) -> bytes:
-    """The JSON of `schemas.Replay`."""
+    """The JSON of `response_bodies.Replay`."""
     with collected_notices():  # They concern a live stream.
         window = model.stream().window_seconds
     hop = options.hop or model.preprocessor.settings.epochs.hop or window / 4

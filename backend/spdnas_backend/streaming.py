@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from spdcore.data import Array
 from spdcore.errors import DataError, LimitError, SettingsError, SpdnasError
 from spdnas_backend.model_work import collected_notices
-from spdnas_backend.schemas import StreamOptions
+from spdnas_backend.request_bodies import StreamOptions
 from spdnas_backend.store import QueueFullError, ServiceError
 
 if TYPE_CHECKING:

@@ -31,7 +31,7 @@ from spdnas_backend.data_checks import check_answers, report_for
 from spdnas_backend.problems import describe
 from spdnas_backend.reading import Readers
 from spdnas_backend.rehearsal import rehearse
-from spdnas_backend.schemas import SearchRequest, StudyRequest, WithArchitecture
+from spdnas_backend.request_bodies import SearchRequest, StudyRequest, WithArchitecture
 from spdnas_backend.store import DatasetRow, JobKind, JobRow, Receipt, Store
 
 # A study's method with one of these may settle for itself what the shared settings leave open.
@@ -70,19 +70,20 @@ async def submit(
         pass  # If the data or the settings are at fault, the rehearsal will say so.
     else:
         check_answers(report, settings)
-    await rehearse(store, readers, dataset, [settings])
-    return await run_in_threadpool(_add_run, store, request, dataset, overrides, receipt)
+    given = await run_in_threadpool(_architecture_of, request, store)
+    await rehearse(store, readers, dataset, [(given, settings)])
+    return await run_in_threadpool(_add_run, store, request, given, dataset, overrides, receipt)
 
 
 def _add_run(
     store: Store,
     request: SearchRequest,
+    given: Architecture | None,
     dataset: DatasetRow,
     overrides: dict[str, Any],
     receipt: Receipt | None,
 ) -> JobRow:
     naming = {"name": request.name, "note": request.note}
-    given = _architecture_of(request, store) if isinstance(request, WithArchitecture) else None
     if given is None:
         return store.jobs.add(JobKind.SEARCH, dataset, overrides, None, receipt, **naming)
     check_amendments(given, resolve_settings(overrides))
@@ -100,17 +101,24 @@ def _planned_study(
     return study, _plan(study, report, store.jobs.most_queued)
 
 
-def _first_runs(study: Study, plan: list[PlannedRun], shared: Settings) -> list[Settings]:
-    """The settings of each method's first run, without a protocol's split: a subject that fails
-    says nothing of the others."""
+def _first_runs(
+    study: Study, plan: list[PlannedRun], shared: Settings
+) -> list[tuple[Architecture | None, Settings]]:
+    """Each method's first run, without a protocol's split: a failing subject says nothing of the
+    others."""
     first = plan[0].slot
     runs = [
-        run.settings for run in plan if (run.slot.seed, run.slot.fold) == (first.seed, first.fold)
+        (run.architecture, run.settings)
+        for run in plan
+        if (run.slot.seed, run.slot.fold) == (first.seed, first.fold)
     ]
     if study.protocol is None:
         return runs
     split = {"split": shared.data.split}
-    return [run.model_copy(update={"data": run.data.model_copy(update=split)}) for run in runs]
+    return [
+        (given, run.model_copy(update={"data": run.data.model_copy(update=split)}))
+        for given, run in runs
+    ]
 
 
 def _digest(request: SearchRequest) -> str:
@@ -132,7 +140,9 @@ def _overrides_of(request: SearchRequest, dataset: DatasetRow) -> dict[str, Any]
     return overrides
 
 
-def _architecture_of(request: WithArchitecture, store: Store) -> Architecture | None:
+def _architecture_of(request: SearchRequest, store: Store) -> Architecture | None:
+    if not isinstance(request, WithArchitecture):
+        return None
     if request.from_job is not None:
         key = store.job_files.output_key(request.from_job, ARCHITECTURE_FILE)
         return Architecture.model_validate_json(store.files.read(key))

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from service.deployments import Deployment
 from service.harness import assert_refused, kill_outright, npz, wait_until
 from spdcore.spec import Evaluation
-from spdnas_backend.schemas import Predictions
+from spdnas_backend.response_bodies import Predictions
 from synthetic import powers, subjects
 
 BRIEF = {

@@ -21,7 +21,7 @@ from service.harness import (
     wait_until,
 )
 from spdcore import load
-from spdnas_backend.schemas import Predictions
+from spdnas_backend.response_bodies import Predictions
 
 AUTO = {"baselines": "none", "race": {"trials": 3}, "search": {"epochs": 1}, "train": {"epochs": 2}}
 

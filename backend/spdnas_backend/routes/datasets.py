@@ -20,6 +20,8 @@ from spdcore.spec import (
 )
 from spdnas_backend import reading
 from spdnas_backend.reading import Reader
+from spdnas_backend.request_bodies import ID_PATTERN, CutRequest, DatasetNaming, Name, Rereading
+from spdnas_backend.response_bodies import Dataset, Page
 from spdnas_backend.routes.parameters import (
     DatasetReader,
     Id,
@@ -30,15 +32,6 @@ from spdnas_backend.routes.parameters import (
     UploadReader,
 )
 from spdnas_backend.routes.uploads import FileSettings, staged_together
-from spdnas_backend.schemas import (
-    ID_PATTERN,
-    CutRequest,
-    Dataset,
-    DatasetNaming,
-    Name,
-    Page,
-    Rereading,
-)
 from spdnas_backend.store import DatasetRow, Receipt, Store
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])

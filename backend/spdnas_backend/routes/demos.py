@@ -8,9 +8,9 @@ import fastapi
 
 from spdcore.data import DEMOS
 from spdnas_backend import reading
+from spdnas_backend.response_bodies import Dataset, Demo
 from spdnas_backend.routes.datasets import HowToRead, add_dataset, receipt_for
 from spdnas_backend.routes.parameters import IdempotencyKey, TheStore, UploadReader
-from spdnas_backend.schemas import Dataset, Demo
 from spdnas_backend.store import NotFoundError
 
 router = fastapi.APIRouter(prefix="/demos", tags=["data sets"])

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
+from spdnas_backend.response_bodies import Health
 from spdnas_backend.routes.parameters import TheBroker, TheStore
-from spdnas_backend.schemas import Health
 from spdnas_backend.store import DATABASE_OUTAGES
 
 router = APIRouter(tags=["operations"])

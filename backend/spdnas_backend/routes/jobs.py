@@ -8,6 +8,15 @@ from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 
 from spdnas_backend.guard import MOST_JSON_BYTES
+from spdnas_backend.request_bodies import (
+    ID_PATTERN,
+    Naming,
+    SearchRequest,
+    StudyRequest,
+    TrainRequest,
+    storable,
+)
+from spdnas_backend.response_bodies import Job, Page
 from spdnas_backend.routes import examples
 from spdnas_backend.routes.parameters import (
     Id,
@@ -17,16 +26,6 @@ from spdnas_backend.routes.parameters import (
     TheBroker,
     TheReaders,
     TheStore,
-)
-from spdnas_backend.schemas import (
-    ID_PATTERN,
-    Job,
-    Naming,
-    Page,
-    SearchRequest,
-    StudyRequest,
-    TrainRequest,
-    storable,
 )
 from spdnas_backend.store import Broker, JobOrder, JobRow, JobState, Store
 from spdnas_backend.submission import submit

@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from spdnas_backend.response_bodies import Alphas, Job, Metrics
 from spdnas_backend.routes.jobs import get_job
 from spdnas_backend.routes.parameters import LARGEST_INTEGER, Id, TheStore
-from spdnas_backend.schemas import Alphas, Job, Metrics
 from spdnas_backend.store import DATABASE_OUTAGES, EventKind, NotFoundError
 
 _POLL_SECONDS = 0.25

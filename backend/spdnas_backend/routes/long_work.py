@@ -17,10 +17,10 @@ from spdcore.spec import EXPLANATION_FILE, RESULT_FILE, Explanation, Result
 from spdnas_backend import model_work
 from spdnas_backend.model_work import Sent
 from spdnas_backend.reading import Reader
+from spdnas_backend.response_bodies import Task
 from spdnas_backend.routes.outputs import BINARY_REPLY, attachment
 from spdnas_backend.routes.parameters import LARGEST_INTEGER, Limit, TheModel, TheReaders, TheStore
 from spdnas_backend.routes.uploads import OR_JSON, MaybeSent
-from spdnas_backend.schemas import Task
 from spdnas_backend.store import ConflictError, ModelAddress, Store, TaskKind, TaskRow
 from spdnas_backend.tasks import Work, while_client_waits
 from spdnas_backend.warm_models import run_on

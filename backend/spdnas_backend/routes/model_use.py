@@ -12,9 +12,10 @@ from fastapi.responses import FileResponse
 
 from spdcore.spec import MODEL_FILE
 from spdnas_backend import model_work, replaying
+from spdnas_backend.request_bodies import ReplayOptions, Seconds
+from spdnas_backend.response_bodies import AdaptedModel, Predictions, Replay
 from spdnas_backend.routes.parameters import ReplyFolder, TheModel, TheStore, UploadReader
 from spdnas_backend.routes.uploads import OR_JSON, FileSettings, SentSamples, staged
-from spdnas_backend.schemas import AdaptedModel, Predictions, Replay, ReplayOptions, Seconds
 from spdnas_backend.warm_models import run_on
 
 _JSON = "application/json"

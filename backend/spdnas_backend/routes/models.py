@@ -4,10 +4,10 @@ from fastapi import APIRouter, Response, UploadFile
 
 from spdcore.spec import MODEL_FILE
 from spdnas_backend import model_work
+from spdnas_backend.response_bodies import Page, StoredModel
 from spdnas_backend.routes.outputs import BINARY_REPLY, attachment
 from spdnas_backend.routes.parameters import Id, Limit, Offset, TheStore, UploadReader
 from spdnas_backend.routes.uploads import staged
-from spdnas_backend.schemas import Page, StoredModel
 from spdnas_backend.store import ModelAddress
 
 router = APIRouter(prefix="/models", tags=["models"])

@@ -9,7 +9,7 @@ from fastapi.requests import HTTPConnection
 from fastapi.routing import APIRoute
 
 from spdnas_backend.reading import Reader, Readers
-from spdnas_backend.schemas import ID_PATTERN
+from spdnas_backend.request_bodies import ID_PATTERN
 from spdnas_backend.store import Broker, ModelAddress, Store
 
 LARGEST_INTEGER = 2**31 - 1

@@ -11,8 +11,8 @@ from fastapi.concurrency import run_in_threadpool
 from spdnas_backend import streaming
 from spdnas_backend.problems import problem_of
 from spdnas_backend.reading import Reader
+from spdnas_backend.request_bodies import StreamOptions
 from spdnas_backend.routes.parameters import TheModel, TheReaders, TheStore
-from spdnas_backend.schemas import StreamOptions
 from spdnas_backend.store import NotFoundError
 from spdnas_backend.warm_models import run_on
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
+from spdnas_backend.response_bodies import Task
 from spdnas_backend.routes.parameters import Id, TheStore
-from spdnas_backend.schemas import Task
 
 router = APIRouter(prefix="/tasks/{task_id}", tags=["models"])
 

@@ -18,7 +18,7 @@ from spdcore.errors import DataError, SettingsError
 from spdcore.spec import resolve_settings
 from spdnas_backend.model_work import Sent
 from spdnas_backend.reading import MOST_SMALL_BYTES
-from spdnas_backend.schemas import Samples
+from spdnas_backend.request_bodies import Samples
 
 OR_JSON: dict[str, Any] = {
     "requestBody": {"content": {"application/json": {"schema": Samples.model_json_schema()}}}
