@@ -13,7 +13,9 @@ from spdnas_dashboard.views import compare, data, models, new_run, run, runs
 
 _HERE = Path(__file__).parent
 _ICON = (_HERE / "icon.svg").read_text()
-_NAVIGATION = f"<script>{(_HERE / 'navigation.js').read_text()}</script>"
+_SCRIPTS = "".join(
+    f"<script>{(_HERE / name).read_text()}</script>" for name in ("navigation.js", "save_graph.js")
+)
 _PAGES: dict[str, tuple[str, str, Callable[[Site], None]]] = {
     "data": ("Data", ":material/database:", data.show),
     "new": ("New run", ":material/add_circle:", new_run.show),
@@ -48,7 +50,7 @@ def show(api: Api) -> None:
     st.set_page_config(page_title=f"{page.title} · spdnas")
     site.visit.arrive((page.url_path, st.query_params.get("id")))
     with st.container(key="frame"):
-        st.html(_NAVIGATION, unsafe_allow_javascript=True)
+        st.html(_SCRIPTS, unsafe_allow_javascript=True)
         _redraw_on_reconnection()
         if api.token:
             st.html('<a class="spd-sign-out" href="sign-out">Sign out</a>')

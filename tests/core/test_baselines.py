@@ -69,7 +69,8 @@ def test_tuned_logistic_regression_finds_scipys_optimum(samples, width, weights)
         def objective(flat):
             scores = features[train].double() @ flat.view(width, 3) + task.prior
             losses = cross_entropy(scores, torch.from_numpy(labels[train]), reduction="none")
-            return (task.weights[train] * losses).sum() + penalty * flat.square().sum() / 2
+            share = len(train) / len(folds[0].train)
+            return (task.weights[train] * losses).sum() + share * penalty * flat.square().sum() / 2
 
         def with_gradient(flat):
             gradient, value = torch.func.grad_and_value(objective)(torch.from_numpy(flat))

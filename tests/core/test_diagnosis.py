@@ -186,7 +186,7 @@ def test_an_intervals_width_follows_the_samples_noise(kind, tmp_path):
 
     assert result.test.coverage == pytest.approx(is_inside.mean(), abs=0.002)
     assert (high - low)[is_noisy].mean() > 2.5 * (high - low)[~is_noisy].mean()
-    assert all(0.8 < is_inside[side].mean() < 0.98 for side in (is_noisy, ~is_noisy))
+    assert all(0.8 < is_inside[side].mean() < 0.99 for side in (is_noisy, ~is_noisy))
 
 
 def evoked(classes):

@@ -6,7 +6,6 @@ file's name, and says which model, class or epoch the panel shows.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import streamlit as st
 
@@ -17,7 +16,6 @@ from spdnas_dashboard.parts.downloads import offer_file, saved_name
 from spdnas_dashboard.parts.text import Formats, show_label, show_rows
 
 CELL_KINDS = ("reduction", "normal")
-_SAVE_GRAPH = f"<script>{Path(__file__).with_name('save_graph.js').read_text()}</script>"
 
 Rows = Callable[[], Sequence[Json]]
 """Called only when the file is asked for."""
@@ -82,7 +80,6 @@ def show_graph(title: str, name: str, source: str, about: str) -> None:
             link = f'<a class="spd-download spd-save-graph" href="#" download="{saved}">SVG</a>'
             st.html(link, width="content")
         st.graphviz_chart(source, alt=title)
-        st.html(_SAVE_GRAPH, unsafe_allow_javascript=True)
 
 
 def kinds_in(by_kind: Json) -> list[str]:
