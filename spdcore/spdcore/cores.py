@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# Each thread holds a piece's memory, and beyond these Python's lock leaves nothing to gain.
+# Each thread holds a few pieces' memory, and beyond these Python's lock leaves nothing to gain.
 _MOST_THREADS = 8
 
 

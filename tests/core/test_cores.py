@@ -3,6 +3,7 @@
 import threading
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 import torch
 
@@ -120,3 +121,18 @@ def test_the_cores_change_no_bit_of_a_model_and_call_back_from_one_thread(
         assert result.runtime.threads == cores
     assert same_tensors(tmp_path / "1", tmp_path / "3")
     assert callers == {threading.current_thread()}
+
+
+@pytest.mark.parametrize(
+    ("lengths", "epochs", "assistants"),
+    [([100] * 8, {}, 0), ([10] + [400] * 7, {}, 1), ([100] * 8, {"window": 4, "hop": 1}, 1)],
+)
+def test_the_size_of_all_samples_as_cut_decides_on_threads(
+    monkeypatch, lengths, epochs, assistants
+):
+    monkeypatch.setattr(_threads, "_FEWEST_SHARED_VALUES", 4000)
+    signals = [np.random.default_rng(0).normal(size=(2, steps)) for steps in lengths]
+    dataset, before = Dataset.from_arrays(signals, sampling_rate=10), threading.active_count()
+    settings = resolve_settings({"data": {"epochs": epochs}})
+    with set_for_a_run(2), _threads.sharing_cores(settings, dataset):
+        assert threading.active_count() - before == assistants

@@ -49,6 +49,7 @@ from spdcore.data.samples import (
     known_labels,
     levels_of,
     listing,
+    mean_size,
     natural_key,
     picked_places,
     printable,

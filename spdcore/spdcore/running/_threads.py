@@ -9,7 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from spdcore.cores import crew_of, crew_size
-from spdcore.data import Dataset
+from spdcore.data import Dataset, mean_size
 from spdcore.errors import SettingsError
 from spdcore.machine import usable_cores
 from spdcore.spec import Settings
@@ -52,10 +52,11 @@ def sharing_cores(settings: Settings, dataset: Dataset) -> Iterator[None]:
     if settings.preset == "paper":
         yield
         return
-    cores, is_small = (
-        torch.get_num_threads(),
-        len(dataset) * dataset.X[0].size < _FEWEST_SHARED_VALUES,
-    )
+    cores, epochs = torch.get_num_threads(), settings.data.epochs
+    # Overlapping windows that are yet to be cut will hold each value several times.
+    is_uncut = dataset.times is None
+    copies = epochs.window / epochs.hop if is_uncut and epochs.window and epochs.hop else 1
+    is_small = copies * len(dataset) * mean_size(dataset.X) < _FEWEST_SHARED_VALUES
     torch.set_num_threads(1)  # New threads start with this count too.
     try:
         # A thread that waits in inference mode may take up a piece from outside it.

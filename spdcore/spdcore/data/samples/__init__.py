@@ -14,6 +14,7 @@ from spdcore.data.samples._arrays import (
     in_pieces,
     is_ragged,
     library_of,
+    mean_size,
     shrunk_by,
     some_of,
     traces,

@@ -41,6 +41,11 @@ def dtype_of(X: Array) -> np.dtype[np.generic]:
     return np.result_type(*{sample.dtype for sample in X}) if is_ragged(X) else X.dtype
 
 
+def mean_size(X: Array) -> int:
+    """The values in a sample."""
+    return int(sum(sample.size for sample in X) // len(X) if is_ragged(X) else X[0].size)
+
+
 def batches(X: Array, rows: Rows) -> Iterator[tuple[Rows, Array]]:
     """Some of `rows` and their samples in double precision, until all have been given."""
     if not is_ragged(X):
@@ -57,7 +62,7 @@ def batches(X: Array, rows: Rows) -> Iterator[tuple[Rows, Array]]:
 
 def in_pieces(function: Callable[[Rows], _Result], X: Array, rows: Rows) -> list[_Result]:
     """The `function` of some of `rows` at a time, side by side."""
-    parts = chunks(len(rows), X[0].size // _BATCHES_IN_A_PIECE)
+    parts = chunks(len(rows), mean_size(X) // _BATCHES_IN_A_PIECE)
     return side_by_side(function, (rows[part] for part in parts))
 
 
