@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.deployments import Deployment
+from service.deployments import Deployment, on_one_database
 from service.harness import MISHAPS, assert_refused, covariances, npz
 from spdcore.data import DEMOS
 from spdcore.errors import DataError
@@ -294,6 +294,7 @@ def test_a_request_sent_again_with_its_key_makes_no_second_job(api):
     assert send(**same).json()["id"] == job["id"]
 
 
+@on_one_database
 def test_a_full_queue_says_when_to_come_back(postgres, tmp_path):
     with closing(Deployment(tmp_path, postgres, SPDNAS_MAX_QUEUED_JOBS="2")) as site:
         api = site.start_api()

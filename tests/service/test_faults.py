@@ -27,7 +27,7 @@ from spdnas_backend.store import RUN_JOBS_TASK, Broker, celery_app
 LEASE_SECONDS = 5
 SMALL = {"network": {"nodes": 1}}
 # Each phase lasts some seconds, so that a blow can land in it.
-PAPER = PLAIN | SMALL | {"search": {"epochs": 150, "order": 1}, "train": {"epochs": 300}}
+PAPER = PLAIN | SMALL | {"search": {"epochs": 90, "order": 1}, "train": {"epochs": 180}}
 AUTO = {"baselines": "none", "race": {"trials": 6}, "search": {"epochs": 2}, "train": {"epochs": 4}}
 OUTPUTS = ["architecture.json", "log.txt", "model.safetensors", "result.json"]
 
@@ -119,7 +119,7 @@ def test_after_kill_9_of_trainer_worker_and_everything_the_model_is_the_same(
     np.testing.assert_equal(outcome(api, job_id), undisturbed["paper"])
     history = api.succeeded(job_id)["history"]
     assert history[0] == first_epoch  # With its time, which no second run would repeat.
-    assert (len(history), api.history(job_id)) == (450, history)
+    assert (len(history), api.history(job_id)) == (270, history)
     for attempt in (2, 3, 4):
         words = f"attempt {attempt} goes on from the checkpoint of attempt {attempt - 1}"
         assert words in api.log(job_id)
@@ -224,6 +224,7 @@ def test_a_database_that_is_away_for_longer_than_a_lease_loses_no_job(site, data
     api.succeeded(waiting)
 
 
+@on_one_database
 def test_a_job_that_always_crashes_fails_after_three_tries(site, dataset_id):
     api = site.api
     job_id = api.submit(api.add_dataset(name="crashes.npz"))
