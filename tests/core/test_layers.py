@@ -9,8 +9,8 @@ from torch.func import functional_call
 from matrices import gaussian, relative_error, spd, value_and_gradients
 from spdcore import nn
 from spdcore.geometry import frechet_mean
-from spdcore.search._node import Node, Shape
-from spdcore.spec import NetworkSettings
+from spdcore.search._node import Node
+from spdcore.spec import NetworkSettings, Shape
 from spdcore.spec._tables import KEEPING_OPERATIONS, OPERATIONS, REDUCING_OPERATIONS, look_up
 
 pytestmark = pytest.mark.usefixtures("both_paths")

@@ -102,6 +102,20 @@ def test_what_would_fail_as_a_run_is_refused(api, data, kind, more, words):
     assert api.read("/jobs", dataset_id=body["dataset_id"])["total"] == 0
 
 
+@pytest.mark.parametrize("data", [{}, {"split": {"method": "stratified"}}])
+def test_a_model_that_does_not_suit_the_matrices_is_refused(api, data):
+    dataset_id, stem = api.add_dataset(), {"network": {"stem_sizes": [50, 40]}}
+    for settings, words in (
+        ({"race": {"networks": ["filters"]}}, "filters need signals"),
+        ({"rival": "xdawn"}, "xdawn needs signals"),
+        (stem | {"preset": "paper"}, "size 6 cannot be reduced to 50"),
+    ):
+        body = {"dataset_id": dataset_id, "settings": settings | {"data": data}}
+        assert_refused(api.post("/jobs/search", json=body), 422, words)
+    methods = [{"name": rival, "rival": rival} for rival in ("xdawn", "tangent_space")]
+    api.submit(dataset_id, {"data": data}, "study", methods=methods, seeds=1)
+
+
 @pytest.mark.parametrize(("labels", "words"), [({}, "no labels"), ({"y": ["a"] * 80}, "class")])
 def test_data_without_two_labels_is_refused(api, labels, words):
     body = {"dataset_id": api.add_dataset(npz(X=covariances()["X"], **labels))}

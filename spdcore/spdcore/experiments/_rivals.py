@@ -8,14 +8,13 @@ import numpy as np
 import torch
 
 from spdcore.data import ESTIMATORS, Array, Floats, Part, PreparedData, Rows, chunks, some_of
-from spdcore.errors import SettingsError
 from spdcore.experiments._outcome import Outcome
 from spdcore.experiments._pipelines import PIPELINES, csp_bands, of_estimator, regular
 from spdcore.experiments._report import Answers, answers_of
 from spdcore.learners import Candidate, Problem, fit_baseline, with_constant_intervals
 from spdcore.linalg import invsqrtm
 from spdcore.running import Heartbeat, Monitor, OutOfTimeError
-from spdcore.spec import RIVAL_TITLES, RivalName
+from spdcore.spec import RIVAL_TITLES, RivalName, check_rival
 from spdcore.uncertainty import numbered
 
 # In a leaderboard, a pipeline learns from at most so many values, and rows × rows × samples.
@@ -28,8 +27,8 @@ def fit_rival(rival: Any, problem: Problem, monitor: Monitor) -> tuple[Outcome, 
     """The outcome and answers of a built-in `rival`, by name, or of a scikit-learn estimator."""
     monitor.begin("train")
     data, is_named = problem.data, isinstance(rival, str)
-    if is_named and problem.is_regression and rival != "tangent_space":
-        raise SettingsError(f"rival: {rival} needs classes, and this task is regression")
+    if is_named:
+        check_rival(rival, problem.has_signals, problem.is_regression)
 
     def outcome_of(row: Candidate) -> Outcome:
         target, repeat = with_constant_intervals(row, data.target), problem.settings.overrides()
@@ -42,8 +41,6 @@ def fit_rival(rival: Any, problem: Problem, monitor: Monitor) -> tuple[Outcome, 
         began, answers = monitor.seconds, of_estimator(rival, data, problem.samples, data.test)
         description, seconds = " ".join(repr(rival).split()), monitor.seconds - began
         row = Candidate(type(rival).__name__, "baseline", description, seconds=seconds)
-    elif not problem.has_signals:
-        raise SettingsError("this rival needs signals, and the data holds matrices")
     else:
         signals = _Signals(data)
         learned = signals.of(problem.samples)

@@ -23,10 +23,17 @@ from spdcore.learners import (
     ViewSearch,
     with_chosen_channels,
 )
-from spdcore.learners.networks import Race, matched_size, race_kinds
+from spdcore.learners.networks import Race, matched_size
 from spdcore.linalg import available_backends
 from spdcore.running import Monitor, OutOfTimeError
-from spdcore.spec import Architecture, Round, Settings, data_settings_for, merged_overrides
+from spdcore.spec import (
+    Architecture,
+    Round,
+    Settings,
+    data_settings_for,
+    merged_overrides,
+    race_kinds,
+)
 from spdcore.training import usable_device
 
 

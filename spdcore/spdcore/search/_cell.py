@@ -11,10 +11,9 @@ from spdcore.geometry import shrunk
 from spdcore.nn import Head, require_batch
 from spdcore.search._deferred import finish
 from spdcore.search._families import FAMILIES
-from spdcore.search._layout import CellLayout, plan
-from spdcore.search._node import Node, Shape
+from spdcore.search._node import Node
 from spdcore.search._operations import Operation
-from spdcore.spec import HEADS, CellKind, NetworkSettings, look_up
+from spdcore.spec import HEADS, CellKind, CellLayout, NetworkSettings, Shape, look_up, plan
 
 Wiring = Sequence[Sequence[tuple[int, Sequence[Operation]]]]
 """For each inner node, its edges as (source, candidate operations)."""

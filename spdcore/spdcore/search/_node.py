@@ -1,14 +1,8 @@
 """A value in a cell, with the work that its readers share."""
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
 
 from torch import Tensor
-
-
-class Shape(NamedTuple):
-    channels: int
-    size: int
 
 
 class Node:

@@ -15,9 +15,16 @@ from spdcore.nn import (
     max_pool,
 )
 from spdcore.search._deferred import Deferred, finish
-from spdcore.search._layout import CellLayout
-from spdcore.search._node import Node, Shape
-from spdcore.spec import EUCLIDEAN_OPERATIONS, OPERATIONS, NetworkSettings, look_up, register
+from spdcore.search._node import Node
+from spdcore.spec import (
+    EUCLIDEAN_OPERATIONS,
+    OPERATIONS,
+    CellLayout,
+    NetworkSettings,
+    Shape,
+    look_up,
+    register,
+)
 
 _LOW_RANK_SHARE = 0.5
 

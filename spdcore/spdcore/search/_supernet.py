@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from spdcore.errors import SettingsError
 from spdcore.search._cell import CellNetwork, Mixture, Wiring
 from spdcore.search._derivation import derive_cell
-from spdcore.search._layout import CellLayout
-from spdcore.search._node import Shape
 from spdcore.search._operations import Operation, build_operation
 from spdcore.search._relaxations import RELAXATIONS, cap_share
 from spdcore.search._size import Sizes, derive_within
@@ -19,9 +17,11 @@ from spdcore.spec import (
     PLAIN_OPERATIONS,
     Architecture,
     CellKind,
+    CellLayout,
     EdgeAlphas,
     NetworkSettings,
     Relaxation,
+    Shape,
     candidate_operations,
 )
 

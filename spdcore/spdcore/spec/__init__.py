@@ -58,6 +58,7 @@ from spdcore.spec._findings import (
     Swap,
     Threshold,
 )
+from spdcore.spec._layout import CellLayout, Shape, plan
 from spdcore.spec._network import CellKind, FamilyName, MeanMethod, NetworkSettings
 from spdcore.spec._parts import joined, network_of, normalised, parts_of
 from spdcore.spec._progress import (
@@ -138,6 +139,7 @@ from spdcore.spec._study_plan import (
     with_skipped,
 )
 from spdcore.spec._study_tables import TABLES, as_markdown, study_cells
+from spdcore.spec._suitability import check_rival, race_kinds
 from spdcore.spec._tables import (
     EUCLIDEAN_OPERATIONS,
     HEADS,

@@ -2,7 +2,7 @@
 
 from spdcore.learners.networks._costs import training_operations
 from spdcore.learners.networks._matching import matched_size, widened_to_match
-from spdcore.learners.networks._race import ALL_DIVERGED, Race, race_kinds
+from spdcore.learners.networks._race import ALL_DIVERGED, Race
 from spdcore.learners.networks._references import reference_networks
 from spdcore.learners.networks._supernet import train_supernet
 from spdcore.learners.networks._trainer import Trainer, open_trainer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from spdcore.data import some_of
-from spdcore.errors import LimitError, NumericalError, SettingsError
+from spdcore.errors import LimitError, NumericalError
 from spdcore.learners._candidate import Candidate, PartlyDoneError
 from spdcore.learners._problem import Problem
 from spdcore.learners.networks._costs import step_operations, training_operations
@@ -16,7 +16,7 @@ from spdcore.learners.networks._space import Proposal, Space
 from spdcore.learners.networks._supernet import train_supernet
 from spdcore.learners.networks._trainer import Trainer, open_trainer
 from spdcore.running import Monitor, OutOfTimeError
-from spdcore.spec import NetworkKind, RaceSettings, Settings, TrialRecord
+from spdcore.spec import NetworkKind, TrialRecord
 from spdcore.views import for_networks
 
 # The first heat has one network, and each later one so many.
@@ -28,27 +28,6 @@ _FEWEST_SAMPLES = 150
 _PROMOTED_SHARE, _FINALISTS = 1 / 3, 3
 _SUPERNET_OPERATIONS = 3e11
 ALL_DIVERGED = "Every network diverged. Lower the learning rate, or shrink the matrices more."
-
-
-def race_kinds(settings: Settings, has_signals: bool) -> tuple[NetworkKind, ...]:
-    """The kinds of network to race. On signals there are none, unless a setting asks for some."""
-    race, usual = settings.race, Settings()
-    if race.networks is not None:
-        if "filters" in race.networks and not has_signals:
-            raise SettingsError("race.networks: filters need signals, and the data holds matrices")
-        return tuple(dict.fromkeys(race.networks))
-    of_layers = {"heads", "proposals", "cells", "tune_data"}
-    asks_for_layers = (
-        settings.network.fixed()
-        or settings.search.model_copy(update={"relaxation": usual.search.relaxation})
-        != usual.search
-        or race.model_dump(include=of_layers) != RaceSettings().model_dump(include=of_layers)
-        or settings.views.kinds == ()
-    )
-    if asks_for_layers or not has_signals:
-        return ("plain",)
-    asks_for_training = race.trials or settings.train.fixed().keys() - {"include_validation"}
-    return ("filters",) if asks_for_training else ()
 
 
 @dataclass(frozen=True)
