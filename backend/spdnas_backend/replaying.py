@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
 from spdcore.data import Array, Dataset, channel_key, listing, quoted
+from spdcore.data.samples import Windows
 from spdcore.errors import DataError, SettingsError
 from spdnas_backend.model_work import collected_notices, json_pieces
 from spdnas_backend.request_bodies import ReplayOptions
@@ -36,6 +37,9 @@ def replay(model: "Model", path: Path, settings: dict[str, Any], options: Replay
             f"the file has no recording {quoted(name)}, but {listing(map(quoted, names))}"
         )
     length = times[recordings == name].max() + window
+    if isinstance(X := cast(object, dataset.X), Windows):  # The last one may end before its signal.
+        signal = X.signals[X.places[np.argmax(recordings == name), 0]]
+        length = max(length, signal.values.shape[-1] * signal.ratio / rate)
     stop = options.start + max(options.seconds, window)
     (rows,) = np.nonzero(
         (recordings == name) & (times >= options.start) & (times + window <= stop + 1e-9)
