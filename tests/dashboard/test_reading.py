@@ -8,6 +8,7 @@ from dashboard.browsing import (
     cut_at_markers,
     download_csv,
     field,
+    follow,
     layout_faults,
     linked_ids,
     open_tab,
@@ -18,7 +19,6 @@ from dashboard.browsing import (
     type_in,
     unfold,
     upload,
-    upload_together,
 )
 from service.harness import covariances, diagnosis, npz
 from synthetic import recording, step_log
@@ -36,6 +36,13 @@ def drawn(page, layer):
     return panel(page, "signal").locator(f".{layer.replace(' ', '_')}_marks > *")
 
 
+def leave_and_return(page):
+    follow(page, "Models")
+    expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
+    settle(page)
+    page.go_back()
+
+
 def test_recordings_are_shown_cut_confirmed_named_and_cut_again(site, page, tmp_path):
     for number in range(2):
         raw = recording(number, trials=12).rename_channels({"Pz": "EOG <b>"})
@@ -43,7 +50,7 @@ def test_recordings_are_shown_cut_confirmed_named_and_cut_again(site, page, tmp_
         raw.export(tmp_path / f"sub-0{number}.edf")
     before = stored(site)
     page.goto(f"{site.url}/data")
-    upload_together(page, {path.name: path.read_bytes() for path in tmp_path.glob("*.edf")})
+    upload(page, "sub-00.edf", (tmp_path / "sub-00.edf").read_bytes())
     expect(page.get_by_text("There are no samples yet")).to_be_visible()
     expect(page.get_by_role("button", name="Store this")).to_be_disabled()
     expect(drawn(page, "markers rule")).to_have_count(8)
@@ -52,6 +59,11 @@ def test_recordings_are_shown_cut_confirmed_named_and_cut_again(site, page, tmp_
 
     cut_at_markers(page, ["left", "right"], 2)
     expect(drawn(page, "samples rect")).to_have_count(7)  # The blink takes one.
+    upload(page, "sub-01.edf", (tmp_path / "sub-01.edf").read_bytes())
+    expect(counts(page).first).to_have_text("22")
+    leave_and_return(page)
+    expect(page.get_by_text("Still in use: sub-00.edf, sub-01.edf")).to_be_visible()
+    expect(field(page, "data.epochs.stop")).to_have_value("2")
     choose(page, page.get_by_role("combobox", name="Show"), "sub-01.edf")
     type_in(page.get_by_role("spinbutton", name="From second"), 12)
     truth = recording(1, trials=12).annotations.description
@@ -65,6 +77,9 @@ def test_recordings_are_shown_cut_confirmed_named_and_cut_again(site, page, tmp_
     press(page, "Cut again")
     expect(page.get_by_label("Class of marker 2")).to_have_value("right")
     type_in(field(page, "data.epochs.window"), 1)
+    expect(counts(page).first).to_have_text("46")
+    leave_and_return(page)
+    expect(field(page, "data.epochs.window")).to_have_value("1")
     second = site.api.read(f"/datasets/{store(page, 46)}")
     assert second["settings"] == {"epochs": first["settings"]["epochs"] | {"window": 1}}
     assert site.api.read(f"/datasets/{first['id']}") == first
@@ -107,6 +122,11 @@ def test_a_setting_does_not_outlast_its_file(site, page):
     type_in(field(page, "data.read.labels"), "mood")
     expect(page.get_by_text("Also set: data.read.labels = mood")).to_be_visible()
     press(page, "Remove junk.npz")
+    upload(page, "unwanted.npz", content)
+    expect(counts(page).first).to_have_text("80")
+    leave_and_return(page)
+    press(page, "Put it away")
+    expect(page.get_by_text("Or take a demo")).to_be_visible()
     upload(page, "moods.npz", content)
     dataset = site.api.read(f"/datasets/{store(page, 80)}")
     assert (dataset["settings"], list(dataset["report"]["classes"])) == ({}, ["left", "right"])

@@ -5,12 +5,13 @@ import json
 from dataclasses import dataclass, field
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from spdnas_dashboard.client import Api, Json, RefusedError, Source
 from spdnas_dashboard.parts.once import Deed
 
 EVENTS = "data.epochs.events"
-_SLOT, _DROPPED = "draft", "drafts-dropped"
+_SLOT, _FILES = "draft", "draft-files"
 
 
 @dataclass
@@ -20,8 +21,8 @@ class Draft(Deed):
     The `outcome` is the stored data set, or the refusal to store it.
     """
 
-    identity: object = None
-    """Tells its files from any others, even from the same ones uploaded again."""
+    identity: set[str] = field(default_factory=set)
+    """The ids of its files, which differ even if the same ones are uploaded again."""
     markers: dict[str, int] = field(default_factory=dict)
     signals: list[str] = field(default_factory=list)
     questions: dict[str, Json] = field(default_factory=dict)
@@ -73,22 +74,40 @@ class Draft(Deed):
             return self._stored()
 
     def key(self, content: object) -> str:
-        return f"{self.token}-{hashlib.sha256(json.dumps(content).encode()).hexdigest()[:24]}"
+        digest = hashlib.sha256(json.dumps([sorted(self.identity), content]).encode())
+        return f"{self.token}-{digest.hexdigest()[:24]}"
 
 
-def draft_of(identity: object) -> Draft:
-    """A visitor has one draft. That of other files is dropped, with all that was typed for it."""
-    draft: Draft | None = st.session_state.get(_SLOT)
-    if draft is None or draft.identity != identity:
-        draft = st.session_state[_SLOT] = Draft(identity=identity)
+def draft_of(identity: set[str]) -> Draft:
+    """A visitor has one draft. What was typed for it stays as long as one of its files does."""
+    draft: Draft = st.session_state.get(_SLOT) or Draft()
+    if draft.identity != identity:
+        earlier, draft = draft, Draft(identity=identity)
+        if earlier.identity & identity:
+            draft.token = earlier.token
+        st.session_state[_SLOT] = draft
     return draft
 
 
-def files_key() -> str:
-    """Of the field for new files, which starts empty once their draft is dropped."""
-    return f"upload-{st.session_state.get(_DROPPED, 0)}"
+@dataclass
+class Files:
+    """Those of a draft. Their field is empty after a return, so the draft holds them."""
+
+    visit: int = 0
+    shown: list[UploadedFile] = field(default_factory=list)
+    held: list[UploadedFile] = field(default_factory=list)
+
+
+def files_of(visit: int, shown: list[UploadedFile]) -> Files:
+    """`shown` are in the field at this `visit`, and replace held files of their names."""
+    files: Files = st.session_state.setdefault(_FILES, Files())
+    earlier = files.held if files.visit == visit else files.held + files.shown
+    names = {file.name for file in shown}
+    files.visit, files.shown = visit, shown
+    files.held = [file for file in earlier if file.name not in names]
+    return files
 
 
 def drop_draft() -> None:
-    if st.session_state.pop(_SLOT, None):
-        st.session_state[_DROPPED] = st.session_state.get(_DROPPED, 0) + 1
+    for slot in (_SLOT, _FILES):
+        st.session_state.pop(slot, None)

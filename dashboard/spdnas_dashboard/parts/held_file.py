@@ -1,5 +1,7 @@
 """A file that a model is given, which stays with that model while the user is elsewhere."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from spdnas_dashboard.parts.questions import Sending, forget_sending, sending
@@ -21,10 +23,8 @@ def hold_file(label: str, name: str) -> Sending | None:
     return held
 
 
-def show_held(file_name: str, name: str) -> None:
+def show_held(file_name: str, name: str, forget: Callable[[str], None] = forget_sending) -> None:
     """For a file that its field no longer shows."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"Still in use: {file_name}")
-        st.button(
-            "Put it away", f"away-{name}", on_click=forget_sending, args=(name,), type="tertiary"
-        )
+        st.button("Put it away", f"away-{name}", on_click=forget, args=(name,), type="tertiary")

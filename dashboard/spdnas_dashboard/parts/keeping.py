@@ -38,7 +38,7 @@ def _copy_to_link(name: str, values: list[str]) -> None:
 
 @dataclass
 class Form:
-    """The fields whose keys start with `name` and a dash. They need `persist_state="page"`."""
+    """The fields whose keys start with `name` and a dash. They need a `persist_state`."""
 
     owner: object
     restored: Json

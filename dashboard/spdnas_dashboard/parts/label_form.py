@@ -36,7 +36,9 @@ def _ask(question: Json, key: str, plea: str) -> Json:
         # A cause may start with a file's name, which keeps its case.
         st.text(f"{cause[0].upper()}{cause[1:]}." if cause.partition(" ")[0].isalpha() else cause)
         label = _LABELS.get(setting, f"Your answer for `{setting}`")
-        choice = st.selectbox(label, list(answers), None, width=400, key=key, persist_state="page")
+        choice = st.selectbox(
+            label, list(answers), None, width=400, key=key, persist_state="session"
+        )
     return {} if choice is None else answers[choice]
 
 

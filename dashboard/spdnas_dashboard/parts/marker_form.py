@@ -20,6 +20,7 @@ def ask_classes(titles: Mapping[str, str], form: str, filled: Json) -> dict[str,
                     key=key,
                     placeholder="not used",
                     label_visibility="collapsed",
+                    persist_state="session",
                 ).strip()
     return {marker: name for marker, name in classes.items() if name}
 

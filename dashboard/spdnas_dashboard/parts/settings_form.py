@@ -70,7 +70,7 @@ def _ask_one(setting: Setting, key: str, start: Any, blank: str) -> Any:
         "key": key,
         "help": f"{setting.description}\n\n{bounds}The key is `{setting.key}`.",
         "placeholder": _placeholder(setting, blank),
-        "persist_state": "page",
+        "persist_state": "session",
     }
     if setting.choices:
         if start in setting.choices:  # Not by `index`, which would make the box one to keep full.

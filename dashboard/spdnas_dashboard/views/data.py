@@ -37,7 +37,7 @@ def show(site: Site) -> None:
 def _show_cutting(site: Site, item: Json) -> None:
     show_title(f"Cut {item['name']} again")
     st.caption("This makes a new data set. The first one and its runs stay as they are.")
-    reading.show(site, Source(dataset_id=item["id"]), draft_of(item["id"]), item)
+    reading.show(site, Source(dataset_id=item["id"]), draft_of({item["id"]}), item)
 
 
 def _show_row(site: Site, item: Json) -> None:

@@ -67,7 +67,7 @@ def _ask_how_to_read(site: Site, draft: Draft, stored: Json) -> Json:
         _TASKS.__getitem__,
         f"{form}-task",
         horizontal=True,
-        persist_state="page",
+        persist_state="session",
     )
     with st.expander("How to read the file"):
         st.caption("Most files need none of this. Runs on the data start from these settings.")
@@ -130,7 +130,7 @@ def _offer_storing(site: Site, source: Source, draft: Draft, fields: Json, *, re
             placeholder="optional",
             key=f"{draft.token}-name",
             width=400,
-            persist_state="page",
+            persist_state="session",
         )
         # A click may arrive together with a value that was just typed, whose samples nobody has
         # seen. With the settings in its key, that click is for a button that is gone.

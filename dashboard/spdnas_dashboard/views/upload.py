@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from spdnas_dashboard.client import Source
-from spdnas_dashboard.parts.draft import draft_of, files_key
+from spdnas_dashboard.parts.draft import draft_of, files_of
+from spdnas_dashboard.parts.held_file import show_held
 from spdnas_dashboard.parts.once import pressed_once
 from spdnas_dashboard.site import Site
 from spdnas_dashboard.views import reading
@@ -21,10 +22,15 @@ def show(site: Site) -> bool:
     """Whether there are files, whose reading then fills the page."""
     left, right = st.columns([3, 2], gap="large")
     with left:
-        files = st.file_uploader("Upload files", accept_multiple_files=True, key=files_key())
-    if files:
+        visit = site.visit.number
+        shown = st.file_uploader("Upload files", accept_multiple_files=True, key=f"upload-{visit}")
+        chosen = files_of(visit, shown)
+        if chosen.held:
+            names = ", ".join(file.name for file in chosen.held)
+            show_held(names, "upload", lambda _: chosen.held.clear())
+    if files := chosen.held + chosen.shown:
         source = Source([(file.name, file.getvalue()) for file in files])
-        reading.show(site, source, draft_of([file.file_id for file in files]))
+        reading.show(site, source, draft_of({file.file_id for file in files}))
     else:
         left.caption(_FORMATS)
         with right:
