@@ -149,6 +149,14 @@ class Api:
             job_id = found[0]["id"] if len(found) == 1 else job_id
         return self._get(_path("jobs", job_id))
 
+    def job_if_stored(self, job_id: str) -> Json | None:
+        try:
+            return self.job(job_id)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return None
+
     def cancel(self, job_id: str) -> None:
         self._post(_path("jobs", job_id, "cancel"))
 

@@ -91,8 +91,13 @@ def settings_in(schemas: Json, model: str = "Settings", prefix: str = "") -> Ite
 
 def settings_on(dataset: Json, schemas: Json) -> list[Setting]:
     """Those of a run on this data set, which starts from the values that were stored with it."""
-    stored = flattened(dataset["settings"], "data.") | {"task": dataset["task"]}
+    stored = stored_with(dataset)
     return [replace(s, inherited=stored.get(s.key)) for s in settings_in(schemas)]
+
+
+def stored_with(dataset: Json) -> Json:
+    """The settings that its runs start from, by dotted key."""
+    return flattened(dataset["settings"], "data.") | {"task": dataset["task"]}
 
 
 def _resolved(schemas: Json, schema: Json) -> Json:

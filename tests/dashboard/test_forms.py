@@ -104,6 +104,26 @@ def test_no_other_data_stands_in_for_deleted_data_and_the_form_stays(site, page)
     expect(page.get_by_role("combobox", name="Data", exact=True)).to_have_value("")
 
 
+def test_a_form_takes_only_what_a_run_was_given_and_outlasts_that_run(site, page):
+    other, content = site.api.add_dataset(name="plain.npz"), npz(**subjects())
+    first = site.api.add_dataset(content, settings={"recenter": True, "epochs": {"stop": 0.3}})
+    job_id = cancelled(site.api, first, settings={"rounds": 2})
+    page.goto(f"{site.url}/new?like={job_id}")
+    expect(page.get_by_test_id("stCode")).to_contain_text(first)
+    opened = page.wait_for_function("location.search.includes('form=') && location.href")
+    opened = opened.json_value()
+    choose(page, page.get_by_role("combobox", name="Data", exact=True), "plain.npz")
+    page.wait_for_url(lambda url: url != opened)
+    page.reload()
+    assert shown_request(page)[1] == {"dataset_id": other, "settings": {"rounds": 2}}
+    type_in(field(page, "budget_seconds"), 77)
+    expect(page.get_by_test_id("stCode")).to_contain_text("budget_seconds")
+    site.api.delete(f"/jobs/{job_id}").raise_for_status()
+    press(page, "Start the run")
+    started = site.api.job(*linked_ids(page, "run"))
+    assert started["settings"] == {"rounds": 2, "budget_seconds": 77}
+
+
 def test_what_would_fail_as_a_run_is_refused_in_the_form_by_its_label(site, page):
     four_people = site.api.add_dataset(npz(**subjects()), "four.npz")
     unlabelled = site.api.add_dataset(npz(X=covariances()["X"]))
@@ -213,7 +233,10 @@ def test_ticks_outlast_a_slow_line_a_visit_to_a_run_a_reload_and_new_runs(site, 
     page.go_back()
     press(page, "Clear")
     expect(page.get_by_role("checkbox", checked=False)).to_have_count(3)
-    tick_of(third).press("Space")
+    tick_of(first).press("Space"), tick_of(third).press("Space")
+    expect(page.get_by_role("button", name="Compare 2 runs")).to_be_visible()
+    site.api.post(f"/jobs/{first}/cancel")
+    site.api.delete(f"/jobs/{first}").raise_for_status()
     press(page, "Compare 1 run")
     assert linked_ids(page, "compare") == [third]
 

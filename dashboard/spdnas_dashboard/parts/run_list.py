@@ -48,6 +48,9 @@ def ask_filters() -> Json:
 def show_runs(site: Site, **filters: str | bool | None) -> None:
     ticked = kept("tick", str(filters.get("study_id") or filters.get("dataset_id")))
     page = fetch_page(partial(site.api.jobs, **filters), _PAGE_SIZE)
+    unlisted = set(ticked) - {job["id"] for job in page["items"]}
+    deleted = {job_id for job_id in unlisted if not site.api.job_if_stored(job_id)}
+    ticked[:] = [job_id for job_id in ticked if job_id not in deleted]
     _offer_comparison(site, ticked, page["items"])
     given = list(map(_given, page["items"]))
     with st.container(gap="xxsmall", key="runs"):

@@ -20,7 +20,14 @@ from spdnas_dashboard.parts.problems import show_problem, warn_if_degraded
 from spdnas_dashboard.parts.settings_form import ask, ask_by_section, with_labels
 from spdnas_dashboard.parts.study_form import ask_protocol, ask_study
 from spdnas_dashboard.parts.text import show_title
-from spdnas_dashboard.settings import Setting, flattened, nested, settings_in, settings_on
+from spdnas_dashboard.settings import (
+    Setting,
+    flattened,
+    nested,
+    settings_in,
+    settings_on,
+    stored_with,
+)
 from spdnas_dashboard.site import Site
 
 _MOST_SEEDS = 10
@@ -53,10 +60,10 @@ def show(site: Site) -> None:
     """The link may name the `data`, the `kind`, a run to be `like`, or one's `architecture`."""
     show_title("New run")
     query = {name: value for name, value in st.query_params.to_dict().items() if name != "form"}
-    like = site.api.job(query["like"]) if query.get("like") else None
     form = kept_form((site.visit.number, query))
+    like = _linked_run(site, query.get("like"), form)
     dataset = _choose_data(site, query.get("data"), like, form.name)
-    source = site.api.job(query["architecture"]) if query.get("architecture") else like
+    source = _linked_run(site, query.get("architecture"), form) or like
     trains = "architecture" in query or bool(like and like["kind"] == "train")
     kind = st.radio(
         "What to do",
@@ -67,7 +74,7 @@ def show(site: Site) -> None:
         key=f"{form.name}-kind",
         persist_state="page",
     )
-    filled = _carried_over(like, dataset)
+    filled = _carried_over(site, like, form)
     name = st.text_input(
         "Name", max_chars=120, placeholder="optional", key=f"{form.name}-name", persist_state="page"
     ).strip()
@@ -98,11 +105,24 @@ def show(site: Site) -> None:
     st.code("\n".join(commands), language=None, wrap_lines=True)
 
 
-def _carried_over(like: Json | None, dataset: Json) -> Json:
-    """An earlier run's settings, without those that come with the data anyway."""
-    inherited = flattened(dataset["settings"], "data.")
-    earlier = flattened(like["settings"]) if like else {}
-    return {key: value for key, value in earlier.items() if inherited.get(key) != value}
+def _linked_run(site: Site, job_id: str | None, form: Form) -> Json | None:
+    """None once it is deleted, if the form has something to lose."""
+    if not job_id:
+        return None
+    return site.api.job_if_stored(job_id) if form.filled else site.api.job(job_id)
+
+
+def _carried_over(site: Site, like: Json | None, form: Form) -> Json:
+    """An earlier run's settings, without those that came with its data.
+
+    They are kept as a field of the form, which outlasts that run and that data.
+    """
+    key = f"{form.name}-carried"
+    if like and key not in st.session_state:
+        dataset = site.api.dataset(like["dataset_id"]) if like["dataset_id"] else _NO_DATA
+        inherited, earlier = stored_with(dataset), flattened(like["settings"])
+        st.session_state[key] = {k: v for k, v in earlier.items() if inherited.get(k) != v}
+    return dict(st.session_state.get(key, {}))
 
 
 def _choose_data(site: Site, linked: str | None, like: Json | None, form: str) -> Json:
