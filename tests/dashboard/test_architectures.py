@@ -137,6 +137,7 @@ def test_every_part_has_its_share_and_other_views_make_another_variant(service, 
     assert {row["view"] for row in download_csv(page, "model")} == {*MARKUP, ""}
     expect(page.get_by_text("Its share in the returned model is 20.0%.")).to_be_visible()
     assert layout_faults(page) == []
+    expect(page.get_by_text("Evaluate subject")).to_have_count(0)  # That would be of a search.
 
     api.succeeded(sibling)
     page.goto(f"{service.dashboard}/compare?id={sibling}&id={mixed}")

@@ -7,6 +7,7 @@ import streamlit as st
 
 from spdnas_dashboard import wording
 from spdnas_dashboard.client import Api, Json, ModelRef
+from spdnas_dashboard.origins import given_to
 from spdnas_dashboard.parts.controls import deleted, open_tab, show_state
 from spdnas_dashboard.parts.downloads import offer_file
 from spdnas_dashboard.parts.onnx_export import offer_onnx
@@ -170,8 +171,15 @@ def _offer_files(site: Site, job: Json) -> None:
             offer_file(name, name, partial(site.api.download, job["id"], route), is_main=True)
         if has_model:
             offer_onnx(site.api, ModelRef("jobs", job["id"]))
-            if st.button("Evaluate subject by subject", icon=":material/groups:"):
+            label = "Evaluate subject by subject"
+            if _can_be_evaluated(job) and st.button(label, icon=":material/groups:"):
                 site.go("new", like=job["id"], kind="evaluation")
+
+
+def _can_be_evaluated(job: Json) -> bool:
+    """An evaluation repeats a search under `auto`, and passes it no settings of networks."""
+    pins_networks = any(key.startswith(("search.", "train.", "network.")) for key in given_to(job))
+    return job["kind"] == "search" and job["preset"] == "auto" and not pins_networks
 
 
 def _show_tabs(site: Site, job: Json) -> None:
