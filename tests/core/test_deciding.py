@@ -105,11 +105,30 @@ def test_a_model_of_an_earlier_release_cannot_tell():
     assert old.stream(0.8, sampling_rate=100).push(X[0])[0].unknown is None
 
 
-def test_adapting_to_a_dead_sensor_makes_that_known_and_noise_stays_unknown(model):
-    X = NEW * np.array([1, 1, 1, 0])[:, None]
-    adapted = model.adapt(X[:30])
+def test_adapting_to_a_faint_sensor_makes_that_known_until_it_adapts_again(model, tmp_path):
+    X = NEW * np.array([1, 1, 1, 0.01])[:, None]
+    model.adapt(X[:30]).save(tmp_path / "model")
+    adapted = load(tmp_path / "model")
     assert adapted.is_unknown(X[30:]).mean() < 0.25
     assert adapted.is_unknown(np.random.default_rng(0).normal(size=X.shape)).mean() > 0.9
+    restored = adapted.mark.scorer.as_before().state_dict()
+    np.testing.assert_equal(
+        {name: x.numpy() for name, x in restored.items()},
+        {name: x.numpy() for name, x in model.mark.scorer.state_dict().items()},
+    )
+    assert adapted.adapt(NEW[:30]).is_unknown(X[30:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("fault", ["noise", "faint", "units"])
+def test_a_few_faulty_samples_do_not_loosen_the_mark(fault, model):
+    faulty = {
+        "noise": np.random.default_rng(0).permuted(NEW, axis=-1),
+        "faint": NEW * np.array([1, 1, 1, 0.01])[:, None],
+        "units": 30 * NEW,
+    }[fault]
+    adapted = model.adapt(np.r_[faulty[:3], NEW[3:35]])
+    assert adapted.is_unknown(faulty[35:]).mean() > 0.9
+    assert adapted.is_unknown(NEW[35:]).mean() < 0.12
 
 
 def test_an_added_class_is_saved_streamed_explained_and_outlives_adapting(model, tmp_path):

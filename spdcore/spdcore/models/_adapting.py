@@ -120,7 +120,7 @@ def adapted(model: Model, dataset: Dataset) -> Model:
 
 
 def _bare(model: Model) -> tuple[Model, list[str]]:
-    """The model with one centre, and with neither a correction nor a threshold; and notices.
+    """The model with one centre, and with no correction, widened mark or threshold; and notices.
 
     A correction that added classes stays, and the next builds on it.
     """
@@ -130,7 +130,8 @@ def _bare(model: Model) -> tuple[Model, list[str]]:
         kept, target = model.members[: len(model.members) - earlier.members], model.target
         if target and earlier.replaced_half_width is not None:
             target = target.model_copy(update={"half_width": earlier.replaced_half_width})
-        model = model.amended(members=kept, target=target, adaptation=earlier.earlier)
+        mark = model.mark and model.mark._replace(scorer=model.mark.scorer.as_before())
+        model = model.amended(members=kept, target=target, adaptation=earlier.earlier, mark=mark)
     if (threshold := model.threshold) is not None:
         notices.append(
             f"The threshold for a specificity of {threshold.specificity:.1%} holds only for the "
@@ -178,16 +179,20 @@ def _familiar_mark(
     """The model's mark, for which these samples and their like are known."""
     if model.mark is None:
         return None
-    of_added = np.flatnonzero(np.isin(samples.label_names, added))
-    places = [some_of(rows, _MOST_FAMILIAR) for rows in (np.arange(len(samples)), of_added)]
-    some = model.preprocessor.unchecked(samples.arrays(np.union1d(*places)))
+    is_sound = ~np.isin(samples.indices, list(samples.warnings))
+    # A warning that most samples have is about the person's setup, and no mishap.
+    masks = [is_sound | (is_sound.mean() < 0.5), *(samples.label_names == name for name in added)]
+    chosen = [some_of(np.flatnonzero(mask), _MOST_FAMILIAR) for mask in masks]
+    places = np.unique(np.concatenate(chosen))
+    some = model.preprocessor.unchecked(samples.arrays(places))
+    kinds = [torch.from_numpy(mask[places]) for mask in masks]
     scorer, threshold = model.mark
     if isinstance(scorer, PlainStrangeness):
         features = plain_features(torch.from_numpy(some.matrices(np.arange(len(some)))))
-        wider = scorer.of_features.familiar_with(features, threshold)
+        wider = scorer.of_features.familiar_with(features, kinds, threshold)
         return UnknownMark(PlainStrangeness(wider.state_dict()), threshold)
     vectors = list(vectors_for([scorer], some).values())
-    return UnknownMark(scorer.familiar_with(vectors, threshold), threshold)
+    return UnknownMark(scorer.familiar_with(vectors, kinds, threshold), threshold)
 
 
 def _scores(model: Model, arrays: list[Array]) -> Floats:

@@ -15,6 +15,8 @@ _LENGTH_FLOOR = 0.1
 # A measure by which the last twentieth of a person's samples is unknown is lowered, until they lie
 # at half of the threshold. The rest is room for those that a few samples do not show.
 _FAMILIAR_SHARE, _FAMILIAR_LEVEL = 0.95, 0.5
+# In a normal distribution, the familiar share reaches so many times as far as the bulk.
+_BULK_SHARE, _TAIL_REACH = 0.85, 1.6
 
 
 class Strangeness(KernelMachine):
@@ -53,25 +55,55 @@ class Strangeness(KernelMachine):
         nearest = (squares + barriers).amin(1, keepdim=True).relu().sqrt()
         return torch.cat([nearest, likeness(squares) @ self.noise_weights, lengths, -lengths], 1)
 
-    def familiar_with(self, vectors: Sequence[Tensor], threshold: float) -> Self:
-        """One that also knows these samples, and is as lenient as others like them need."""
+    def familiar_with(
+        self, vectors: Sequence[Tensor], kinds: Sequence[Tensor], threshold: float
+    ) -> Self:
+        """One that also knows these samples, and is as lenient as others like them need.
+
+        Each of the `kinds` selects some samples, of which all but the outliers become known.
+        """
         places, lengths = self.located(vectors)
-        points = torch.cat([self.points, places.float().to(places)])
-        zeros = places.new_zeros(len(places))
-        others = torch.cat([self.barriers.expand(len(places), -1), (zeros + BARRED).diag()], 1)
+        places = places.float().to(places)
+        others = (places.new_zeros(len(places)) + BARRED).diag()
+        barriers = torch.cat([self.barriers.expand(len(places), -1), others], 1)
+        squares = squared_distances(places, torch.cat([self.points, places]))
         # A few points must stand for many samples, so each also covers their usual spacing.
-        spacing = (squared_distances(places, points) + others).amin(1).median().relu().float()
-        others[:, len(self.points) :] -= spacing
-        tensors = self.state_dict() | {
-            "points": points,
+        spacing = (squares + barriers).amin(1).median().relu().float().to(places)
+        barriers[:, len(self.points) :] -= spacing
+        measures = self._knowing(places, spacing, self.bias).measures(places, lengths, barriers)
+        scores = measures * self.weight + self.bias
+        high = torch.stack([_upper_tail(scores[kind]) for kind in kinds]).amax(0)
+        excess = torch.where(high > threshold, high - _FAMILIAR_LEVEL * threshold, 0)
+        # A sample that is merely far from the others may be the only one of its class.
+        is_sound = (scores - excess)[:, 1:].amax(1) <= threshold
+        return self._knowing(places[is_sound], spacing, (self.bias - excess).float().to(excess))
+
+    def _knowing(self, places: Tensor, spacing: Tensor, bias: Tensor) -> Self:
+        zeros = places.new_zeros(len(places))
+        changes = {
+            "points": torch.cat([self.points, places]),
             "barriers": torch.cat([self.barriers, zeros - spacing]),
             "noise_weights": torch.cat([self.noise_weights, zeros[:, None]]),
+            "bias": bias,
+            "earlier_bias": self.bias.data,
+            "earlier_count": bias.new_tensor([len(self.points)]),
         }
-        measures = type(self)(self.views, tensors).measures(places, lengths, others)
-        scores = measures * self.weight + self.bias
-        high = scores.quantile(_FAMILIAR_SHARE, 0)
-        excess = torch.where(high > threshold, high - _FAMILIAR_LEVEL * threshold, 0)
-        return type(self)(self.views, tensors | {"bias": (self.bias - excess).float().to(excess)})
+        return type(self)(self.views, self.state_dict() | changes)
+
+    def as_before(self) -> Self:
+        """Undoes the last `familiar_with`."""
+        tensors = self.state_dict()
+        if "earlier_bias" in tensors:
+            tensors["bias"], count = tensors.pop("earlier_bias"), int(tensors.pop("earlier_count"))
+            for name in ("points", "barriers", "noise_weights"):
+                tensors[name] = tensors[name][:count]
+        return type(self)(self.views, tensors)
+
+
+def _upper_tail(scores: Tensor) -> Tensor:
+    """Each measure's high quantile, but no higher than the bulk of the samples makes likely."""
+    middle, bulk = (scores.quantile(q, 0, interpolation="lower") for q in (0.5, _BULK_SHARE))
+    return scores.quantile(_FAMILIAR_SHARE, 0).minimum(middle + _TAIL_REACH * (bulk - middle))
 
 
 class PlainStrangeness(nn.Module):
@@ -83,6 +115,9 @@ class PlainStrangeness(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.of_features.forward(plain_features(x))
+
+    def as_before(self) -> Self:
+        return type(self)(self.of_features.as_before().state_dict())
 
 
 def plain_features(x: Tensor) -> list[Tensor]:
