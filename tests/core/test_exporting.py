@@ -141,7 +141,14 @@ def test_a_regression_exports_with_its_resampling_filters_and_estimator(tmp_path
     given = {"signal": signal | {"segments": 2, "delays": 2}, "epochs": {"resample": 100}}
     model = trained(tmp_path, data, [("covariance", {})], "linear_ridge", data=given)
     X = data["X"].astype(np.float32)
-    values, intervals, _ = run(exported(model, tmp_path), X.mT)
+    # Without a threshold, only a flat channel makes a sample unknown.
+    model = model.amended(mark=model.mark._replace(threshold=np.inf))
+    session, flat = exported(model, tmp_path), X[:3].copy()
+    flat[0, :, 1], flat[1, :, 2] = 0, 3e-4
+    with pytest.warns(UserWarning, match="flat|ridge"):
+        assert model.is_unknown(flat).tolist() == [True, True, False]
+    assert run(session, flat.mT)[2].tolist() == [True, True, False]
+    values, intervals, _ = run(session, X.mT)
     np.testing.assert_allclose(values, model.predict(X.astype(float)), atol=1e-3)
     np.testing.assert_allclose(intervals, model.predict_interval(X.astype(float)), atol=1e-3)
 
@@ -172,7 +179,7 @@ def test_matrices_export_even_if_singular_and_indefinite_ones_are_unknown(tmp_pa
     with pytest.warns(UserWarning, match="flat|ridge"):
         np.testing.assert_allclose(probabilities[:-1], model.predict_proba(X), atol=1e-3)
     assert np.isnan(probabilities[-1]).all()
-    assert unknown[-1]
+    assert unknown[-4:].all()
 
 
 @pytest.mark.parametrize("name", ["v1/probe", "v2/subspace", "v2/shared_filters", "v3/stems"])
@@ -214,6 +221,14 @@ def test_a_users_view_exports_and_a_wrong_file_is_not_written(folded, tmp_path, 
     np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-4)
 
     right = _export.answer
+
+    def with_stricter_mark(*arguments):
+        *outputs, strangeness = right(*arguments)
+        return [*outputs, 1.1 * strangeness]
+
+    monkeypatch.setattr(_export, "answer", with_stricter_mark)
+    with pytest.raises(NumericalError, match="marks other samples"):
+        model.export(tmp_path / "wrong.onnx")
     monkeypatch.setattr(_export, "answer", lambda model, window, x: right(model, window, 1.1 * x))
     with pytest.raises(NumericalError, match="differ from the model's"):
         model.export(tmp_path / "wrong.onnx")

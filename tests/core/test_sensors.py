@@ -116,6 +116,10 @@ def test_the_model_takes_its_channels_or_all(names, picked, tmp_path):
     wider = X[:, list(picked)] if picked and names else X
     # As many samples as the model has channels are not taken for those channels.
     np.testing.assert_allclose(model.predict_proba(wider[:2]), expected[:2])
+    flat = X[:1, places] * (np.array(places) != 5)[:, None]
+    with pytest.warns(UserWarning, match="flat|ridge") as caught:
+        assert model.is_unknown(flat).all()
+    assert any(f"channel '{titles[5]}' is flat" in str(note.message) for note in caught)
     if names:
         stream = model.stream(2, channel_names=[names[5], names[2]])
         np.testing.assert_allclose(stream.push(X[0, [5, 2]])[0].probabilities, expected[0])

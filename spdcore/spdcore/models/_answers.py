@@ -9,8 +9,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from spdcore.data import Target
+from spdcore.data import Preprocessor, Target
 from spdcore.spec import Adaptation
+
+# Resampling leaves a constant with errors of rounding.
+_ROUNDING = 1e-13
 
 
 def mixed_scores(
@@ -54,3 +57,14 @@ def answers_from(scores: Tensor, by_member: Sequence[Tensor], target: Target | N
 def unknown_from(strangeness: Tensor, threshold: float) -> Tensor:
     """(samples,) booleans, from the scores (samples, 1) of an `UnknownMark`'s scorer."""
     return ~(strangeness[:, 0] <= threshold)  # An overflow to NaN is unknown too.
+
+
+def has_flat_channel(sample: Tensor, preprocessor: Preprocessor) -> Tensor:
+    """Whether a channel of a sample (stacks, rows, columns) is flat, which in training was not."""
+    if preprocessor.record.layout.kind == "signals":
+        changes = (sample - sample[..., :1]).abs().amax(-1)
+        is_flat = changes <= _ROUNDING * sample[..., 0].abs()
+    else:
+        is_flat = sample.real.diagonal(0, -2, -1) == 0
+    varied = torch.tensor(preprocessor.varying_channels, dtype=torch.float32)
+    return torch.where(is_flat, varied, 0.0).sum() > 0

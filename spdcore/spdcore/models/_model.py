@@ -24,7 +24,7 @@ from spdcore.data import (
     read_samples,
 )
 from spdcore.errors import DataError, SettingsError
-from spdcore.models._answers import answers_from, mixed_scores, unknown_from
+from spdcore.models._answers import answers_from, has_flat_channel, mixed_scores, unknown_from
 from spdcore.models._inference import (
     Classifier,
     OnFront,
@@ -332,11 +332,16 @@ class Model:
         """Internal: as `answers_from` gives them."""
         return self._answers(scores_by_classifier(self.classifiers, samples))
 
-    def marked_answers(self, samples: Transformed) -> tuple[Floats, NDArray[np.bool_] | None]:
+    def marked_answers(
+        self, samples: Transformed, scores: Mapping[Classifier, Floats] | None = None
+    ) -> tuple[Floats, NDArray[np.bool_] | None]:
         """Internal: the `answers`, and which samples are unknown, if the model can tell."""
-        scores, unknown = scores_by_classifier(self.scorers, samples), None
+        scores, unknown = scores or scores_by_classifier(self.scorers, samples), None
         if mark := self.mark:
             unknown = unknown_from(torch.from_numpy(scores[mark.scorer]), mark.threshold).numpy()
+            for place in np.flatnonzero(np.isin(samples.indices, list(samples.warnings))):
+                sample = torch.from_numpy(samples.arrays(np.array([place]))[0].copy())
+                unknown[place] |= bool(has_flat_channel(sample, self.preprocessor))
         return self._answers(scores), unknown
 
     def chosen(self, probabilities: Floats) -> Rows:

@@ -100,6 +100,12 @@ class Preprocessor:
             f"takes signals that state no sampling rate to have {rate:g} Hz."
         )
 
+    @property
+    def varying_channels(self) -> Array:
+        """Internal: (stacks, channels), true for those that were not flat in training."""
+        shape = self.record.layout.stacks, self.record.layout.rows
+        return np.zeros(shape, bool) if self._ranges is None else self._ranges[0] > 0
+
     def usual_steps(self, rate: float | None = None) -> int | None:
         """Internal: a training signal's length at this rate, or at that before any resampling."""
         record, rate = self.record, rate or self.settings.signal.sampling_rate
@@ -235,7 +241,9 @@ class Preprocessor:
             # Only a flat channel can be told, and only if training projected none out.
             lowest = np.finfo(float).tiny if self._repair.basis is None else 0.0
             ranges = np.multiply.outer([lowest, 1, np.inf], np.ones((layout.stacks, layout.rows)))
-        return failed_channels(source.samples, layout, rows, ranges, self.record.channel_names)
+        record = self.record
+        names = record.channel_names or (tuple(map(str, record.kept)) if record.left_out else ())
+        return failed_channels(source.samples, layout, rows, ranges, names)
 
     def _originals(self, source: RawMatrices) -> Originals:
         originals = Originals.of(source, self._repair)

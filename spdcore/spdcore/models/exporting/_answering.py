@@ -11,7 +11,7 @@ from torch import Tensor
 from spdcore.data import Preprocessor, quoted
 from spdcore.errors import SettingsError
 from spdcore.linalg import identity_like, powm, symmetrise, traced
-from spdcore.models._answers import answers_from, mixed_scores, unknown_from
+from spdcore.models._answers import answers_from, has_flat_channel, mixed_scores, unknown_from
 from spdcore.models._inference import Classifier, OnFront, scores_of_batch, views_of
 from spdcore.models._members import Network
 from spdcore.models._model import Model
@@ -21,8 +21,9 @@ from spdcore.models.exporting._window import Window
 
 
 def output_names(model: Model) -> list[str]:
+    """The last of a model with a mark, its score, serves only to check the file."""
     names = ["values", "intervals"] if model.target else ["probabilities"]
-    return [*names, "unknown"] if model.mark else names
+    return [*names, "unknown", "strangeness"] if model.mark else names
 
 
 def answer(model: Model, window: Window, sample: Tensor) -> list[Tensor]:
@@ -38,7 +39,9 @@ def answer(model: Model, window: Window, sample: Tensor) -> list[Tensor]:
     if model.target:
         outputs = [answers[0].float(), (answers[0] + torch.tensor([-1, 1]) * answers[1]).float()]
     if mark := model.mark:
-        outputs.append(unknown_from(scores[mark.scorer], mark.threshold)[0] | ~is_usable)
+        is_faulty = ~is_usable | has_flat_channel(x[0], model.preprocessor)
+        score = scores[mark.scorer]
+        outputs += [unknown_from(score, mark.threshold)[0] | is_faulty, score[0, 0].float()]
     return outputs
 
 

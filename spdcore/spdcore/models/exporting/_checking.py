@@ -5,6 +5,7 @@ import onnxruntime
 
 from spdcore.data import Array, Floats, Preprocessor
 from spdcore.errors import NumericalError
+from spdcore.models._inference import scores_by_classifier
 from spdcore.models._model import Model
 from spdcore.models._predictions import intervals_around
 from spdcore.models.exporting._graph import INPUT
@@ -12,7 +13,7 @@ from spdcore.models.exporting._recording import UnexportableError
 from spdcore.models.exporting._window import Window
 
 _SAMPLES = 24
-_TOLERANCE = 1e-3
+_TOLERANCE, _STRANGENESS_TOLERANCE = 1e-3, 1e-2
 # float32 holds no smaller probability.
 _LEAST = 1e-30
 
@@ -51,7 +52,9 @@ def require_agreement(file: bytes, model: Model, window: Window, samples: Array)
     except Exception as error:  # Its exceptions have no common base.
         raise UnexportableError(f"uses what ONNX Runtime cannot run ({error})") from error
     first, *others = session.run(None, {INPUT: window.encoded(samples)})
-    expected, unknown = model.marked_answers(model.checked(window.dataset(samples)))
+    checked = model.checked(window.dataset(samples))
+    scores = scores_by_classifier(model.scorers, checked)
+    expected, unknown = model.marked_answers(checked, scores)
     if model.target:
         wanted = np.column_stack([expected[:, 0], intervals_around(expected)])
         # The outputs have float32, and a model without intervals has NaN in both.
@@ -64,6 +67,9 @@ def require_agreement(file: bytes, model: Model, window: Window, samples: Array)
             f"the exported file's answers differ from the model's by {gap:.2g}, so it was not "
             "written; a search with a lower data.max_condition may avoid that"
         )
-    # One sample may lie on the threshold.
-    if unknown is not None and (others[-1] != unknown).sum() > 1:
+    if model.mark is None:
+        return
+    # Made-up samples are mostly unknown, so their scores tell more. One may lie on the threshold.
+    strangeness, bound = scores[model.mark.scorer][:, 0], _STRANGENESS_TOLERANCE
+    if not np.allclose(others[-1], strangeness, bound, bound) or (others[-2] != unknown).sum() > 1:
         raise NumericalError("the exported file marks other samples as unknown than the model")

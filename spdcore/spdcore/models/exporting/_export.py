@@ -11,7 +11,7 @@ from spdcore.models._centring import for_strangers
 from spdcore.models._model import Model
 from spdcore.models.exporting._answering import answer, output_names
 from spdcore.models.exporting._checking import made_up_samples, require_agreement
-from spdcore.models.exporting._graph import onnx_model
+from spdcore.models.exporting._graph import onnx_model, without_last_output
 from spdcore.models.exporting._recording import UnexportableError, record
 from spdcore.models.exporting._window import Window
 from spdcore.spec import write_whole
@@ -37,7 +37,9 @@ def write_onnx(model: Model, path: Path, steps: int | None) -> None:
             f"The model cannot be exported: it {error}. If it has parts that you registered, "
             "search without them, by views.kinds, race.heads or race.networks."
         ) from error
-    write_whole(path.parent, {path.name: file}, "The model")
+    write_whole(
+        path.parent, {path.name: without_last_output(file) if model.mark else file}, "The model"
+    )
 
 
 def _metadata(model: Model, window: Window) -> dict[str, str]:

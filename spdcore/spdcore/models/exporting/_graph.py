@@ -42,6 +42,14 @@ def onnx_model(recording: Recording, outputs: Sequence[str], metadata: Mapping[s
     return bytes(model.SerializeToString())
 
 
+def without_last_output(file: bytes) -> bytes:
+    model = onnx.load_from_string(file)
+    (scan,) = model.graph.node
+    body = helper.get_node_attr_value(scan, "body")
+    del model.graph.output[-1], scan.output[-1], body.output[-1]
+    return bytes(model.SerializeToString())
+
+
 def _batched(name: str, example: torch.Tensor) -> onnx.ValueInfoProto:
     kind = TensorProto.BOOL if example.dtype == torch.bool else TensorProto.FLOAT
     return helper.make_tensor_value_info(name, kind, ["batch", *example.shape])
