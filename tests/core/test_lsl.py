@@ -168,6 +168,9 @@ def test_epochs_are_answered_at_their_markers(resample, outlet, reader, name, tm
     cues.push_chunk([["T1"], ["T1"]], [STAMPS[880], STAMPS[1100]])
     kept = np.r_[600:900, 940:1280]
     broken, last = answers_to(stream, source, 1e6 * VOLTS[:, kept], stamps[kept], 2)
+    cues.push_sample(["T1"], STAMPS[790])  # after the gap that follows its epoch
+    (late,) = pulled(stream, len)
+    assert_as_predicted([late], model, [770], 101)
 
     marked = np.array([300, 333, 450, 1100])
     assert_as_predicted([*answers, last], model, marked - 20, 101)
@@ -209,6 +212,22 @@ def test_no_window_spans_a_gap_or_a_restart(model, outlet, reader):
     starts = [0, 80, 208, 288, 400, 480]
     assert_as_predicted(answers, model, starts)
     np.testing.assert_allclose([answer.start for answer in answers], STAMPS[starts], 0, 2e-3)
+
+
+def test_packets_whose_steps_share_a_stamp_have_a_gap_only_where_one_is_lost(model, outlet, reader):
+    notes, kept, stamps = [], np.r_[:200, 210:400], STAMPS[9::10].repeat(10)
+    stream = reader(model, hop_seconds=1, notify=notes.append)
+    answers = answers_to(stream, outlet(), 1e6 * VOLTS[:, kept], stamps[kept], 4)
+    assert_as_predicted(answers, model, [0, 80, 210, 290])
+    assert sum("gap" in note for note in notes) == 1
+
+
+def test_a_signal_that_starts_flat_gets_warnings_and_then_answers(model, outlet, reader):
+    source, stream = outlet(), reader(model, hop_seconds=1)
+    flat = answers_to(stream, source, np.full((4, 160), 7.0), STAMPS[:160], 2)
+    assert [(answer.label, bool(answer.warning)) for answer in flat] == [(None, True)] * 2
+    answers = answers_to(stream, source, 1e6 * VOLTS[:, 160:320], STAMPS[160:320], 2)
+    assert_as_predicted(answers, model, [160, 240])
 
 
 @pytest.mark.parametrize(

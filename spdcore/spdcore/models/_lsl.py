@@ -21,6 +21,8 @@ from spdcore.models._stream import Answer
 _PATIENCE_SECONDS = 5.0
 # Between these, the lateness of a stamp that makes a gap follows the jitter that has been seen.
 _GAP_SECONDS, _GAP_STEPS = (0.02, 0.2), (3.5, 5)
+# A sender may stamp all steps of a packet at once, and a packet may be so long.
+_PACKET_SECONDS = 1.0
 _RATE_TOLERANCE, _RATE_SECONDS = 0.05, 10.0
 
 
@@ -100,6 +102,7 @@ class LslStream:
             for number, steps in enumerate(np.split(np.arange(len(times)), gaps)):
                 if number:
                     self._notify(f"The signal has a gap before {times[steps[0]]:.3f} s.")
+                    self._keep_for_late_markers()
                     self._begin_stretch()
                 answers += self._take(signal[:, steps], times[steps]) if len(steps) else []
         answers += self._answer_markers()
@@ -128,6 +131,7 @@ class LslStream:
             self._notify(f"The channels {listing(names)} are taken by position, as in training.")
         self._units = [description.units[place] for place in self._places]
         self._jitter, self._unsettled = 0.0, 0
+        self._earlier = list[tuple[Floats, Floats]]()
         self._begin_stretch()
         self._stream.push(self._held)  # It refuses another rate or number of channels.
         if description != self._description:
@@ -147,6 +151,17 @@ class LslStream:
         self._held, self._stamps = np.empty((len(self._places), 0)), np.empty(0)
         self._began, self._received, self._pushed = 0.0, 0, 0
 
+    def _keep_for_late_markers(self) -> None:
+        """Adds the present stretch to the earlier ones, and drops those that are too old."""
+        if self._markers:
+            self._earlier.append((self._held, self._stamps))
+            while sum(len(stamps) for _, stamps in self._earlier[1:]) > self._patient_steps:
+                del self._earlier[0]
+
+    @property
+    def _patient_steps(self) -> int:
+        return self._length + steps_in(_PATIENCE_SECONDS + abs(self._epochs.start or 0), self._rate)
+
     def _gaps(self, stamps: Floats) -> list[int]:
         """The places of the steps that follow a gap."""
         step = 1 / self._rate
@@ -155,34 +170,48 @@ class LslStream:
         least, most = np.maximum(_GAP_SECONDS, np.multiply(_GAP_STEPS, step))
         # Lost steps only delay a stamp. Jitter also brings some early.
         self._jitter = max(self._jitter, -lateness[lateness > -most].min(initial=0))
-        is_gap = (lateness > np.clip(4 * self._jitter, least, most)) | (lateness <= -most)
-        return np.flatnonzero(is_gap).tolist()
+        allowed, recent = np.clip(4 * self._jitter, least, most), math.ceil(_PACKET_SECONDS / step)
+        # A stamp that only makes up for the early ones before it follows no loss.
+        known = np.r_[self._stamps, stamps]
+        delays = known - step * np.arange(len(known))
+        for place in np.flatnonzero(lateness > allowed):
+            end = len(self._stamps) + place
+            lateness[place] = delays[end] - delays[max(0, end - recent) : end].max()
+        return np.flatnonzero((lateness > allowed) | (lateness <= -most)).tolist()
 
     def _take(self, signal: Floats, stamps: Floats) -> list[LslAnswer]:
         """The answers that fall due with these steps of the present stretch."""
-        kept = self._length
+        if self._factors is None and self._pushed and not _is_flat(np.c_[self._held, signal]):
+            self._begin_stretch()  # The stream holds flat steps that were not converted.
+        kept = max(self._length, math.ceil(_PACKET_SECONDS * self._rate))
         if self._markers or self._factors is None:
-            kept += steps_in(_PATIENCE_SECONDS + abs(self._epochs.start or 0), self._rate)
+            kept = self._patient_steps
         self._held = np.hstack([self._held[:, -kept:], signal])
         self._stamps = np.r_[self._stamps[-kept:], stamps]
         self._began = self._began if self._received else stamps[0]
         self._received += len(stamps)
         if self._factors is None:
             self._factors = self._find_factors(len(stamps))
-        if self._factors is None or self._markers:
+        if self._markers or (factors := self._factors_for(self._held)) is None:
             return self._answer_markers()
         fresh = self._held[:, -len(stamps) :] if self._pushed else self._held
         self._pushed += fresh.shape[1]
         answers = []
-        for answer in self._stream.push(fresh * self._factors):
+        for answer in self._stream.push(fresh * factors):
             end = len(self._stamps) - self._pushed + steps_in(answer.time, self._rate)
-            answers.append(self._stamped(answer, end))
+            answers.append(self._stamped(answer, self._stamps[:end]))
         return answers
+
+    def _factors_for(self, signal: Floats) -> Floats | None:
+        """A flat signal needs none to get its warning."""
+        if self._factors is None and signal.shape[1] >= self._length and _is_flat(signal):
+            return np.ones(1)
+        return self._factors
 
     def _find_factors(self, new_steps: int) -> Floats | None:
         """The one conversion that gives the latest window the scale of training, if any does."""
         window = self._held[:, -self._length :]
-        if window.shape[1] < self._length or not np.nan_to_num(np.diff(window)).any():
+        if window.shape[1] < self._length or _is_flat(window):
             return None
         fits = partial(has_training_scale, self._model, rate=self._rate, names=self._names)
         found = {unit: by for unit, by in unit_factors(self._units).items() if fits(by * window)}
@@ -202,14 +231,14 @@ class LslStream:
             + (f": {listing(likely, 'or')} would fit" if likely else "")
         )
 
-    def _stamped(self, answer: Answer, end: int) -> LslAnswer:
-        """With the times of the window that ends before this held step."""
-        stamps, warning = self._stamps, answer.warning
-        if (seconds := stamps[-1] - self._began) > _RATE_SECONDS:
+    def _stamped(self, answer: Answer, stamps: Floats) -> LslAnswer:
+        """With the times of the window that ends with these stamps."""
+        warning = answer.warning
+        if (seconds := self._stamps[-1] - self._began) > _RATE_SECONDS:
             rate = (self._received - 1) / seconds
             if not math.isclose(rate, self._rate, rel_tol=_RATE_TOLERANCE):
                 warning = warning or f"the stamps show {rate:.3g} Hz, and not {self._rate:g}"
-        start, stamp = stamps[[end - self._length, end - 1]].tolist()
+        start, stamp = stamps[[-self._length, -1]].tolist()
         return replace(LslAnswer(**vars(answer)), start=start, time=stamp, warning=warning)
 
     def _pull_markers(self) -> None:
@@ -229,22 +258,31 @@ class LslStream:
     def _answer_at(self, marker: _Marker) -> LslAnswer | None:
         """None while its epoch may still come."""
         deadline = marker.arrival + _PATIENCE_SECONDS
-        if self._description and len(stamps := self._stamps) > 1:
+        if self._description:
             offset = steps_in(self._epochs.spanned(self._rate).start or 0, self._rate)
-            # A straight line through the stamps takes out their jitter.
-            slope, origin = np.polyfit(np.arange(len(stamps)), stamps - marker.stamp, 1)
-            marked = round(-origin / slope) if slope > 0 else -1
-            first, end = marked + offset, marked + offset + self._length
-            if min(marked, first) < 0:
-                deadline = -math.inf
-            elif max(marked + 1, end) <= len(stamps) and self._factors is not None:
-                (answer,) = self._stream.push(self._held[:, first:end] * self._factors)
-                return self._stamped(answer, end)
             deadline += max(0, offset + self._length) / self._rate
+            for held, stamps in (*self._earlier, (self._held, self._stamps)):
+                if len(stamps) < 2:
+                    continue
+                # A straight line through the stamps takes out their jitter.
+                slope, origin = np.polyfit(np.arange(len(stamps)), stamps - marker.stamp, 1)
+                marked = round(-origin / slope) if slope > 0 else -1
+                first, end = marked + offset, marked + offset + self._length
+                if min(marked, first) < 0:
+                    deadline = -math.inf if stamps is self._stamps else deadline
+                elif max(marked + 1, end) <= len(stamps):
+                    if (factors := self._factors_for(epoch := held[:, first:end])) is None:
+                        break
+                    (answer,) = self._stream.push(epoch * factors)
+                    return self._stamped(answer, stamps[:end])
         if time.monotonic() < deadline:
             return None
         nothing, warning = np.full(len(self._model.classes), np.nan), "the epoch has a gap"
         return LslAnswer(marker.stamp, marker.stamp, None, nothing, warning)
+
+
+def _is_flat(signal: Floats) -> bool:
+    return not np.nan_to_num(np.diff(signal)).any()
 
 
 def require_scale(scale: float | None) -> None:
