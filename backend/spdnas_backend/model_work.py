@@ -71,11 +71,16 @@ def facts_of_file(path: Path) -> dict[str, Any]:
     return _facts_of(spdcore.load(path))
 
 
+def channel_positions(model: "Model") -> list[int]:
+    return [] if model.channel_names else model.preprocessor.record.kept
+
+
 def _facts_of(model: "Model") -> dict[str, Any]:
     summary = ModelSummary(
         kind=model.preprocessor.record.layout.kind,
         classes=list(model.classes),
         channel_names=list(model.channel_names),
+        channel_positions=channel_positions(model),
         sampling_rate=model.preprocessor.settings.signal.sampling_rate,
         parameters=model.parameters,
     )

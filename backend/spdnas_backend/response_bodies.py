@@ -166,6 +166,8 @@ class ModelSummary(_Reply):
     classes: list[str]
     """A regression has none. Adapting can add one."""
     channel_names: list[str]
+    channel_positions: list[int] = []
+    """Without names: which of the training data's channels it reads, from 0."""
     sampling_rate: float | None
     parameters: int
 

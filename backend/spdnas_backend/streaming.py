@@ -1,5 +1,6 @@
 """The open streams, in a reader's process: from a WebSocket's messages to the replies."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic_core import to_json
 
 from spdcore.data import Array
 from spdcore.errors import DataError, LimitError, SettingsError, SpdnasError
-from spdnas_backend.model_work import collected_notices
+from spdnas_backend.model_work import channel_positions, collected_notices
 from spdnas_backend.request_bodies import StreamOptions
 from spdnas_backend.store import QueueFullError, ServiceError
 
@@ -33,17 +34,27 @@ class _OpenStream:
         named = len(options.channel)
         if named and options.channels not in (None, named):
             raise SettingsError(f"channels is {options.channels}, but {named} are named")
-        self._channels = named or options.channels or model.preprocessor.record.layout.rows
+        record = model.preprocessor.record
+        channels = named or options.channels or record.layout.rows
+        # One that picks its channels by position also takes them among others.
+        picks = record.left_out or any(
+            str(name).isdecimal() for name in record.epochs.channels or ()
+        )
+        self._channels = channels if named or options.channels or not picks else None
         rate = options.rate or model.preprocessor.settings.signal.sampling_rate or 1
         self._window = round(stream.window_seconds * rate)
         self._hop = round(stream.hop_seconds * rate)
-        self._require_room(self._channels)
-        if named or options.channels:  # If they do not fit, that is told before the first chunk.
-            stream.push(np.empty((self._channels, 0)))
+        self._require_room(channels)
+        # What does not fit is told before the first chunk. A copy leaves the width open.
+        if named or options.channels:
+            stream.push(np.empty((channels, 0)))
+        elif options.rate:
+            copy.copy(stream).push(np.empty((channels, 0)))
         self._pushed, self._told = 0, set(notices)
         self.greeting = {
             "classes": model.classes,
             "channel_names": options.channel or model.channel_names,
+            "channel_positions": channel_positions(model),
             "channels": self._channels,
             "sampling_rate": rate,
             "window_seconds": stream.window_seconds,
@@ -87,6 +98,11 @@ class _OpenStream:
         return np.array(rows, float)
 
     def _from_bytes(self, content: bytes) -> Array:
+        if self._channels is None:
+            raise DataError(
+                "this model takes its channels alone or among others, and a binary chunk does not "
+                "tell which; open the stream with channels=NUMBER, or with channel=NAME for each"
+            )
         if len(content) % (4 * self._channels):
             raise DataError(
                 f"a binary chunk is {self._channels} channels × steps in float32, which "

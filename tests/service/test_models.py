@@ -237,6 +237,7 @@ def test_a_websocket_that_cannot_work_is_refused_with_the_cause(site, job):
     api, route = site.client, f"/jobs/{job}/stream"
     assert_refused(api.socket_refusal(route, hop=-1), 422, "hop")
     assert_refused(api.socket_refusal(route, hop=0.001), 422, "one step takes")
+    assert_refused(api.socket_refusal(route, rate=100), 422, "64 Hz")
     assert_refused(api.socket_refusal(route, hop=1, channel="Cz"), 422, "'C3..'")
     assert_refused(api.socket_refusal(route, hop=1, window=80_000), 413, "values")
 
@@ -258,7 +259,7 @@ def test_a_replay_is_bounded_and_keeps_the_extremes(site, model_file, uploaded):
     high = reply["traces"][2]["high"]
     assert (len(high), max(high), np.argmax(high)) == (1000, 50, 1000 * (3000 - 1920) // 2112)
     assert len(replay(seconds=120, hop=1 / 64).json()["answers"]["labels"]) == 2000
-    assert_refused(replay(start=500), 422, "120 s")
+    assert_refused(replay(start=500, hop=5), 422, "120 s")  # The last window ends at 118.
 
 
 @on_one_database
@@ -272,6 +273,15 @@ def test_a_model_of_chosen_channels_explains_its_test_part_and_replays_just_thos
     files = {"file": ("log.npz", npz(X=np.hstack(DATA["X"][-4:]), sampling_rate=64))}
     traces = api.post(f"/jobs/{job}/replay", files=files).raise_for_status().json()["traces"]
     assert [trace["name"] for trace in traces] == [f"channel {row}" for row in chosen]
+    window, route = DATA["X"][-1].astype("<f4"), f"/jobs/{job}/stream"
+    with api.socket(route, rate=64) as vague, api.socket(route, channels=12) as told:
+        for socket in (vague, told):
+            assert json.loads(socket.recv())["channel_positions"] == sorted(map(int, chosen))
+            socket.send(window.tobytes())
+        assert "channels=" in json.loads(vague.recv())["detail"]
+        vague.send(json.dumps(window.tolist()))
+        (answer,) = json.loads(told.recv())["answers"]
+        assert json.loads(vague.recv())["answers"][0]["label"] == answer["label"]
 
 
 @on_one_database
