@@ -15,6 +15,7 @@ from spdcore.spec import (
     Settings,
     Shape,
     check_rival,
+    check_run,
     data_settings_for,
     plan,
     race_kinds,
@@ -95,6 +96,7 @@ def _error_of_models(
     errors = []
     for given, settings in runs:
         try:
+            check_run(given, settings, kind == "signals")
             if settings.rival:
                 check_rival(settings.rival, kind == "signals", is_regression)
             elif given is None and settings.preset == "auto":

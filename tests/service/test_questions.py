@@ -107,6 +107,8 @@ def test_a_model_that_does_not_suit_the_matrices_is_refused(api, data):
     dataset_id, stem = api.add_dataset(), {"network": {"stem_sizes": [50, 40]}}
     for settings, words in (
         ({"race": {"networks": ["filters"]}}, "filters need signals"),
+        ({"max_channels": 1}, "matrices need 2 rows"),
+        ({"network": {"family": "euclidean"}}, "needs the paper preset"),
         ({"rival": "xdawn"}, "xdawn needs signals"),
         (stem | {"preset": "paper"}, "size 6 cannot be reduced to 50"),
     ):

@@ -7,7 +7,6 @@ from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
 from spdcore.data import Dataset, listing, prepare_parts, quoted
-from spdcore.errors import SettingsError
 from spdcore.experiments._given import GivenModel, OtherNetworks
 from spdcore.experiments._outcome import Outcome, contenders, no_model, outcome_of, positive_class
 from spdcore.experiments._paper import AsPublished
@@ -30,6 +29,7 @@ from spdcore.spec import (
     Architecture,
     Round,
     Settings,
+    check_run,
     data_settings_for,
     merged_overrides,
     race_kinds,
@@ -181,8 +181,6 @@ def prepare_problem(
     """Checks and splits the samples, draws the folds, and chooses any channels."""
     usable_device(settings)
     is_auto = settings.preset == "auto"
-    if is_auto and given is None and settings.layers.family != "spd":
-        raise SettingsError(f"network.family: {settings.layers.family} needs the paper preset")
     monitor.begin("prepare")
     if settings.device == "cpu" and available_backends() == ("torch",):
         monitor.journal.notice(
@@ -200,6 +198,7 @@ def prepare_problem(
         economise=is_auto,
     )
     problem = Problem.of(data, settings, binding)
+    check_run(given, settings, problem.has_signals)
     positive_class(problem)  # A wrong name is refused before the search.
     count = settings.max_channels or (given.max_channels if given else None)
     problem = with_chosen_channels(problem, count, monitor)

@@ -34,8 +34,6 @@ def with_chosen_channels(problem: Problem, count: int | None, monitor: Monitor) 
     total = problem.data.preprocessor.record.layout.rows
     if count is None or count >= total:
         return problem
-    if count < 2 and not problem.has_signals:
-        raise SettingsError("max_channels is 1, but matrices need 2 rows or more")
 
     def choice(rows: Rows) -> tuple[int, ...]:
         key = f"channels by {hash(tuple(rows.tolist()))}"

@@ -139,7 +139,7 @@ from spdcore.spec._study_plan import (
     with_skipped,
 )
 from spdcore.spec._study_tables import TABLES, as_markdown, study_cells
-from spdcore.spec._suitability import check_rival, race_kinds
+from spdcore.spec._suitability import check_rival, check_run, race_kinds
 from spdcore.spec._tables import (
     EUCLIDEAN_OPERATIONS,
     HEADS,

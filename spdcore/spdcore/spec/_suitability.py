@@ -1,6 +1,7 @@
 """What settings ask of their data. A run checks it, and the API does before it queues one."""
 
 from spdcore.errors import SettingsError
+from spdcore.spec._architecture import Architecture
 from spdcore.spec._settings import NetworkKind, RaceSettings, Settings
 
 
@@ -23,6 +24,13 @@ def race_kinds(settings: Settings, has_signals: bool) -> tuple[NetworkKind, ...]
         return ("plain",)
     asks_for_training = race.trials or settings.train.fixed().keys() - {"include_validation"}
     return ("filters",) if asks_for_training else ()
+
+
+def check_run(given: Architecture | None, settings: Settings, has_signals: bool) -> None:
+    if settings.preset == "auto" and given is None and settings.layers.family != "spd":
+        raise SettingsError(f"network.family: {settings.layers.family} needs the paper preset")
+    if not has_signals and (settings.max_channels or (given and given.max_channels)) == 1:
+        raise SettingsError("max_channels is 1, but matrices need 2 rows or more")
 
 
 def check_rival(name: str, has_signals: bool, is_regression: bool) -> None:
