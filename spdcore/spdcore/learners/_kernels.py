@@ -17,7 +17,7 @@ from spdcore.cores import side_by_side
 from spdcore.data import Rows, some_of
 from spdcore.errors import NumericalError
 from spdcore.learners._problem import Problem
-from spdcore.learners._vectors import MOST_DUAL, Vectors, in_part, on_principal_axes
+from spdcore.learners._vectors import MOST_DUAL, Vectors, halved, in_part, on_principal_axes
 from spdcore.models import closeness, rbf_kernel
 from spdcore.running import Heartbeat
 from spdcore.solvers import Dual, Primal, System, add_outer
@@ -189,7 +189,7 @@ class _Landmarks:
 
 def _rounded(landmarks: Tensor) -> Tensor:
     """As a model stores them."""
-    return landmarks.clamp_(-1e4, 1e4).half().float()
+    return halved(landmarks).float()
 
 
 def _upper_root(kernel: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 from spdcore.cores import side_by_side
 from spdcore.data import Array, Rows, Selection, some_of
 from spdcore.learners._problem import Problem
-from spdcore.learners._vectors import in_part
+from spdcore.learners._vectors import halved, in_part
 from spdcore.models import (
     BARRED,
     PlainStrangeness,
@@ -129,7 +129,7 @@ def _fitted(
     view_gains = 1 / lengths.clamp_min(_LEAST_SPREAD)
     gains = view_gains.repeat_interleave(torch.tensor(widths))
     projection = gains[:, None] * _axes(x.mul_(gains), noise.mean(0) * gains, rank)
-    projection = projection.clamp(-1e4, 1e4).half().float()  # as a file holds it
+    projection = halved(projection).float()  # as a file holds it
     points = torch.cat([usual, noise]) @ projection
     is_noise = (torch.arange(len(points)) >= len(usual)).float()
     kernel = likeness(squared_distances(points.double(), points.double()))

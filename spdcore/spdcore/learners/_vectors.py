@@ -51,17 +51,18 @@ def on_principal_axes(vectors: Tensor, rank: int) -> tuple[Tensor, Tensor]:
     probe = vectors[some_of(np.arange(len(vectors)), max(_MOST_PROBED, 2 * rank))].float()
     axes = probe.T @ torch.randn(len(probe), rank, generator=torch.Generator().manual_seed(0))
     axes = torch.linalg.qr(probe.T @ (probe @ axes)).Q.half().float()  # as a model stores them
-    return torch.cat([_held_as(x.dtype, x.float() @ axes) for x in vectors.split(1024)]), axes
+    blocks = (x.float() @ axes for x in vectors.split(1024))
+    return torch.cat([halved(x) if vectors.dtype == torch.float16 else x for x in blocks]), axes
 
 
 def compact(values: Tensor) -> Tensor:
     """In half precision, if the samples are so many that memory bounds their number."""
-    return _held_as(torch.float16, values) if len(values) > MOST_DUAL else values
+    return halved(values) if len(values) > MOST_DUAL else values
 
 
-def _held_as(dtype: torch.dtype, values: Tensor) -> Tensor:
-    """An artefact must not overflow half precision. It may overwrite `values`."""
-    return values.clamp_(-1e4, 1e4).half() if dtype == torch.float16 else values
+def halved(values: Tensor) -> Tensor:
+    """In half precision, which an artefact must not overflow. It overwrites `values`."""
+    return values.clamp_(-1e4, 1e4).half()
 
 
 @dataclass(frozen=True, eq=False)
