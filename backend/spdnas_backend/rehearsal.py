@@ -70,7 +70,7 @@ def _try(store: Store, reader: Reader, dataset: DatasetRow, runs: list[_Run]) ->
 def _error_of_starting(path: Path, runs: list[_Run]) -> SpdnasError | None:
     """The `runs` read and split the data alike."""
     settings = runs[-1][1]
-    data, is_auto = settings.data, settings.preset == "auto"
+    data = settings.data
     try:
         dataset = read_dataset(path, data, task=settings.task)
         drawn = draw_parts(
@@ -79,7 +79,7 @@ def _error_of_starting(path: Path, runs: list[_Run]) -> SpdnasError | None:
             settings.seed,
             settings.task,
             with_test=True,
-            fit_on_validation=is_auto and settings.training.include_validation,
+            fit_on_validation=settings.fits_on_validation,
         )
         report = cache(partial(inspect_dataset, dataset, data, settings.task))
         return _error_of_models(runs, drawn.usable.layout.kind, drawn.target is not None, report)

@@ -194,7 +194,7 @@ def prepare_problem(
         settings.seed,
         settings.task,
         with_test=with_test,
-        fit_on_validation=is_auto and settings.training.include_validation,
+        fit_on_validation=settings.fits_on_validation,
         economise=is_auto,
     )
     problem = Problem.of(data, settings, binding)

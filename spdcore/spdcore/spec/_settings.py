@@ -138,6 +138,11 @@ class Settings(Spec):
         preset = _AUTO_OPTIMISER | {"epochs": 15} if self.preset == "auto" else {}
         return TrainSettings(**preset | self.train.fixed())
 
+    @property
+    def fits_on_validation(self) -> bool:
+        """Internal: whether the data's preprocessing also learns from the validation part."""
+        return self.preset == "auto" and self.training.include_validation
+
     def overrides(self) -> dict[str, Any]:
         """The nested values that differ from the defaults, which `resolve_settings` takes."""
         defaults = Settings(preset=self.preset).model_dump(mode="json") | {"preset": "auto"}
