@@ -69,8 +69,8 @@ def test_an_answer_in_many_pieces_is_the_models_own_and_leaves_nothing(site, tra
     np.save(tmp_path / "few.npy", X[-100:])
     expected = load(tmp_path / "model").predict_file(tmp_path / "few.npy")
     np.testing.assert_allclose(reply.probabilities[-100:], expected.probabilities, atol=1e-12)
-    assert [row for row, own in enumerate(reply.probabilities) if own is None] == [65_536]
-    assert {row: own for row, own in enumerate(reply.warnings) if own} == {
+    assert [row for row, chances in enumerate(reply.probabilities) if chances is None] == [65_536]
+    assert {row: warning for row, warning in enumerate(reply.warnings) if warning} == {
         7: "channel 1 (from 0) is flat"
     }
     wait_until(lambda: not list(Path(site.environment["TMPDIR"]).glob("spdnas-reply-*")))
@@ -89,7 +89,7 @@ def test_a_small_request_passes_large_ones(site, trained):
             assert site.api.upload().status_code == 201
         finally:
             (site.home / "release").touch()
-        assert all(own.result().is_success for own in held)
+        assert all(upload.result().is_success for upload in held)
 
 
 def test_submissions_take_turns_and_know_their_places(site):
@@ -111,7 +111,7 @@ def test_submissions_take_turns_and_know_their_places(site):
         second,
         first,
     ]
-    assert [api.job(own)["queue_place"] for own in (first, second, single)] == [1, 2, 3]
+    assert [api.job(job_id)["queue_place"] for job_id in (first, second, single)] == [1, 2, 3]
     site.start_worker()
     ended = [api.ended(job["id"]) for job in queued]
     assert sorted(ended, key=lambda job: job["started_at"]) == ended
@@ -122,7 +122,7 @@ def test_many_first_starts_at_once(tmp_path):
     for number in range(2):
         command = [SPDNAS, "migrate", "--home", tmp_path / str(number)]
         starts = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
-        assert [own.wait(PATIENCE_SECONDS) for own in starts] == [0] * 4
+        assert [process.wait(PATIENCE_SECONDS) for process in starts] == [0] * 4
 
 
 def test_the_api_and_a_worker_start_together_and_stop_in_order_on_a_hangup(tmp_path):
